@@ -1,0 +1,1 @@
+"""Starting and talking to agent programs."""

@@ -1,0 +1,1 @@
+"""Events, state and pure decisions. No I/O and no clock."""

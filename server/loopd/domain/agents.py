@@ -1,0 +1,26 @@
+"""How an agent is described in the configuration, and what it offers once it runs."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class AgentSettings(BaseModel, extra="forbid", frozen=True):
+    command: list[str] | None = Field(default=None, min_length=1)
+    """May be left out for a known agent, to change only the other settings."""
+    protocol: Literal["acp", "exec"] = "acp"
+    env: dict[str, str] = Field(default_factory=dict)
+    manual: bool = False
+
+
+class Choice(BaseModel, frozen=True):
+    id: str
+    name: str
+    description: str = ""
+
+
+class Catalog(BaseModel, frozen=True):
+    models: list[Choice] = Field(default_factory=list)
+    modes: list[Choice] = Field(default_factory=list)
+    model: str | None = None
+    mode: str | None = None

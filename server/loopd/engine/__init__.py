@@ -1,0 +1,1 @@
+"""Turns decisions into effects, and their results into events."""

@@ -1,0 +1,1 @@
+"""A handler for each row of the registry."""

@@ -1,0 +1,1 @@
+"""Starting processes, keeping their output and ending them."""

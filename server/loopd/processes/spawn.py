@@ -1,0 +1,83 @@
+"""Starting a child on pipes, in a session of its own and without a terminal."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
+
+from loopd.processes.tree import GRACE_SECONDS, ProcessTree, finish_despite_cancellation
+
+
+class _Protocol(asyncio.subprocess.SubprocessStreamProtocol):
+    """asyncio's own `wait` also waits for the pipes, which a grandchild may hold open for ever."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(limit=limit, loop=asyncio.get_running_loop())
+        self.exited = asyncio.Event()
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        self.exited.set()
+
+
+@dataclass
+class Child:
+    tree: ProcessTree
+    stdin: asyncio.StreamWriter | None
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader | None
+    _transport: asyncio.SubprocessTransport
+    _exited: asyncio.Event
+
+    @property
+    def pid(self) -> int:
+        return self._transport.get_pid()
+
+    async def wait(self) -> int:
+        """The exit code of the child itself, negative for a signal."""
+        await self._exited.wait()
+        code = self._transport.get_returncode()
+        assert code is not None
+        return code
+
+    async def close(self, grace: float = GRACE_SECONDS) -> None:
+        """End the whole tree and release the pipes. To read output to its end first, use `tree.end`."""
+
+        async def close() -> None:
+            await self.tree.end(grace)
+            await self.wait()
+            self._transport.close()
+
+        await finish_despite_cancellation(close())
+
+
+async def spawn(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    mark: str,
+    stdin: bool = False,
+    separate_stderr: bool = False,
+    line_limit: int = 2**20,
+) -> Child:
+    """Raises OSError when the program or the folder is missing. The caller must `close` the child."""
+    tree = ProcessTree(mark)
+    try:
+        transport, protocol = await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Protocol(line_limit),
+            *argv,
+            cwd=cwd,
+            env=tree.environment({**env, "PWD": str(cwd)}),
+            stdin=PIPE if stdin else DEVNULL,
+            stdout=PIPE,
+            stderr=PIPE if separate_stderr else STDOUT,
+            start_new_session=True,
+        )
+    except asyncio.CancelledError:
+        await tree.end(0)
+        raise
+    tree.leader = transport.get_pid()
+    assert protocol.stdout is not None
+    return Child(tree, protocol.stdin, protocol.stdout, protocol.stderr, transport, protocol.exited)

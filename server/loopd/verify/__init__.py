@@ -1,0 +1,1 @@
+"""Running a verify command, reading its problems and guarding it."""

@@ -1,0 +1,1 @@
+"""What front ends draw, rendered once for all of them."""

@@ -1,0 +1,1 @@
+"""Git: fingerprints, checkpoints, worktrees and merges."""
