@@ -33,7 +33,7 @@ class Budget(BaseModel, frozen=True):
     def unmeasured_by(self, usage: Usage) -> str | None:
         """Which budget can't be enforced, given all that a finished turn reported."""
         if self.cost is not None and usage.cost is None:
-            return "the agent reported no cost and its model has no known price, so the cost budget can't be kept"
+            return "the agent gave no cost and its model has no known price, so the cost budget can't be kept"
         if self.tokens is not None and not usage.tokens:
             return "the agent reported no token counts, so the token budget can't be kept"
         return None
