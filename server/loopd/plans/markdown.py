@@ -1,0 +1,111 @@
+"""Markdown plans: a checklist, or a progress file, which has named sections and no boxes."""
+
+import re
+import textwrap
+
+from loopd.plans.checklist import has_boxes, read_checklist
+from loopd.plans.drafts import Draft, finish
+from loopd.plans.model import Plan, check_size
+from loopd.plans.outline import BULLET, Section, indent_of, outline
+
+_ROLES = {
+    "goal": "goal",
+    "verify": "verify",
+    "verify command": "verify",
+    "failed approaches": "failed",
+    "progress": "progress",
+    "progress log": "progress",
+    "next chunk": "next",
+}
+_ITEM = re.compile(rf"\s*+{BULLET}\s++(.*)")
+_PLACEHOLDER = re.compile(r"\W*+(?:(?:none|nothing|n/a|tbd|empty)(?: yet| so far)?\W*+)?", re.IGNORECASE)
+_GOAL_MET = re.compile(
+    r"\W*+(?:(?:the )?goal (?:is |has been )?(?:met|achieved|reached|complete)|none|nothing(?: left| to do)*"
+    r"|(?:all )?(?:done|completed?|finished)|all [\w ]{1,60} (?:is|are) (?:now )?(?:done|completed?|finished))"
+    r"[*_ ]*+(?:[^\w\s]|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def read_markdown(text: str, *, ordered: bool) -> Plan:
+    sections = outline(text)
+    is_checklist = any(has_boxes(section) for section in sections)
+    roles = {"goal", "verify", "failed"} if is_checklist else set(_ROLES.values())
+    parts = {role: Section(role, 0) for role in _ROLES.values()}
+    warnings: list[str] = []
+    role, role_level = None, 0
+    for index, section in enumerate(sections):
+        own_role = _ROLES.get(Section(section.heading.partition("(")[0], 0).name)
+        is_title = section.level == 1 and index == 1 and any(later.level > 1 for later in sections)
+        if own_role in roles and not (is_title and own_role == "progress"):
+            role, role_level = own_role, section.level
+        elif section.level <= role_level or role_level == 1:
+            role = None
+        if has_boxes(section):
+            continue
+        if role:
+            parts[role].lines += section.lines
+        elif section.text and section.level and not is_title:
+            warnings.append(f'The section "{section.heading}" was not understood, so it was left out.')
+    if is_checklist:
+        drafts = read_checklist(sections, warnings, ordered=ordered)
+    else:
+        drafts = _progress_tasks(parts["progress"], parts["next"], warnings)
+    return Plan(
+        format="checklist" if is_checklist else "progress",
+        tasks=finish(drafts, warnings),
+        goal=parts["goal"].text or None,
+        verify_command=_command(parts["verify"]),
+        failed_approaches=_items(parts["failed"]) or _prose(parts["failed"]),
+        warnings=warnings,
+    )
+
+
+def _progress_tasks(progress: Section, next_chunk: Section, warnings: list[str]) -> list[Draft]:
+    steps = _items(progress)
+    check_size(len(steps))
+    pending = _prose(next_chunk)
+    if pending and _GOAL_MET.match(pending[0]):
+        warnings.append('"Next chunk" says that the work is finished, so it gave no task.')
+        pending = []
+    drafts = []
+    for position, step in enumerate(steps + pending, 1):
+        title, _, description = step.partition("\n")
+        if item := _ITEM.match(title):
+            title, description = item[1], step if description else ""
+        drafts.append(Draft(str(position), title, description, done=position <= len(steps)))
+    return drafts
+
+
+def _prose(section: Section) -> list[str]:
+    return [] if _PLACEHOLDER.fullmatch(section.text) else [section.text]
+
+
+def _items(section: Section) -> list[str]:
+    """The outermost bullets, each with the lines under it."""
+    items: list[tuple[str, list[str]]] = []
+    outermost: int | None = None
+    for line in section.lines:
+        item = None if line.code else _ITEM.match(line.text)
+        if item and (outermost is None or indent_of(line.text) <= outermost):
+            outermost = indent_of(line.text)
+            items.append((item[1], []))
+        elif items:
+            items[-1][1].append(line.text)
+    texts = ["\n".join([first, textwrap.dedent("\n".join(rest))]).strip() for first, rest in items]
+    return [text for text in texts if not _PLACEHOLDER.fullmatch(text)]
+
+
+def _command(section: Section) -> str | None:
+    """The first fence, or else the first code span, or else the text."""
+    fence: list[str] = []
+    for line in section.lines:
+        if line.code and line.text.lstrip().startswith(("```", "~~~")):
+            if fence:
+                break
+        elif line.code:
+            fence.append(line.text)
+    if fence:
+        return textwrap.dedent("\n".join(fence)).strip().removeprefix("$ ") or None
+    span = re.search(r"`([^`\n]+)`", section.text)
+    return span[1] if span else next(iter(_prose(section)), None)

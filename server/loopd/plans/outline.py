@@ -1,0 +1,133 @@
+"""A Markdown file as sections of lines, with code marked and comments removed.
+
+markdown-it finds the fences, comments and headings. Lists are left as lines, because people indent and
+number them in ways that CommonMark would fold into a paragraph, and a box must never get lost that way.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from loopd.plans.model import PlanError
+
+DEEPEST_LIST = 30
+BULLET = r"(?:[-*+•◦▪–—]|\d{1,9}(?:\.\d{1,9}){0,9}[.)]|\d{1,9}(?:\.\d{1,9}){1,9})"
+BOX = re.compile(
+    rf"(?P<indent>[\s>]*+)(?:(?:{BULLET}|\#{{1,6}})\s*+){{0,3}}\\?\[(?P<mark>\s*+[xXхХ✓✔✅☑~/>!?-]?\ufe0f?)\s*+\\?\]"
+    r"(?![(:]\S|\[\])\s*+(?P<text>.*)"
+)
+_MOST_LINES = 1_000_000
+_DEEPEST_TOKEN = 2 * DEEPEST_LIST + 2
+_FRONT_MATTER = re.compile(r"---\n(?=[\w-]+:)(?:.*\n){1,200}?---\n")
+_CODE_OR_COMMENT = re.compile(r"`[^`]*+`|<!--")
+_LABEL = re.compile(r"(?:\*\*|__)([^*_]{1,80})(?:\*\*|__):?|(\w[\w -]{0,40}):")
+_LABEL_LEVEL = 7
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    code: bool = False
+
+
+@dataclass
+class Section:
+    heading: str
+    level: int
+    """0 for the text above the first heading."""
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        """The heading's words, in lower case."""
+        return " ".join(re.findall(r"[^\W_]+", self.heading.casefold()))
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines).strip()
+
+
+def label_of(line: Line) -> Section | None:
+    """A bold line or a few words and a colon, which people use as a heading."""
+    label = None if line.code else _LABEL.fullmatch(line.text)
+    return Section(label[1] or label[2], _LABEL_LEVEL) if label else None
+
+
+def indent_of(text: str) -> int:
+    return len(text[: len(text) - len(text.lstrip())].expandtabs(4))
+
+
+def outline(text: str) -> list[Section]:
+    if text.count("\n") > _MOST_LINES:
+        raise PlanError(f"there are more than {_MOST_LINES:,} lines. Split the plan.")
+    if front_matter := _FRONT_MATTER.match(text):
+        text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
+    lines = [line.rstrip() for line in text.split("\n")]
+    code, headings = _structure(lines)
+    _remove_comments(lines, code)
+    sections = [Section("", 0)]
+    heading_end = 0
+    for index, line in enumerate(lines):
+        if index in headings and line and not BOX.match(line):
+            level, heading_end = headings[index]
+            sections.append(Section(line.strip().strip("#").strip(), level))
+        elif index >= heading_end:
+            sections[-1].lines.append(Line(index + 1, line, index in code))
+    return sections
+
+
+def _structure(lines: list[str]) -> tuple[set[int], dict[int, tuple[int, int]]]:
+    """The lines in fences, and each heading's level and end by its first line."""
+    parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST_TOKEN + 4})
+    parser.disable(["inline", "text_join", "code", "reference"])
+    # Other HTML must not hide the Markdown that follows it, as <details> would.
+    source = "\n".join("" if re.match(r"\s*+<(?!!--)(?!.*-->)", line) else line for line in lines)
+    code: set[int] = set()
+    headings: dict[int, tuple[int, int]] = {}
+    for token in parser.parse(source + "\n"):
+        start, end = token.map or (0, 0)
+        if token.level > _DEEPEST_TOKEN:
+            raise too_deep(start + 1)
+        if token.type == "fence":
+            _check_closed(token, lines[start:end], start)
+            code.update(range(start, end))
+        elif token.type == "heading_open" and end - start <= 2:
+            headings[start] = (int(token.tag[1]), end)
+    return code, headings
+
+
+def too_deep(line: int) -> PlanError:
+    return PlanError(f"this is nested more than {DEEPEST_LIST} levels deep. Flatten the list.", line)
+
+
+def _check_closed(fence: Token, lines: list[str], start: int) -> None:
+    closed = len(lines) > 1 and lines[-1].lstrip("> \t").startswith(fence.markup)
+    if not closed and any(BOX.match(line) for line in lines[1:]):
+        raise PlanError("this code fence is never closed, so it hides the boxes below. Close it.", start + 1)
+
+
+def _remove_comments(lines: list[str], code: set[int]) -> None:
+    opened_at: int | None = None
+    for index, line in enumerate(lines):
+        if opened_at is None and (index in code or "<!--" not in line):
+            continue
+        kept, position = [], 0
+        while position < len(line):
+            if opened_at is not None:
+                end = line.find("-->", position)
+                position, opened_at = (len(line), opened_at) if end < 0 else (end + 3, None)
+            elif not (match := _CODE_OR_COMMENT.search(line, position)):
+                kept.append(line[position:])
+                break
+            elif match[0] == "<!--":
+                kept.append(line[position : match.start()])
+                position, opened_at = match.end(), index
+            else:
+                kept.append(line[position : match.end()])
+                position = match.end()
+        lines[index] = "".join(kept).rstrip()
+    if opened_at is not None:
+        raise PlanError("this comment is never closed. End it with -->.", opened_at + 1)

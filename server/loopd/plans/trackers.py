@@ -1,0 +1,199 @@
+"""The JSON plans of other tools: Ralph's prd.json, Task Master's tasks.json and beads' issues.jsonl."""
+
+import json
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from loopd.plans.drafts import Draft, finish, make_ids_unique
+from loopd.plans.model import Plan, PlanError, check_size
+
+_DONE = {"done", "completed", "closed"}
+_SET_ASIDE = {"cancelled", "canceled", "deferred"}
+_Priority = Annotated[float, Field(allow_inf_nan=False)]
+_LAST = 1e9
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, value: Any) -> Any:
+        return {k: v for k, v in value.items() if v is not None} if isinstance(value, dict) else value
+
+
+class _Item(_Entry):
+    id: str = ""
+    title: str
+    description: str = ""
+
+
+class _Story(_Item):
+    criteria: list[str] = Field([], validation_alias="acceptanceCriteria")
+    notes: str = ""
+    priority: _Priority = _LAST
+    passes: bool = False
+    depends_on: list[str] = Field([], validation_alias=AliasChoices("dependsOn", "depends_on"))
+
+
+class _Subtask(_Item):
+    details: str = ""
+    status: str = ""
+
+
+class _Task(_Subtask):
+    test_strategy: str = Field("", validation_alias="testStrategy")
+    dependencies: list[str] = []
+    subtasks: list[_Subtask] = []
+
+
+class _Link(_Entry):
+    depends_on_id: str
+    type: str = "blocks"
+
+
+class _Issue(_Item):
+    design: str = ""
+    acceptance_criteria: str = ""
+    status: str = ""
+    priority: _Priority = _LAST
+    dependencies: list[_Link] = []
+
+
+_Model = TypeVar("_Model", bound=_Entry)
+
+
+def read_json(text: str) -> Plan:
+    values = _parse(text)
+    first = values[0][1]
+    if len(values) == 1 and isinstance(first, dict):
+        if "userStories" in first:
+            return _ralph(first)
+        tags = {"": first} if isinstance(first.get("tasks"), list) else first
+        if lists := {tag: v["tasks"] for tag, v in tags.items() if isinstance(v, dict) and "tasks" in v}:
+            return _task_master(lists)
+    if isinstance(first, dict) and (len(values) > 1 or {"id", "title"} <= first.keys()):
+        return _beads(values)
+    raise PlanError(
+        'this JSON is not a plan. Give one with "userStories" (Ralph), "tasks" (Task Master), '
+        "or one issue a line (beads)."
+    )
+
+
+def _parse(text: str) -> list[tuple[int, Any]]:
+    """Every JSON value in the text, with the line that it starts on."""
+    decoder, values, position, line = json.JSONDecoder(), [], 0, 1
+    while True:
+        start = position
+        while start < len(text) and text[start].isspace():
+            start += 1
+        if start == len(text):
+            return values
+        line += text.count("\n", position, start)
+        try:
+            value, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise PlanError(
+                f"this is not valid JSON ({error.msg}: column {error.colno}). Correct it.", error.lineno
+            ) from None
+        except RecursionError:
+            raise PlanError("the JSON is nested too deeply to be a plan. Flatten it.", line) from None
+        except ValueError:
+            raise PlanError("a number is too long to read. Shorten it.", line) from None
+        values.append((line, value))
+        check_size(len(values))
+        line += text.count("\n", start, position)
+
+
+def _validate(model: type[_Model], value: Any, where: str, line: int | None = None) -> _Model:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join([where, *map(str, fault["loc"])])
+        reason = "Input should be an object" if fault["type"] == "model_type" else fault["msg"]
+        raise PlanError(f"{place} is wrong ({reason}). Correct it.", line) from None
+
+
+def _validate_all(model: type[_Model], values: Any, key: str) -> list[_Model]:
+    if not isinstance(values, list):
+        raise PlanError(f'"{key}" must be a list. Correct it.')
+    check_size(len(values))
+    return [_validate(model, value, f"{key}[{index}]") for index, value in enumerate(values)]
+
+
+def _paragraphs(*parts: tuple[str, str]) -> str:
+    return "\n\n".join(f"{label}:\n{text}" if label else text for label, text in parts if text)
+
+
+def _plan(name: str, drafts: list[Draft], warnings: list[str], goal: str | None = None) -> Plan:
+    for position, draft in enumerate(drafts, 1):
+        draft.id = draft.id or str(position)
+    make_ids_unique(drafts, warnings)
+    return Plan(format=name, tasks=finish(drafts, warnings), goal=goal, warnings=warnings)
+
+
+class _Prd(_Entry):
+    description: str = ""
+
+
+def _ralph(document: dict[str, Any]) -> Plan:
+    stories = _validate_all(_Story, document["userStories"], "userStories")
+    drafts = []
+    for story in sorted(stories, key=lambda story: story.priority):
+        criteria = "\n".join(f"- {criterion}" for criterion in story.criteria)
+        text = _paragraphs(("", story.description), ("Acceptance criteria", criteria), ("Notes", story.notes))
+        drafts.append(Draft(story.id, story.title, text, story.depends_on, story.passes))
+    return _plan("ralph", drafts, [], _validate(_Prd, document, "plan").description or None)
+
+
+def _task_master(lists: dict[str, Any]) -> Plan:
+    filled = [tag for tag, tasks in lists.items() if tasks] or list(lists)
+    chosen = "master" if "master" in filled else filled[0]
+    warnings = [f'The tag "{tag}" was left out; only "{chosen}" was read.' for tag in filled if tag != chosen]
+    tasks = _validate_all(_Task, lists[chosen], "tasks")
+    owners = {f"{task.id}.{subtask.id}": task.id for task in tasks for subtask in task.subtasks}
+    drafts = []
+    for task in tasks:
+        text = _paragraphs(
+            ("", task.description),
+            ("Details", task.details),
+            ("Test strategy", task.test_strategy),
+            ("Subtasks", "\n".join(map(_subtask, task.subtasks))),
+        )
+        needs = [owners.get(need, need) for need in task.dependencies if owners.get(need) != task.id]
+        status = task.status.lower()
+        drafts.append(Draft(task.id, task.title, text, needs, status in _DONE, status in _SET_ASIDE))
+    return _plan("taskmaster", drafts, warnings)
+
+
+def _subtask(subtask: _Subtask) -> str:
+    if subtask.status.lower() in _DONE:
+        return f"- [x] {subtask.title}"
+    state = f" ({subtask.status})" if subtask.status.lower() in _SET_ASIDE else ""
+    lines = [
+        f"- [ ] {subtask.title}{state}",
+        *subtask.description.splitlines(),
+        *subtask.details.splitlines(),
+    ]
+    return "\n  ".join(lines)
+
+
+def _beads(values: list[tuple[int, Any]]) -> Plan:
+    issues = [(line, _validate(_Issue, value, "issue", line)) for line, value in values]
+    deleted = {issue.id for _, issue in issues if issue.status == "tombstone"}
+    drafts = []
+    for line, issue in sorted(issues, key=lambda entry: entry[1].priority):
+        if issue.id in deleted:
+            continue
+        text = _paragraphs(
+            ("", issue.description),
+            ("Design", issue.design),
+            ("Acceptance criteria", issue.acceptance_criteria),
+        )
+        blockers = [link.depends_on_id for link in issue.dependencies if link.type == "blocks"]
+        needs = [blocker for blocker in blockers if blocker not in deleted]
+        status = issue.status.lower()
+        drafts.append(Draft(issue.id, issue.title, text, needs, status in _DONE, status in _SET_ASIDE, line))
+    return _plan("beads", drafts, [])

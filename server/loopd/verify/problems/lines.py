@@ -1,0 +1,50 @@
+"""`path:line[:column]: message`, as printed by mypy, gcc, go, concise ruff, flake8, grep and many more."""
+
+import re
+
+from loopd.verify.problems.collector import Collector
+
+_LINE = re.compile(
+    r"\n([^\n:]{1,1024}+):(?:cell \d{1,9}:)?(\d{1,9}+)(?::(\d{1,9}+)(?::\d{1,9}:\d{1,9})?(?=[:\s]))?"
+    r"(:|(?=\s))([^\n]{0,2000})"
+)
+_NOT_A_PROBLEM = re.compile(
+    r"(?:note|help|hint|info|information|remark)(?::| -)"
+    r"|in [\w<>.]+$|in [`'][^ ]|\+0x[0-9a-f]+"  # traceback frames of Python, Ruby and Go
+    r"|(?:recursively )?required (?:from|by|for) |in (?:'constexpr'|‘constexpr’) expansion"
+    r"|(?:Pending)?(?:Deprecation|User|Future|Runtime|Resource|Syntax)Warning: "
+)
+_LEVEL = re.compile(r"(?:fatal )?(error|warning)(?:\[([\w:-]+)\])?: *", re.IGNORECASE)
+_LEADING_RULE = re.compile(r"([A-Z]{1,8}\d{3,5}\b|[a-z]+(?:-[a-z]+)+(?=:)):? (?:\[\*\] )?")
+_TRAILING_RULE = re.compile(r" \[(?:-Werror[=,](?:-W)?|-W)?([A-Za-z][\w+=./-]{1,80})\]$")
+_MASKING_RULES = {"syntax", "invalid-syntax", "E999", "E0001", "E902", "import-not-found"}
+_MASKING_MESSAGE = re.compile(r"(?i:syntax ?error|parse error|parsing error|fatal error)|expected ['‘]")
+
+
+def read(text: str, found: Collector) -> str:
+    for match in _LINE.finditer(text):
+        printed, line, column, colon, message = match.groups()
+        path = found.find(printed.strip())
+        if path is None:
+            continue
+        message = message.strip().removeprefix("- ")
+        # An indented place with nothing after it refers back to a problem; `name:8080` is an address.
+        if (not message and printed[0].isspace()) or not (colon or column or "." in path):
+            continue
+        if not _NOT_A_PROBLEM.match(message):
+            add_line(found, path, line, column, message)
+    return text
+
+
+def add_line(found: Collector, path: str | None, line: str, column: str | None, message: str) -> None:
+    """Splits what follows the place into severity, rule and message."""
+    masks = bool(_MASKING_MESSAGE.match(message))
+    rule, warning = "", False
+    if level := _LEVEL.match(message):
+        rule, warning, message = level[2] or "", level[1].lower() == "warning", message[level.end() :]
+    if not rule and (leading := _LEADING_RULE.match(message)):
+        rule, message = leading[1], message[leading.end() :]
+    elif not rule and message.endswith("]") and (trailing := _TRAILING_RULE.search(message)):
+        rule, message = trailing[1].rstrip("="), message[: trailing.start()]
+    masks = masks or rule in _MASKING_RULES or bool(_MASKING_MESSAGE.match(message))
+    found.add(path, line, column, rule, message, warning=warning, masks=masks)
