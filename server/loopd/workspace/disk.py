@@ -1,0 +1,55 @@
+"""Looking at working files the way git does: never through a symbolic link to a folder."""
+
+import os
+import stat
+from pathlib import Path
+
+
+class Disk:
+    """Remembers which folders exist, so make a new one after anything may have changed."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = str(root)
+        self._folders = {"": True}
+
+    def status(self, path: str) -> os.stat_result | None:
+        if not self.has_folder(path.rpartition("/")[0]):
+            return None
+        try:
+            return os.lstat(f"{self._root}/{path}")
+        except OSError:
+            return None
+
+    def has_folder(self, path: str) -> bool:
+        if path not in self._folders:
+            status = self.status(path)
+            self._folders[path] = status is not None and stat.S_ISDIR(status.st_mode)
+        return self._folders[path]
+
+    def file(self, path: str) -> os.stat_result | None:
+        """The status of a regular file or a symbolic link."""
+        status = self.status(path)
+        return status if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)) else None
+
+    def is_readable(self, path: str) -> bool:
+        full = f"{self._root}/{path}"
+        return os.access(full, os.R_OK) or os.path.islink(full)
+
+
+def version(status: os.stat_result | None) -> tuple[int, ...] | None:
+    """Differs after any write, replacement or change of mode."""
+    if status is None:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def version_of(path: Path) -> tuple[int, ...] | None:
+    try:
+        return version(path.lstat())
+    except OSError:
+        return None
+
+
+def parents(path: str) -> list[str]:
+    """Outermost first."""
+    return [path[:position] for position, character in enumerate(path) if character == "/"]
