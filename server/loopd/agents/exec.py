@@ -1,0 +1,111 @@
+"""Any command as an agent: one process per turn, with the prompt on its standard input."""
+
+import asyncio
+import re
+import shlex
+from collections.abc import Sequence
+
+from loopd.agents.contract import AgentError, Launch, Listener
+from loopd.agents.output import DRAIN_SECONDS, TAIL_CHARACTERS, read_text, spawn_agent
+from loopd.domain.agents import Catalog
+from loopd.domain.text import one_line, plain
+from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
+from loopd.processes.spawn import Child
+
+_CANNOT_RUN = (126, 127)
+_PLACEHOLDER = re.compile(r"""\{files\}|\\.|["']""", re.DOTALL)
+
+
+def with_files(line: str, files: Sequence[str]) -> str:
+    """The shell line with `{files}` filled in. Each name stays one word, inside quotes too."""
+    words = shlex.join(f"./{name}" if name.startswith("-") else name for name in files)
+    quote = ""
+
+    def fill(match: re.Match[str]) -> str:
+        nonlocal quote
+        token = match[0]
+        if token == "{files}":
+            return f"{quote}{words}{quote}"
+        # Between single quotes a backslash is an ordinary character.
+        mark = token[-1] if quote == "'" else token
+        if mark in ("'", '"') and quote in ("", mark):
+            quote = "" if quote else mark
+        return token
+
+    return _PLACEHOLDER.sub(fill, line)
+
+
+class ExecSession:
+    session_id: str | None = None
+    resumed = False
+
+    def __init__(self, launch: Launch, listener: Listener) -> None:
+        self.catalog = Catalog(model=launch.model)
+        self._launch = launch
+        self._listener = listener
+        self._child: Child | None = None
+        self._cancelled = False
+        self._tail = ""
+
+    async def prompt(self, text: str) -> TurnResult:
+        self._cancelled, self._tail = False, ""
+        try:
+            code = await self._run(text)
+        except AgentError as error:
+            return TurnResult(status="failed", fault=error.fault)
+        tail = plain(self._tail).strip()
+        if self._cancelled:
+            return TurnResult(status="cancelled", text=tail)
+        if code in _CANNOT_RUN:
+            last_line = one_line(tail.rpartition("\n")[2]) or "no output"
+            message = f"the {self._launch.agent.name} command can't be run (exit {code}: {last_line})"
+            fault = Fault(kind="unavailable", message=message)
+            return TurnResult(status="failed", text=tail, exit_code=code, fault=fault)
+        return TurnResult(status="finished", text=tail, exit_code=code)
+
+    async def cancel(self) -> None:
+        self._cancelled = True
+        if self._child is not None:
+            await self._child.tree.end()
+
+    async def switch(self, *, model: str | None = None, mode: str | None = None) -> None:
+        if model or mode:
+            message = f"{self._launch.agent.name} is a plain command, with no model or mode to switch"
+            raise AgentError(Fault(kind="unavailable", message=message))
+
+    async def compact(self) -> bool:
+        return False
+
+    async def close(self) -> None:
+        await self.cancel()
+
+    async def _run(self, prompt: str) -> int:
+        launch, agent = self._launch, self._launch.agent
+        argv = [*agent.command, *([with_files(agent.worker, launch.files)] if agent.worker else [])]
+        env = {**launch.env, **agent.env, **({"LOOPD_AGENT_MODEL": launch.model} if launch.model else {})}
+        child = self._child = await spawn_agent(launch, argv, env)
+        reading = asyncio.create_task(self._read(child))
+        assert child.stdin is not None
+        try:
+            # Never drained: the transport writes what the command takes, and drops the rest at its exit.
+            child.stdin.write(prompt.encode(errors="replace"))
+            child.stdin.close()
+            # A command may work for long in silence, as a tool call does.
+            self._listener.active(("command",))
+            if self._cancelled:
+                await child.tree.end()
+            code = await child.wait()
+            if not reading.done():
+                await child.tree.end()
+                await asyncio.wait([reading], timeout=DRAIN_SECONDS)
+            return code
+        finally:
+            reading.cancel()
+            self._listener.active(())
+            await child.close()
+            self._child = None
+
+    async def _read(self, child: Child) -> None:
+        async for text in read_text(child.stdout):
+            self._tail = (self._tail + text)[-TAIL_CHARACTERS:]
+            self._listener.said(TranscriptEntry(role="output", content=text))

@@ -1,0 +1,143 @@
+"""From a name to an agent, refusing at once what would only fail later."""
+
+import difflib
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from loopd.agents.contract import Agent
+from loopd.agents.known import BUILTIN, BUILTIN_COMMAND, KNOWN_AGENTS
+from loopd.domain.agents import AgentSettings
+from loopd.domain.errors import Refusal
+from loopd.domain.usage import Budget
+
+_PROVIDER_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "ollama": None}
+_KEYS = [key for key in _PROVIDER_KEYS.values() if key]
+
+
+@dataclass(frozen=True)
+class AgentInfo:
+    name: str
+    installed: bool
+    description: str
+    """For an agent that isn't installed, how to get it."""
+    manual: bool
+
+
+def resolve_agent(
+    name: str | None, *, worker: str | None, configured: Mapping[str, AgentSettings], env: Mapping[str, str]
+) -> Agent:
+    if worker is not None:
+        if not worker.strip():
+            raise Refusal("missing_agent", "The worker command is empty. Give a shell line, or an agent.")
+        return Agent("worker", ("/bin/sh", "-c"), "exec", worker=worker)
+    name, _, mode = (name or _default_name(configured, env)).partition("/")
+    agent = _agent(name, mode or None, configured)
+    if agent.mode and agent.protocol == "exec":
+        raise Refusal("missing_agent", f"The agent {name} is a plain command with no modes. Drop /{mode}.")
+    if not _is_installed(agent, env):
+        raise Refusal("missing_agent", f"The agent {name} is not installed: {_how_to_install(agent)}.")
+    return agent
+
+
+def check_model(agent: Agent, model: str | None, env: Mapping[str, str]) -> None:
+    if model is not None and (model.split() != [model] or not model.isprintable() or "" in model.split("/")):
+        raise Refusal("invalid_model", f"{model!r} is not a model. Write it as provider/model.")
+    if model and "/" not in model and agent.name in (BUILTIN, "opencode") and agent.protocol == "acp":
+        raise Refusal("invalid_model", f"The model {model} has no provider. Write it as provider/{model}.")
+    if agent.command == BUILTIN_COMMAND:
+        _check_provider(model, {**env, **agent.env})
+
+
+def list_agents(configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> list[AgentInfo]:
+    return [_describe(name, configured, env) for name in _names(configured)]
+
+
+def unmeasurable(agent: Agent, model: str | None, budget: Budget) -> str | None:
+    """Why the budget can't be kept, where that is known before the first turn."""
+    if agent.protocol == "exec" and (budget.cost is not None or budget.tokens is not None):
+        who = "A worker command" if agent.worker else f"The agent {agent.name} is a plain command and"
+        return f"{who} reports no tokens or cost. Limit its time or turns instead, or choose an ACP agent."
+    if agent.command == BUILTIN_COMMAND and budget.cost is not None and (model or "").startswith("ollama/"):
+        return f"The model {model} has no price. Give a token budget instead of a cost budget."
+    return None
+
+
+def _names(configured: Mapping[str, AgentSettings]) -> list[str]:
+    return list(dict.fromkeys([*KNOWN_AGENTS, BUILTIN, *configured]))
+
+
+def _agent(name: str, mode: str | None, configured: Mapping[str, AgentSettings]) -> Agent:
+    if name not in (names := _names(configured)):
+        nearest = difflib.get_close_matches(name, names, n=1)
+        cure = f"Did you mean {nearest[0]}?" if nearest else f"Choose one of {', '.join(names)}."
+        raise Refusal("missing_agent", f"There is no agent called {name!r}. {cure}")
+    settings = configured.get(name, AgentSettings())
+    if settings.command:
+        command = (os.path.expanduser(settings.command[0]), *settings.command[1:])
+    elif name in KNOWN_AGENTS:
+        command = KNOWN_AGENTS[name].command
+    elif name == BUILTIN:
+        command = BUILTIN_COMMAND
+    else:
+        raise Refusal("missing_agent", f"The agent {name} has no command. Add one under [agents.{name}].")
+    return Agent(name, command, settings.protocol, mode, settings.env, settings.manual)
+
+
+def _default_name(configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> str:
+    for name in [*KNOWN_AGENTS, BUILTIN]:
+        agent = _describe(name, configured, env)
+        if agent.installed and not agent.manual:
+            return name
+    raise Refusal(
+        "missing_agent",
+        f"No agent is installed. Install one (`{KNOWN_AGENTS['opencode'].install}`), set "
+        f"{' or '.join(_KEYS)} for the built-in one, or give --worker CMD.",
+    )
+
+
+def _describe(name: str, configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> AgentInfo:
+    try:
+        agent = _agent(name, None, configured)
+    except Refusal as refusal:
+        return AgentInfo(name, False, refusal.message, False)
+    if agent.command == BUILTIN_COMMAND:
+        has_key = any({**env, **agent.env}.get(key) for key in _KEYS)
+        description = "Loopd's own agent" if has_key else f"set {' or '.join(_KEYS)}, or use an ollama/ model"
+        return AgentInfo(name, has_key, description, agent.manual)
+    if not _is_installed(agent, env):
+        return AgentInfo(name, False, _how_to_install(agent), agent.manual)
+    known = KNOWN_AGENTS.get(name)
+    return AgentInfo(name, True, known.description if known else agent.command[0], agent.manual)
+
+
+def _is_installed(agent: Agent, env: Mapping[str, str]) -> bool:
+    program = agent.command[0]
+    if os.sep in program and not os.path.isabs(program):
+        return True  # relative to the run's folder, which isn't known yet
+    return shutil.which(program, path={**env, **agent.env}.get("PATH", "")) is not None
+
+
+def _how_to_install(agent: Agent) -> str:
+    known = KNOWN_AGENTS.get(agent.name)
+    if known and known.command == agent.command:
+        return f"run `{known.install}`"
+    return f"{agent.command[0]} was not found; install it, or mend the command under [agents.{agent.name}]"
+
+
+def _check_provider(model: str | None, env: Mapping[str, str]) -> None:
+    if model is None:
+        if not any(map(env.get, _KEYS)):
+            raise Refusal("missing_api_key", f"The built-in agent has no key. Set {' or '.join(_KEYS)}.")
+        return
+    provider = model.partition("/")[0]
+    if provider not in _PROVIDER_KEYS:
+        raise Refusal(
+            "invalid_model",
+            f"The built-in agent knows no provider {provider!r}. Use one of {', '.join(_PROVIDER_KEYS)}; "
+            "openai/NAME with OPENAI_BASE_URL reaches any compatible server.",
+        )
+    key = _PROVIDER_KEYS[provider]
+    if key and not env.get(key) and not (provider == "openai" and env.get("OPENAI_BASE_URL")):
+        raise Refusal("missing_api_key", f"The model {model} needs an API key. Set {key}.")
