@@ -24,3 +24,14 @@ class Catalog(BaseModel, frozen=True):
     modes: list[Choice] = Field(default_factory=list)
     model: str | None = None
     mode: str | None = None
+
+
+class Identity(BaseModel, frozen=True):
+    """Who does a piece of work: an agent (`name` or `name/mode`) with a model, or a shell line."""
+
+    agent: str | None = None
+    model: str | None = None
+    worker: str | None = None
+
+    def __str__(self) -> str:
+        return f"`{self.worker}`" if self.worker else " · ".join(filter(None, (self.agent, self.model)))

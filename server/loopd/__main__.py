@@ -1,0 +1,3 @@
+from loopd.cli.entry import main
+
+main()

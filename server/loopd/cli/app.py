@@ -1,0 +1,95 @@
+"""The command-line application, and what its commands share."""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from loopd import __version__
+from loopd.client.connection import Connection, Json
+from loopd.client.places import ClientError
+from loopd.discovery import import_all
+
+app = typer.Typer(
+    help="Runs coding agents in the background until a command that you chose says the work is done.",
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+class Refused(Exception):
+    def __init__(self, result: Json, exit_code: int = 1) -> None:
+        super().__init__(result["message"])
+        self.result = result
+        self.exit_code = exit_code
+
+
+def connect(*, start: bool = True) -> Connection:
+    connection = Connection(start=start)
+    if (version := connection.greeting["version"]) != __version__:
+        warn(f"The running server is Loopd {version}. `loopd server stop` swaps it; its work then goes on.")
+    return connection
+
+
+def ask(connection: Connection, tool: str, **arguments: Any) -> Json:
+    """Arguments that are None are left out; a refusal ends the command."""
+    result = connection.call(tool, {name: value for name, value in arguments.items() if value is not None})
+    if not result["ok"]:
+        raise Refused(result, 2 if result["errorCode"] == "invalid_arguments" else 1)
+    return result
+
+
+def perform(
+    tool: str,
+    as_json: bool,
+    show: Callable[[Json], str] = lambda result: result["message"],
+    /,
+    **arguments: Any,
+) -> None:
+    """The whole of most commands: call one operation and print its result."""
+    with connect() as connection:
+        result = ask(connection, tool, **arguments)
+    print(json.dumps(result) if as_json else show(result))
+
+
+def warn(message: str) -> None:
+    print(f"loopd: {message}", file=sys.stderr)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"loopd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def run_app(arguments: list[str]) -> int:
+    import_all("loopd.cli.commands")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        return app(arguments or ["--help"], prog_name="loopd", standalone_mode=False) or 0
+    except typer.Abort:
+        return 130
+    except typer.TyperException as error:
+        message = " ".join(error.format_message().split())
+        refused = Refused(ClientError("invalid_arguments", f"{message} (See --help.)").as_result(), 2)
+    except ClientError as error:
+        refused = Refused(error.as_result(), 2 if arguments[:1] == ["run"] else 1)
+    except Refused as error:
+        refused = error
+    if "--json" in arguments:
+        print(json.dumps(refused.result))
+    warn(refused.result["message"])
+    return refused.exit_code

@@ -1,0 +1,1 @@
+"""Each module adds its commands to `cli.app.app`."""

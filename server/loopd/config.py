@@ -1,0 +1,96 @@
+"""The user's `config.toml` and a repository's `.loopd.toml`. Both are read afresh whenever work starts."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
+
+from loopd.domain.agents import AgentSettings
+from loopd.domain.decoding import decode_text
+from loopd.domain.errors import Refusal
+from loopd.domain.validation import explain
+
+REPOSITORY_FILE = ".loopd.toml"
+_MOST_BYTES = 2**20
+
+
+class _Table(BaseModel, extra="forbid", frozen=True, strict=True, allow_inf_nan=False):
+    pass
+
+
+class LimitSettings(_Table):
+    max_iterations: PositiveInt | None = None
+    max_no_progress: PositiveInt = 5
+    max_attempts: PositiveInt = 3
+    cost_budget: PositiveFloat | None = None
+    token_budget: PositiveInt | None = None
+    time_budget: PositiveFloat | None = None
+    verify_timeout: PositiveFloat | None = None
+    silence_timeout: PositiveFloat = 600
+
+
+class GuardSettings(_Table):
+    protect: list[str] = Field(default_factory=list)
+    allow: list[str] = Field(default_factory=list)
+
+
+class WorktreeSettings(_Table):
+    include: list[str] = Field(default_factory=list)
+    setup: str | None = None
+
+
+class ServerSettings(_Table):
+    idle_seconds: PositiveFloat = 600
+    keep_awake: bool = True
+
+
+class RepositoryConfig(_Table):
+    default_checks: list[str] = Field(default_factory=list)
+    limits: LimitSettings = LimitSettings()
+    guard: GuardSettings = GuardSettings()
+    worktree: WorktreeSettings = WorktreeSettings()
+
+
+class Config(RepositoryConfig):
+    default_agent: str | None = None
+    default_model: str | None = None
+    permissions: Literal["allow", "ask"] = "allow"
+    agents: dict[str, AgentSettings] = Field(default_factory=dict)
+    server: ServerSettings = ServerSettings()
+
+
+def load_config(user_file: Path, checkout: Path | None = None) -> Config:
+    """A repository's values win over the user's, key by key."""
+    settings = _read(user_file, Config)
+    if checkout is not None:
+        for key, value in _read(checkout / REPOSITORY_FILE, RepositoryConfig).items():
+            settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+    return Config.model_validate(settings)
+
+
+def _read(path: Path, model: type[BaseModel]) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+        if len(data) > _MOST_BYTES:
+            raise _invalid(path, "It is larger than 1 MiB.")
+        settings = tomllib.loads(decode_text(data, path.name))
+        for key in sorted(settings.keys() & Config.model_fields.keys() - model.model_fields.keys()):
+            raise _invalid(path, f"A repository can't set `{key}`. Move it to your own config.toml.")
+        model.model_validate(settings)
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise _invalid(path, f"{error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise _invalid(path, f"It is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise _invalid(path, explain(error, model, "key")) from None
+    except Refusal as refusal:
+        raise refusal if refusal.code == "invalid_config" else _invalid(path, refusal.message) from None
+    return settings
+
+
+def _invalid(path: Path, reason: str) -> Refusal:
+    return Refusal("invalid_config", f"{path}: {reason}")

@@ -1,0 +1,161 @@
+"""Accepting clients, and deciding when to exit."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import re
+import socket
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from loopd import __version__
+from loopd.client.handshake import HANDSHAKE_VERSION
+from loopd.client.places import Place
+from loopd.config import ServerSettings
+from loopd.daemon.awake import keep_awake
+from loopd.daemon.connection import Connection
+from loopd.daemon.tool_calls import ToolCalls
+from loopd.domain.callers import USER, Caller
+from loopd.domain.errors import Refusal
+from loopd.engine.core import Engine
+from loopd.engine.jobs import Jobs
+from loopd.engine.runs import Runs
+from loopd.operations.dispatch import load_handlers
+from loopd.protocol.rows import Shape
+from loopd.protocol.server import STOPPING
+
+_HELLO_SECONDS = 30
+_MOST_HELLO_BYTES = 4 * 2**20
+log = logging.getLogger(__name__)
+
+
+class Hello(BaseModel):
+    version: str
+    folder: str
+    owner: str | None = None
+    token: str | None = None
+
+
+class Server:
+    def __init__(self, place: Place, engine: Engine) -> None:
+        self._place = place
+        self._engine = engine
+        self._jobs = Jobs()
+        self._connections: set[Connection] = set()
+        self._stop = asyncio.Event()
+        self._idle_timer: asyncio.TimerHandle | None = None
+        self._was_busy: bool | None = None
+        self._tool_calls = ToolCalls(engine)
+        try:
+            self._settings = engine.config().server
+        except Refusal:
+            self._settings = ServerSettings()  # the fault is reported to whoever starts work
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    async def serve(self, listener: socket.socket) -> None:
+        load_handlers()
+        self._engine.service(Runs).tools_url = self._tool_calls.url
+        self._engine.changed.connect(lambda _: self._review())
+        await self._engine.start()
+        accepting = await asyncio.start_unix_server(
+            lambda *streams: self._jobs.spawn(self._welcome(*streams)) and None,
+            sock=listener,
+            limit=_MOST_HELLO_BYTES,
+        )
+        log.info("Loopd %s is serving as process %d", __version__, os.getpid())
+        await self._stop.wait()
+        self._place.socket.unlink(missing_ok=True)
+        accepting.close()
+        await self._engine.stop()
+        await self._tool_calls.close()
+        await self._jobs.close()
+        log.info("stopped")
+
+    def _stop_for_user(self) -> None:
+        for connection in self._connections:
+            connection.notify(STOPPING, Shape())
+        self._place.work_flag.unlink(missing_ok=True)
+        self.stop()
+
+    def _review(self) -> None:
+        if self._stop.is_set():
+            return
+        busy = self._engine.busy()
+        if busy != self._was_busy:
+            self._was_busy = busy
+            with contextlib.suppress(OSError):
+                self._place.work_flag.touch() if busy else self._place.work_flag.unlink()
+        if busy and self._settings.keep_awake:
+            self._jobs.ensure("awake", lambda: keep_awake(self._engine))
+        if busy or self._connections:
+            if self._idle_timer is not None:
+                self._idle_timer.cancel()
+                self._idle_timer = None
+        elif self._idle_timer is None:
+            self._idle_timer = asyncio.get_running_loop().call_later(self._settings.idle_seconds, self.stop)
+
+    async def _welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        def answer(greeting: dict[str, object]) -> None:
+            writer.write(json.dumps(greeting).encode() + b"\n")
+
+        try:
+            async with asyncio.timeout(_HELLO_SECONDS):
+                hello, env = _read_hello(await reader.readline())
+            if self._gives_way_to(hello.version):
+                self.stop()  # the client sees no greeting, and starts its own server
+                return
+            connection = Connection(self._engine, self._caller(hello, env), writer, self._stop_for_user)
+            answer({"ok": True, "version": __version__, "pid": os.getpid()})
+            self._connections.add(connection)
+            self._review()
+            try:
+                await connection.serve(reader)
+            finally:
+                self._connections.discard(connection)
+                self._review()
+        except Refusal as refusal:
+            answer(refusal.as_result())
+        except (OSError, ValueError):
+            log.info("a client left before or during its greeting")
+        finally:
+            writer.close()
+
+    def _gives_way_to(self, version: str) -> bool:
+        """An old server makes room for an upgrade, but never drops work or clients for it."""
+
+        def numbers(text: str) -> list[int]:
+            return [int(part) for part in re.findall(r"\d{1,9}", text)[:3]]
+
+        return numbers(version) > numbers(__version__) and not self._connections and not self._engine.busy()
+
+    def _caller(self, hello: Hello, env: dict[str, str]) -> Caller:
+        if hello.token is not None:
+            run = self._engine.service(Runs).by_token(hello.token)
+            if run is None:
+                raise Refusal("invalid_token", "The run that this process belongs to has ended.")
+            return run.caller
+        if hello.owner == USER:
+            raise Refusal("invalid_arguments", f"The owner name `{USER}` is taken. Choose another.")
+        return Caller("owner" if hello.owner else "user", hello.owner or USER, Path(hello.folder), env)
+
+
+def _read_hello(line: bytes) -> tuple[Hello, dict[str, str]]:
+    try:
+        fields = json.loads(line)
+        if fields["handshake"] != HANDSHAKE_VERSION:
+            raise Refusal(
+                "version_mismatch",
+                f"The running server is Loopd {__version__}, which this client can't talk to. "
+                f"End process {os.getpid()}; its work goes on at the next start.",
+            )
+        # Not through pydantic, which rejects the surrogates that stand for bytes outside UTF-8.
+        env = {str(name): str(value) for name, value in fields.get("env", {}).items()}
+        return Hello.model_validate(fields), env
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ValidationError):
+        message = "The first line is not a Loopd greeting, or its folder's name isn't UTF-8. Use `loopd lsp`."
+        raise Refusal("invalid_handshake", message) from None

@@ -1,0 +1,49 @@
+"""Calls from agents over MCP, which must be answered before the agent's own timeout."""
+
+import asyncio
+import importlib
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from loopd.domain.errors import Refusal
+from loopd.engine.core import Engine
+from loopd.engine.runs import Runs
+from loopd.operations.dispatch import Call, Json
+from loopd.operations.patience import dispatch_for_agent
+from loopd.protocol.registry import mcp_tools
+
+if TYPE_CHECKING:
+    from loopd.daemon.worker_tools import WorkerTools
+
+
+class ToolCalls:
+    """Starts the workers' MCP endpoint when the first agent needs it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._lock = asyncio.Lock()
+        self._endpoint: WorkerTools | None = None
+        self._url = ""
+
+    async def url(self) -> str:
+        async with self._lock:
+            if self._endpoint is None:
+                module = await asyncio.to_thread(importlib.import_module, "loopd.daemon.worker_tools")
+                endpoint = module.WorkerTools(self._tools_for, self._call)
+                self._url = await endpoint.start()
+                self._endpoint = endpoint
+        return self._url
+
+    async def close(self) -> None:
+        if self._endpoint is not None:
+            await self._endpoint.stop()
+
+    def _tools_for(self, token: str) -> Sequence[Mapping[str, Any]] | None:
+        run = self._engine.service(Runs).by_token(token)
+        return None if run is None else mcp_tools(run.request.role)
+
+    async def _call(self, token: str, tool: str, arguments: Json) -> Json:
+        run = self._engine.service(Runs).by_token(token)
+        if run is None:
+            return Refusal("invalid_token", "This run has ended.").as_result()
+        return await dispatch_for_agent(Call(self._engine, run.caller), tool, arguments)

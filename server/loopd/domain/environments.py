@@ -1,0 +1,46 @@
+"""What may be stored of a client's environment, and what must never be."""
+
+import re
+from collections.abc import Mapping
+
+from pydantic import BaseModel, Field
+
+_HARMLESS = frozenset(
+    {"PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SHELL"}
+)
+# Without its base URL, a key would be sent to a host that the user never meant.
+_NEEDED = re.compile(r"(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|_BASE_URL)$")
+_SECRET = re.compile(r"API_?KEY|TOKEN|SECRET|PASSWORD|ACCESS_KEY")
+_SHORTEST_SECRET = 8
+
+
+class StoredEnvironment(BaseModel, frozen=True):
+    names: list[str] = Field(default_factory=list)
+    harmless: dict[str, str] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, env: Mapping[str, str]) -> "StoredEnvironment":
+        names = sorted(name for name, value in env.items() if value and (name + value).isprintable())
+        return cls(names=names, harmless={name: env[name] for name in names if name in _HARMLESS})
+
+    def restored(self, fallback: Mapping[str, str]) -> dict[str, str]:
+        return {name: fallback[name] for name in self.names if name in fallback} | self.harmless
+
+    def missing_from(self, env: Mapping[str, str]) -> list[str]:
+        return [name for name in self.names if _NEEDED.search(name) and not env.get(name)]
+
+
+class Redactor:
+    """Keeps the values of secret variables out of transcripts, logs and events."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self.secrets = {
+            value: f"[{name}]"
+            for name, value in env.items()
+            if _SECRET.search(name) and len(value) >= _SHORTEST_SECRET and not value.isdigit()
+        }
+
+    def __call__(self, text: str) -> str:
+        for value, label in self.secrets.items():
+            text = text.replace(value, label)
+        return text

@@ -1,0 +1,72 @@
+"""State is a fold of events. Each area keeps one section of it."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
+
+from pydantic import BaseModel
+
+from loopd.domain.errors import Refusal
+
+
+class Writer(NamedTuple):
+    """Whoever holds a checkout's one slot for writing."""
+
+    subject: str
+    checkout: str
+    description: str
+
+
+class Section(BaseModel):
+    kinds: ClassVar[dict[str, type["Section"]]] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        Section.kinds[cls.__name__] = cls
+
+    def writers(self) -> Iterable[Writer]:
+        return ()
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+class State:
+    def __init__(self, sections: Iterable[Section] = ()) -> None:
+        self.sections = {type(section).__name__: section for section in sections}
+
+    def of(self, kind: type[SectionT]) -> SectionT:
+        if kind.__name__ not in self.sections:
+            self.sections[kind.__name__] = kind()
+        return cast(SectionT, self.sections[kind.__name__])
+
+    def writer_of(self, checkout: str) -> Writer | None:
+        writers = (writer for section in self.sections.values() for writer in section.writers())
+        return next((writer for writer in writers if writer.checkout == checkout), None)
+
+    def require_free(self, checkout: str, subject: str | None = None) -> None:
+        writer = self.writer_of(checkout)
+        if writer is not None and writer.subject != subject:
+            raise Refusal(
+                "already active",
+                f"{writer.description} is already writing in this checkout. "
+                "Stop it first, or isolate the new work in a worktree of its own.",
+            )
+
+
+class Event(BaseModel):
+    """The class name and the fields are the stored format: add fields with defaults, rename nothing.
+
+    `apply` runs after the commit and again at every replay, so it must not fail or look outside the state.
+    """
+
+    kinds: ClassVar[dict[str, type["Event"]]] = {}
+    at: float = 0
+    """Set at the commit."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        known = Event.kinds.setdefault(cls.__name__, cls)
+        assert known is cls, f"two events are called {cls.__name__}"
+
+    def apply(self, state: State) -> None:
+        raise TypeError(f"{type(self).__name__} is only a base for other events")

@@ -1,0 +1,107 @@
+"""The engine: a journal, the services that act on its state, and the tasks that they own."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, cast
+
+from loopd.config import Config, load_config
+from loopd.discovery import import_all
+from loopd.domain.environments import StoredEnvironment
+from loopd.domain.state import State
+from loopd.engine.clock import Clock
+from loopd.engine.jobs import Jobs
+from loopd.engine.journal import Journal, Log
+from loopd.engine.signals import Signal
+from loopd.processes.tree import end_leftovers
+
+
+class Service:
+    """One area's effects. The engine makes one of each subclass."""
+
+    kinds: ClassVar[list[type["Service"]]] = []
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        Service.kinds.append(cls)
+
+    def __init__(self, engine: "Engine") -> None:
+        self.engine = engine
+
+    async def recover(self) -> None:
+        """At start, once an earlier server's processes are gone and before any request."""
+
+    def reconcile(self) -> None:
+        """At start and after every commit: start whatever the state says should be running."""
+
+    def busy(self) -> bool:
+        """Whether the server must stay up."""
+        return False
+
+    async def stop(self) -> None:
+        """At a clean stop, before the remaining jobs are cancelled."""
+
+
+ServiceT = TypeVar("ServiceT", bound=Service)
+
+
+class Engine:
+    def __init__(self, state_dir: Path, config_file: Path, log: Log, state: State, clock: Clock) -> None:
+        import_all("loopd.engine")
+        self.state_dir = state_dir
+        self.config_file = config_file
+        self.state = state
+        self.clock = clock
+        self.journal = Journal(log, state, clock)
+        self.jobs = Jobs()
+        self.changed: Signal[None] = Signal()
+        """Something that a view shows may be different: a commit, or a change that is only in memory."""
+        self.stopping = False
+        self._mark_prefix = hashlib.sha256(os.fsencode(state_dir)).hexdigest()[:16] + "-"
+        self._environments: dict[str, Mapping[str, str]] = {}
+        self._services = {kind: kind(self) for kind in Service.kinds}
+
+    def service(self, kind: type[ServiceT]) -> ServiceT:
+        return cast(ServiceT, self._services[kind])
+
+    def config(self, checkout: Path | None = None) -> Config:
+        return load_config(self.config_file, checkout)
+
+    def new_mark(self) -> str:
+        """For `processes.spawn`. The prefix lets the next server prove that a leftover is ours."""
+        return self._mark_prefix + secrets.token_hex(6)
+
+    def remember_environment(self, subject: str, env: Mapping[str, str]) -> None:
+        self._environments[subject] = env
+
+    def environment(self, subject: str, stored: StoredEnvironment) -> Mapping[str, str]:
+        """That of the client that asked for the work; after a restart, as much of it as can be had."""
+        return self._environments.get(subject) or stored.restored(os.environ)
+
+    def busy(self) -> bool:
+        return any(service.busy() for service in self._services.values())
+
+    def reconcile(self) -> None:
+        if not self.stopping:
+            for service in self._services.values():
+                service.reconcile()
+        self.changed.emit(None)
+
+    async def start(self) -> None:
+        await end_leftovers(self._mark_prefix)
+        for service in self._services.values():
+            await service.recover()
+        self.journal.committed.connect(lambda _: self.reconcile())
+        self.reconcile()
+
+    async def stop(self) -> None:
+        self.stopping = True
+        for service in self._services.values():
+            await service.stop()
+        await self.jobs.close()
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}-{secrets.token_hex(4)}"

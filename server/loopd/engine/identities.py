@@ -1,0 +1,34 @@
+"""Which agent and model a piece of work gets."""
+
+from collections.abc import Mapping
+
+from loopd.agents.contract import Agent
+from loopd.agents.resolve import check_model, resolve_agent, unmeasurable
+from loopd.config import Config
+from loopd.domain.agents import Identity
+from loopd.domain.callers import Caller
+from loopd.domain.errors import Refusal
+from loopd.domain.usage import Budget
+
+
+def agent_for(identity: Identity, config: Config, env: Mapping[str, str]) -> Agent:
+    return resolve_agent(identity.agent, worker=identity.worker, configured=config.agents, env=env)
+
+
+def choose_identity(
+    asked: Identity, caller: Caller, config: Config, budget: Budget
+) -> tuple[Identity, Agent]:
+    """The argument, then the calling chat's, then the configured default, then the first installed."""
+    name = None if asked.worker else asked.agent or caller.agent or config.default_agent
+    agent = agent_for(Identity(agent=name, worker=asked.worker), config, caller.env)
+    if asked.worker:
+        chosen = Identity(worker=asked.worker)
+    else:
+        # A model belongs to its agent, so it is inherited only together with it.
+        inherited = caller.model if name == caller.agent else None
+        model = asked.model or inherited or (config.default_model if agent.protocol == "acp" else None)
+        chosen = Identity(agent=f"{agent.name}/{agent.mode}" if agent.mode else agent.name, model=model)
+    check_model(agent, chosen.model, {**caller.env, **agent.env})
+    if reason := unmeasurable(agent, chosen.model, budget):
+        raise Refusal("unmeasurable_budget", reason)
+    return chosen, agent

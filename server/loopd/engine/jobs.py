@@ -1,0 +1,75 @@
+"""Every background asyncio task has an owner, which ends it."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Hashable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+_RETRY_SECONDS = 5
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._keyed: dict[Hashable, asyncio.Task[None]] = {}
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
+    def ensure(
+        self,
+        key: Hashable,
+        work: Callable[[], Coroutine[Any, Any, None]],
+        then: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Start the job unless it is running; `then` follows its end. After a failure it rests first."""
+        if key in self._keyed:
+            return
+
+        async def run() -> None:
+            try:
+                await work()
+            except Exception:
+                log.exception("job %s failed", key)
+                await asyncio.sleep(_RETRY_SECONDS)
+
+        def ended(_: object) -> None:
+            del self._keyed[key]
+            then()
+
+        self._keyed[key] = task = self.spawn(run())
+        task.add_done_callback(ended)
+
+    def running(self, key: Hashable) -> bool:
+        return key in self._keyed
+
+    async def cancel(self, key: Hashable) -> None:
+        """Returns when the job has ended."""
+        if task := self._keyed.get(key):
+            await cancel_and_wait(task)
+
+    async def join(self, key: Hashable) -> None:
+        if task := self._keyed.get(key):
+            await asyncio.wait([task])
+
+    async def close(self) -> None:
+        while self._tasks:
+            await cancel_and_wait(*self._tasks)
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("a background task failed", exc_info=error)
+
+
+async def cancel_and_wait(*tasks: asyncio.Task[Any]) -> None:
+    for task in tasks:
+        if not task.cancelling():  # a second cancellation would cut its clean-up short
+            task.cancel()
+    if tasks:
+        await asyncio.wait(tasks)

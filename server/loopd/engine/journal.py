@@ -1,0 +1,53 @@
+"""The only way to change state: commit events."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
+
+from loopd.domain.state import Event, State
+from loopd.engine.clock import Clock
+from loopd.engine.signals import Signal
+from loopd.processes.tree import finish_despite_cancellation
+
+
+class Log(Protocol):
+    async def append(self, events: Sequence[Event]) -> None: ...
+
+    async def snapshot_if_due(self, state: State) -> None: ...
+
+
+class Journal:
+    def __init__(self, log: Log, state: State, clock: Clock) -> None:
+        self.state = state
+        self.committed: Signal[Sequence[Event]] = Signal()
+        self._log = log
+        self._clock = clock
+        self._lock = asyncio.Lock()
+
+    async def transact(self, decide: Callable[[State], Iterable[Event]]) -> Sequence[Event]:
+        """Decide on the present state and commit the result, with no other change in between."""
+        async with self._lock:
+            events = list(decide(self.state))
+            if events:
+                await finish_despite_cancellation(self._commit(events))
+            return events
+
+    async def commit(self, *events: Event) -> None:
+        await self.transact(lambda _: events)
+
+    async def until(self, holds: Callable[[], object]) -> None:
+        changed = asyncio.Event()
+        with self.committed.listening(lambda _: changed.set()):
+            while not holds():
+                await changed.wait()
+                changed.clear()
+
+    async def _commit(self, events: Sequence[Event]) -> None:
+        now = self._clock.now()
+        for event in events:
+            event.at = now
+        await self._log.append(events)
+        for event in events:
+            event.apply(self.state)
+        self.committed.emit(events)
+        await self._log.snapshot_if_due(self.state)

@@ -1,0 +1,85 @@
+"""A run's questions to the user."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal
+
+from loopd.domain.callers import USER
+from loopd.domain.errors import Refusal
+from loopd.domain.inbox import MessagePosted, Offer
+from loopd.domain.runs import Question, QuestionAsked, QuestionClosed, Questions
+from loopd.domain.state import Event, State
+from loopd.domain.text import excerpt, one_line, plain
+from loopd.engine.core import Engine, Service, new_id
+
+YES, NO = "Allow", "Deny"
+
+
+class QuestionService(Service):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._answers: dict[str, asyncio.Future[str]] = {}
+
+    async def recover(self) -> None:
+        await self.engine.journal.transact(
+            lambda state: [QuestionClosed(question_id=key, answer=None) for key in state.of(Questions).open]
+        )
+
+    async def ask(
+        self,
+        subject: str,
+        owner: str,
+        kind: Literal["question", "permission"],
+        text: str,
+        options: Sequence[str],
+    ) -> str:
+        """Waits for as long as the user takes. Cancelling withdraws the question."""
+        question = Question(
+            id=new_id("question"),
+            subject=subject,
+            owner=owner,
+            kind=kind,
+            text=excerpt(plain(text), 4000),
+            options=[one_line(option) for option in options],
+        )
+        answer = self._answers[question.id] = asyncio.Future[str]()
+        try:
+            await self.engine.journal.commit(QuestionAsked(question=question), _announcement(question))
+            return await answer
+        finally:
+            del self._answers[question.id]
+            await self.engine.journal.transact(lambda state: _close(state, question.id, None))
+
+    async def answer(self, question_id: str, answer: str) -> None:
+        if not await self.engine.journal.transact(lambda state: _close(state, question_id, answer)):
+            raise Refusal("not_found", f"The question `{question_id}` is no longer open.")
+        if (waiting := self._answers.get(question_id)) and not waiting.done():
+            waiting.set_result(answer)
+
+
+def is_consent(answer: str) -> bool:
+    return answer.strip().lower() in (YES.lower(), "yes", "y")
+
+
+def _close(state: State, question_id: str, answer: str | None) -> list[Event]:
+    is_open = question_id in state.of(Questions).open
+    return [QuestionClosed(question_id=question_id, answer=answer)] if is_open else []
+
+
+def _announcement(question: Question) -> MessagePosted:
+    target = {"question_id": question.id}
+    offers = [
+        Offer(title=option, tool="answer_question", args=target | {"answer": option})
+        for option in question.options
+    ]
+    if question.kind == "question":
+        offers.append(Offer(title="Answer…", tool="answer_question", args=target))
+    verb = "asks" if question.kind == "question" else "asks for permission"
+    return MessagePosted(
+        owner=USER,
+        subject=question.subject,
+        kind=question.kind,
+        level="warning",
+        text=f"The agent of {question.subject} {verb}: {question.text}",
+        offers=offers,
+    )

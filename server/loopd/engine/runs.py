@@ -1,0 +1,264 @@
+"""A run is one agent process at work. Loops, goals and chats all use this one mechanism."""
+
+import asyncio
+import contextlib
+import secrets
+import shlex
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from loopd.agents.contract import AgentError, Launch, Listener, Session, ToolEndpoint
+from loopd.agents.launch import start_session
+from loopd.client.places import SERVER_VARIABLE, TOKEN_VARIABLE, checkout_root
+from loopd.domain.agents import Identity
+from loopd.domain.callers import Caller, Role
+from loopd.domain.environments import Redactor
+from loopd.domain.errors import Refusal
+from loopd.domain.runs import Spending, UsageRecorded
+from loopd.domain.text import duration
+from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
+from loopd.domain.usage import Budget, Usage
+from loopd.engine.core import Engine, Service
+from loopd.engine.documents import Transcript
+from loopd.engine.identities import agent_for
+from loopd.engine.jobs import Jobs, cancel_and_wait
+from loopd.engine.questions import NO, YES, QuestionService, is_consent
+from loopd.processes.tree import finish_despite_cancellation
+
+# A running tool call counts as activity, but not for ever.
+_TOOL_CALL_PATIENCE = 12
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    run_id: str
+    subject: str
+    owner: str
+    role: Role
+    identity: Identity
+    cwd: Path
+    env: Mapping[str, str] = field(repr=False)
+    transcript: str
+    """A document id that ends in `.jsonl`."""
+    silence_timeout: float
+    budget: Callable[[], Budget] = Budget
+    """For all that the subject spends. It is asked afresh, so a budget can be raised mid-run."""
+    read_only: bool = False
+    session_id: str | None = None
+    files: Sequence[str] = ()
+
+
+class Run:
+    """Listens to its agent: writes the transcript, records spend, and aborts a turn that must end."""
+
+    session: Session
+
+    def __init__(self, engine: Engine, request: RunRequest) -> None:
+        self.request = request
+        self.usage = Usage()
+        self.tool_calls: Sequence[str] = ()
+        self.last_activity_at = engine.clock.now()
+        self.calls = Jobs()
+        """The operations that the agent has called and is waiting for. They end with the run."""
+        self._engine = engine
+        self._transcript = Transcript(engine, request.transcript)
+        self._redact = Redactor(request.env)
+        self._spent_before = engine.state.of(Spending).of(request.subject)
+        self._recordings: set[asyncio.Task[None]] = set()
+        self._alarm = asyncio.Event()
+        self._questions_open = 0
+        self._renew()
+
+    @property
+    def caller(self) -> Caller:
+        request = self.request
+        return Caller(
+            request.role,
+            request.owner,
+            request.cwd,
+            request.env,
+            run_id=request.run_id,
+            subject=request.subject,
+            agent=request.identity.agent,
+            model=request.identity.model,
+        )
+
+    async def turn(self, prompt: str) -> TurnResult:
+        """`cancelled` when the budget ran out or `session.cancel` was called; a `silent` fault on silence."""
+        self.said(TranscriptEntry(role="user", content=prompt))
+        self.active(())
+        prompting = asyncio.create_task(self.session.prompt(prompt))
+        prompting.add_done_callback(lambda _: self._alarm.set())
+        try:
+            silence = await self._watch(prompting)
+            if not prompting.done():
+                await self.session.cancel()
+            result = await prompting
+        finally:
+            await cancel_and_wait(prompting)
+            await self.flush_usage()
+        fault = silence or result.fault
+        if fault is not None:
+            fault = fault.model_copy(update={"message": self._redact(fault.message)})
+            self.note(f"The turn failed: {fault.message}")
+        status = "failed" if fault else result.status
+        return TurnResult(
+            status=status, text=self._redact(result.text), exit_code=result.exit_code, fault=fault
+        )
+
+    async def ask(
+        self, text: str, options: Sequence[str] = (), kind: Literal["question", "permission"] = "question"
+    ) -> str:
+        self._questions_open += 1
+        try:
+            questions = self._engine.service(QuestionService)
+            answer = await questions.ask(
+                self.request.subject, self.request.owner, kind, self._redact(text), options
+            )
+            self.note(f"The user answered: {answer}")
+            return answer
+        finally:
+            self._questions_open -= 1
+            self._renew()
+
+    def note(self, text: str) -> None:
+        self.said(TranscriptEntry(role="host", content=text))
+
+    async def flush_usage(self) -> None:
+        if self._recordings:
+            await asyncio.wait(self._recordings)
+
+    def said(self, entry: TranscriptEntry) -> None:
+        self._renew()
+        self._transcript.add(TranscriptEntry(role=entry.role, content=self._redact(entry.content)))
+
+    def active(self, tool_calls: Sequence[str]) -> None:
+        was_in_tool, self.tool_calls = bool(self.tool_calls), tuple(tool_calls)
+        self._renew()
+        if was_in_tool and not tool_calls:
+            self._alarm.set()  # the deadline just came nearer
+
+    def spent(self, usage: Usage) -> None:
+        self.usage += usage
+        event = UsageRecorded(subject=self.request.subject, run_id=self.request.run_id, usage=usage)
+        recording = self._engine.jobs.spawn(finish_despite_cancellation(self._engine.journal.commit(event)))
+        self._recordings.add(recording)
+        recording.add_done_callback(self._recordings.discard)
+        self._alarm.set()
+
+    async def permit(self, request: str) -> bool:
+        if not self._engine.service(Runs).asks_permission(self.request):
+            return True
+        return is_consent(await self.ask(request, (YES, NO), "permission"))
+
+    def _renew(self) -> None:
+        self.last_activity_at = self._engine.clock.now()
+        # The event loop's time, unlike the wall clock, leaves out a laptop's sleep.
+        self._heard_at = asyncio.get_running_loop().time()
+
+    async def _watch(self, prompting: asyncio.Task[TurnResult]) -> Fault | None:
+        """Returns when the turn has ended or must be ended."""
+        now = asyncio.get_running_loop().time
+        while not prompting.done():
+            if reason := self.request.budget().spent_by(self._spent_before + self.usage):
+                self.note(f"Stopped in mid-turn: {reason}.")
+                return None
+            if self._questions_open:
+                self._renew()
+            patience = self.request.silence_timeout * (_TOOL_CALL_PATIENCE if self.tool_calls else 1)
+            if now() >= self._heard_at + patience:
+                return Fault(kind="silent", message=f"the agent was silent for {duration(patience)}")
+            self._alarm.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout_at(self._heard_at + patience):
+                    await self._alarm.wait()
+        return None
+
+
+class Runs(Service):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self.start_session: Callable[[Launch, Listener], Awaitable[Session]] = start_session
+        self.tools_url: Callable[[], Awaitable[str]] | None = None
+        """Set by the daemon, which serves the tools."""
+        self._by_token: dict[str, Run] = {}
+
+    def by_token(self, token: str) -> Run | None:
+        return self._by_token.get(token)
+
+    def by_id(self, run_id: str | None) -> Run | None:
+        return next((run for run in self._by_token.values() if run.request.run_id == run_id), None)
+
+    def asks_permission(self, request: RunRequest) -> bool:
+        return request.role == "owner" or self.engine.config().permissions == "ask"
+
+    @contextlib.asynccontextmanager
+    async def open(self, request: RunRequest) -> AsyncIterator[Run]:
+        """Raises AgentError when the agent can't start. Leaving ends its processes and its token."""
+        token = secrets.token_urlsafe(32)
+        run = Run(self.engine, request)
+        self._by_token[token] = run
+        try:
+            try:
+                run.session = await self.start_session(await self._launch(request, token), run)
+            except Refusal as refusal:
+                raise AgentError(Fault(kind="unavailable", message=refusal.message)) from refusal
+            try:
+                yield run
+            finally:
+                await finish_despite_cancellation(run.session.close())
+        except AgentError as error:
+            run.note(f"The agent failed: {error.fault.message}")
+            raise
+        finally:
+            del self._by_token[token]
+            await run.calls.close()
+            await run.flush_usage()
+
+    async def _launch(self, request: RunRequest, token: str) -> Launch:
+        if not request.cwd.is_dir():
+            raise Refusal("invalid_workdir", f"The folder {request.cwd} is gone.")
+        agent = agent_for(request.identity, self.engine.config(checkout_root(request.cwd)), request.env)
+        budget, spent = request.budget(), self.engine.state.of(Spending).of(request.subject)
+        env = {
+            **request.env,
+            "PATH": f"{request.env.get('PATH', '/usr/bin:/bin')}:{self._own_command.parent}",
+            TOKEN_VARIABLE: token,
+            SERVER_VARIABLE: str(self.engine.state_dir),
+        }
+        if budget.cost is not None:
+            env["LOOPD_AGENT_COST_LIMIT"] = str(budget.cost - (spent.cost or 0))
+        if budget.tokens is not None:
+            env["LOOPD_AGENT_TOKEN_LIMIT"] = str(budget.tokens - spent.tokens)
+        serves_tools = agent.protocol == "acp" and self.tools_url is not None
+        return Launch(
+            agent=agent,
+            cwd=request.cwd,
+            env=env,
+            mark=self.engine.new_mark(),
+            state_dir=self.sessions_dir(request.subject),
+            model=request.identity.model,
+            read_only=request.read_only,
+            ask_permission=self.asks_permission(request),
+            tools=ToolEndpoint(await self.tools_url(), token) if serves_tools and self.tools_url else None,
+            session_id=request.session_id,
+            files=request.files,
+        )
+
+    def sessions_dir(self, subject: str) -> Path:
+        folder = self.engine.state_dir / "documents" / subject / "sessions"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    @cached_property
+    def _own_command(self) -> Path:
+        """So that a worker finds `loopd` even when the user ran it by its full path."""
+        path = self.engine.state_dir / "bin" / "loopd"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m loopd "$@"\n')
+        path.chmod(0o700)
+        return path

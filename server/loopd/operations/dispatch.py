@@ -1,0 +1,173 @@
+"""From a tool name and raw arguments to an `{ok, ...}` result, the same for every transport."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pydantic import BaseModel, ValidationError
+
+from loopd import __version__
+from loopd.discovery import import_all
+from loopd.domain.callers import Caller
+from loopd.domain.errors import Refusal
+from loopd.domain.state import State
+from loopd.domain.text import one_line
+from loopd.domain.validation import explain, suggestion
+from loopd.engine.core import Engine
+from loopd.engine.runs import Run, Runs
+from loopd.protocol.registry import operations
+from loopd.protocol.rows import Notification, Operation, P, R
+
+MOST_NESTING = 32
+log = logging.getLogger(__name__)
+Json = dict[str, Any]
+
+
+class Peer(Protocol):
+    """A connected LSP client."""
+
+    def notify(self, notification: Notification, params: BaseModel) -> None: ...
+
+    def write(self, framed: bytes) -> None:
+        """Whole messages, already framed."""
+
+    def backlog(self) -> int:
+        """Bytes that it has not read yet."""
+
+    async def drained(self) -> None:
+        """Returns when the backlog is small."""
+
+    def push(self, key: Hashable, pushing: Coroutine[Any, Any, None] | None) -> None:
+        """Run until it disconnects, in place of what ran under this key. None only ends that."""
+
+    def stop_server(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Call:
+    engine: Engine
+    caller: Caller
+    connection: Peer | None = None
+
+    @property
+    def state(self) -> State:
+        return self.engine.state
+
+    @property
+    def peer(self) -> Peer:
+        if self.connection is None:
+            raise Refusal("unsupported", "This operation needs an LSP connection.")
+        return self.connection
+
+    @property
+    def run(self) -> Run:
+        """The calling agent's."""
+        run = self.engine.service(Runs).by_id(self.caller.run_id)
+        if run is None:
+            raise Refusal("invalid_token", "This run has ended, so its calls are no longer accepted.")
+        return run
+
+
+Handler = Callable[[Call, P], Awaitable[R]]
+Receiver = Callable[[Call, Json], None]
+HANDLERS: dict[str, Handler[Any, Any]] = {}
+RECEIVERS: dict[str, Receiver] = {}
+
+
+def handles(operation: Operation[P, R]) -> Callable[[Handler[P, R]], Handler[P, R]]:
+    def register(handler: Handler[P, R]) -> Handler[P, R]:
+        HANDLERS[operation.tool] = handler
+        return handler
+
+    return register
+
+
+def receives(notification: Notification) -> Callable[[Receiver], Receiver]:
+    """For a notification to the server. It gets raw params, in order, with no task made for it."""
+
+    def register(receiver: Receiver) -> Receiver:
+        RECEIVERS[notification.method] = receiver
+        return receiver
+
+    return register
+
+
+def load_handlers() -> None:
+    import_all("loopd.operations")
+
+
+async def dispatch(call: Call, tool: object, arguments: object) -> Json:
+    """Always answers. Cancelling it cancels only an operation that may be abandoned."""
+    try:
+        operation = _find(call.caller, tool)
+        params = _parse(operation, arguments)
+        jobs = call.run.calls if call.caller.run_id and operation.abandonable else call.engine.jobs
+    except Refusal as refusal:
+        return refusal.as_result()
+    working = jobs.spawn(_perform(call, operation, params))
+    try:
+        await asyncio.wait([working])
+    finally:
+        if operation.abandonable:
+            working.cancel()
+    if working.cancelled():
+        return Refusal("cancelled", "The operation was cut short: its run or the server ended.").as_result()
+    return working.result()
+
+
+async def _perform(call: Call, operation: Operation[Any, Any], params: BaseModel) -> Json:
+    try:
+        result: BaseModel = await HANDLERS[operation.tool](call, params)
+        return result.model_dump(mode="json")
+    except Refusal as refusal:
+        return refusal.as_result()
+    except OSError as error:
+        log.exception("%s failed", operation.tool)
+        return Refusal("system_error", f"{one_line(str(error))}.").as_result()
+    except Exception as error:
+        log.exception("%s failed", operation.tool)
+        message = f"Loopd has a fault ({type(error).__name__}). Details: {call.engine.state_dir}/server.log"
+        return Refusal("internal_error", message).as_result()
+
+
+def _find(caller: Caller, tool: object) -> Operation[Any, Any]:
+    if not isinstance(tool, str) or tool not in operations():
+        hint = suggestion(one_line(str(tool)), operations()) or " `loopd call --list` names them all."
+        raise Refusal("unknown_tool", f"Loopd {__version__} has no tool `{one_line(str(tool))}`.{hint}")
+    operation = operations()[tool]
+    if caller.role not in operation.roles:
+        allowed = ", ".join(sorted(operation.roles)).replace("_", " ")
+        raise Refusal(
+            "forbidden", f"`{tool}` is not for a {caller.role.replace('_', ' ')}, only for: {allowed}."
+        )
+    return operation
+
+
+def _parse(operation: Operation[Any, Any], arguments: object) -> BaseModel:
+    if arguments is None or arguments == []:  # Lua sends an empty table as a list
+        arguments = {}
+    if not isinstance(arguments, dict):
+        raise Refusal("invalid_arguments", "The arguments must be a JSON object.")
+    _check_storable([arguments], 0)
+    try:
+        params: BaseModel = operation.params.model_validate(arguments)
+    except ValidationError as error:
+        raise Refusal("invalid_arguments", explain(error, operation.params, "argument")) from None
+    return params
+
+
+def _check_storable(values: Sequence[object], depth: int) -> None:
+    if depth > MOST_NESTING:
+        raise Refusal("invalid_arguments", f"The arguments are nested more than {MOST_NESTING} deep.")
+    for value in values:
+        if isinstance(value, dict):
+            _check_storable([*value, *value.values()], depth + 1)
+        elif isinstance(value, list):
+            _check_storable(value, depth + 1)
+        elif isinstance(value, str) and not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError:
+                raise Refusal("invalid_arguments", "An argument is not valid UTF-8 text.") from None

@@ -1,0 +1,61 @@
+"""Opening and following transcripts and logs."""
+
+import asyncio
+
+from loopd.engine.core import Engine
+from loopd.engine.documents import Documents
+from loopd.operations.dispatch import Call, handles
+from loopd.protocol.documents import (
+    APPENDED,
+    FOLLOW,
+    UNFOLLOW,
+    Appended,
+    Document,
+    FollowParams,
+    UnfollowParams,
+)
+from loopd.protocol.rows import Result
+from loopd.views.transcripts import document_text
+
+_OPENING_BYTES = 2**20
+_PUSH_BYTES = 2**16
+_PAUSE_SECONDS = 0.05
+
+
+def open_document(engine: Engine, document_id: str, title: str) -> Document:
+    """Its last megabyte."""
+    data, next_offset = engine.service(Documents).read(document_id, None, _OPENING_BYTES)
+    text = document_text(document_id, data).lstrip("\n")
+    if next_offset > len(data):
+        text = f"[The start is in {engine.service(Documents).path(document_id)}]\n{text}"
+    return Document(id=document_id, title=title, language="log", text=text, next_offset=next_offset)
+
+
+@handles(FOLLOW)
+async def follow(call: Call, params: FollowParams) -> Result:
+    documents = call.engine.service(Documents)
+    documents.path(params.id)
+
+    async def push() -> None:
+        grew = asyncio.Event()
+        offset = params.offset
+        with documents.grew.listening(lambda document_id: grew.set() if document_id == params.id else None):
+            while True:
+                await asyncio.sleep(_PAUSE_SECONDS)
+                await call.peer.drained()
+                grew.clear()
+                data, offset = documents.read(params.id, offset, _PUSH_BYTES)
+                if data:
+                    text = document_text(params.id, data)
+                    call.peer.notify(APPENDED, Appended(id=params.id, text=text, next_offset=offset))
+                else:
+                    await grew.wait()
+
+    call.peer.push(("document", params.id), push())
+    return Result()
+
+
+@handles(UNFOLLOW)
+async def unfollow(call: Call, params: UnfollowParams) -> Result:
+    call.peer.push(("document", params.id), None)
+    return Result()
