@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import posixpath
-import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -23,7 +22,7 @@ __all__ = ["REFS", "Change", "Checkout", "Head", "Snapshot", "open_checkout"]
 REFS = "refs/loopd/"
 _UNCOMMITTED = "Uncommitted work, saved by Loopd"
 _FIXED_DATES = {"GIT_AUTHOR_DATE": "@0 +0000", "GIT_COMMITTER_DATE": "@0 +0000"}
-_OPERATIONS = {
+OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply/applying": "am",
     "rebase-apply": "rebase",
@@ -59,8 +58,7 @@ class Checkout:
         self.common_dir = common_dir
         self.state_dir = state_dir
         self.git = Git(root, {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(root)})
-        name = hashlib.sha256(os.fsencode(f"{root}\0{git_dir}")).hexdigest()[:16]
-        folder = state_dir / "indexes" / name
+        self.private_dir = folder = private_dir(state_dir, root, git_dir)
         self._index = _indexes.setdefault(folder, PrivateIndex(self.git, git_dir, common_dir, folder))
         self._submodules: dict[str, tuple[object, Checkout | None]] = {}
 
@@ -102,7 +100,7 @@ class Checkout:
         identity = marker[0] if (folder / ".git").is_dir() else marker
         if path not in self._submodules or self._submodules[path][0] != identity:
             try:
-                found = await _locate(folder, self.state_dir)
+                found = await locate(folder, self.state_dir)
             except Refusal:
                 return None
             self._submodules[path] = identity, found if found and found.root == folder else None
@@ -133,14 +131,8 @@ class Checkout:
         git = self.git.using(**LOOPD_IDENTITY)
         await git.run("update-ref", "--create-reflog", f"{REFS}submodule-work", commit)
 
-    def discard_index(self) -> None:
-        shutil.rmtree(self._index.folder, ignore_errors=True)
-        for _, submodule in self._submodules.values():
-            if submodule:
-                submodule.discard_index()
-
     async def head(self) -> Head:
-        operation = next((name for file, name in _OPERATIONS.items() if (self.git_dir / file).exists()), None)
+        operation = next((name for file, name in OPERATIONS.items() if (self.git_dir / file).exists()), None)
         answer = await self.git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
         commit, ref = (
             answer.split("\n")[:2] if answer else (None, await self.git.line("symbolic-ref", "HEAD"))
@@ -196,6 +188,10 @@ class Checkout:
             await self.git.run("update-ref", "--no-deref", "-z", "--stdin", stdin=join(commands))
 
 
+def private_dir(state_dir: Path, root: Path, git_dir: Path) -> Path:
+    return state_dir / "indexes" / hashlib.sha256(os.fsencode(f"{root}\0{git_dir}")).hexdigest()[:16]
+
+
 def below(folder: str, paths: Collection[str]) -> list[str]:
     return [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
 
@@ -203,7 +199,7 @@ def below(folder: str, paths: Collection[str]) -> list[str]:
 async def open_checkout(folder: Path, state_dir: Path) -> Checkout | None:
     """None outside git, and in a folder that its repository ignores, where snapshots would see nothing."""
     folder = folder.resolve()
-    checkout = await _locate(folder, state_dir.resolve())
+    checkout = await locate(folder, state_dir.resolve())
     if checkout is None or not folder.is_relative_to(checkout.root):
         return None
     if folder != checkout.root:
@@ -213,7 +209,7 @@ async def open_checkout(folder: Path, state_dir: Path) -> Checkout | None:
     return checkout
 
 
-async def _locate(folder: Path, state_dir: Path) -> Checkout | None:
+async def locate(folder: Path, state_dir: Path) -> Checkout | None:
     if not any(os.path.lexists(place / ".git") for place in (folder, *folder.parents)):
         return None
     git = Git(folder, {})

@@ -1,8 +1,14 @@
-"""Looking at working files the way git does: never through a symbolic link to a folder."""
+"""Handling working files the way git does: never through a symbolic link to a folder."""
 
+import filecmp
 import os
+import shutil
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from loopd.domain.errors import Refusal
 
 
 class Disk:
@@ -53,3 +59,37 @@ def version_of(path: Path) -> tuple[int, ...] | None:
 def parents(path: str) -> list[str]:
     """Outermost first."""
     return [path[:position] for position, character in enumerate(path) if character == "/"]
+
+
+def same_content(one: Path, other: Path) -> bool:
+    if one.is_symlink() or other.is_symlink():
+        return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
+    return os.access(one, os.R_OK) and os.access(other, os.R_OK) and filecmp.cmp(one, other, shallow=False)
+
+
+def remove_file(root: Path, path: str) -> None:
+    """Also removes the folders that this leaves empty, as git does."""
+    (root / path).unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in reversed(parents(path)):
+            (root / folder).rmdir()
+
+
+def remove_folder(folder: Path) -> None:
+    """Read-only folders, which some package managers make, go too."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        folder.chmod(0o700)
+        for place, names, _ in os.walk(folder):
+            for inner in (Path(place, name) for name in names):
+                if not inner.is_symlink():
+                    inner.chmod(0o700)
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def refusing_disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal("write_failed", f"Can't change a file ({error}). Fix that and try again.") from None

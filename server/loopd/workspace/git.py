@@ -35,6 +35,11 @@ _SETTINGS = {
     "core.safecrlf": "false",
     "core.quotePath": "false",
     "i18n.commitEncoding": "UTF-8",
+    "user.useConfigOnly": "true",
+    "merge.default": "text",
+    "merge.renames": "true",
+    "merge.directoryRenames": "false",
+    "merge.renormalize": "false",
     # Each of these could hide an edit, or tie a private index to files in the user's repository.
     "core.ignoreStat": "false",
     "core.checkStat": "default",

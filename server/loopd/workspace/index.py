@@ -55,7 +55,7 @@ class _Contents:
 
 class PrivateIndex:
     def __init__(self, git: Git, git_dir: Path, common_dir: Path, folder: Path) -> None:
-        self.folder = folder
+        self._folder = folder
         self._users_index = git_dir / "index"
         self._objects = common_dir / "objects"
         self._git = git.using(GIT_INDEX_FILE=folder / "index")
@@ -76,7 +76,7 @@ class PrivateIndex:
                     contents = await self._seeded(known)
                     tree, unstored = await self._update(contents, pins, commit_of)
                 except OSError as error:
-                    message = f"Can't write an index in {self.folder}: {error}. Fix that and try again."
+                    message = f"Can't write an index in {self._folder}: {error}. Fix that and try again."
                     raise Refusal("git_failed", message) from None
                 except Refusal as refusal:
                     tries += 1
@@ -91,7 +91,7 @@ class PrivateIndex:
         return version_of(self._objects / "pack"), (self._objects / tree[:2] / tree[2:]).exists()
 
     async def _seeded(self, known: _Contents | None) -> _Contents:
-        index, seed, disk = self.folder / "index", self.folder / "seed", Disk(self._git.folder)
+        index, seed, disk = self._folder / "index", self._folder / "seed", Disk(self._git.folder)
         if known and (
             self._storage(known.tree or "") != self._storage_version
             or not index.exists()
@@ -101,14 +101,14 @@ class PrivateIndex:
         users_version = version_of(self._users_index)
         if known and users_version == self._seed_version:
             return known
-        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         _copy_index(self._users_index, seed)
         self._seed_version = users_version
         listing = await self._seed.run("ls-files", "-z", "--stage", "-v")
         contents = _Contents(hashlib.sha256(listing).digest())
         if known and known.listing_digest == contents.listing_digest:
             return known
-        (self.folder / "index.lock").unlink(missing_ok=True)
+        (self._folder / "index.lock").unlink(missing_ok=True)
         _copy_index(seed, index)
         await self._adopt(listing, contents, disk)
         return contents
@@ -156,7 +156,7 @@ class PrivateIndex:
                 wanted[path] = None
                 if path in repositories and disk.has_folder(path):
                     folders.append(path)
-            elif disk.is_readable(path) and (tracked or _may_store(path, status)):
+            elif disk.is_readable(path) and (tracked or may_store(path, status)):
                 files[path] = status
             else:
                 unstored[path] = f"{status.st_size} {status.st_mtime_ns}"
@@ -187,7 +187,7 @@ class PrivateIndex:
         contents.doubtful = {path for path in files if version(disk.file(path)) != version(files[path])}
 
 
-def _may_store(path: str, status: os.stat_result) -> bool:
+def may_store(path: str, status: os.stat_result) -> bool:
     return status.st_size <= LARGEST_UNTRACKED_BYTES and not path.rpartition("/")[2].startswith(".env")
 
 

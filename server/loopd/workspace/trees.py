@@ -1,13 +1,15 @@
 """Reading and editing git trees, without touching working files."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
 from loopd.workspace.git import Git, join, split
 
 SUBMODULE = "160000"
-SYMLINK = "120000"
 _MOST_ARGUMENTS = 200
 
 
@@ -81,3 +83,20 @@ async def set_entries(git: Git, edits: Mapping[str, Entry | None]) -> None:
     records = [f"{entry.mode} {entry.id}\t{path}" for path, entry in edits.items() if entry]
     if records:
         await git.run("update-index", "-z", "--index-info", stdin=join(records))
+
+
+@contextmanager
+def scratch_folder(state_dir: Path) -> Iterator[Path]:
+    state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with TemporaryDirectory(prefix="scratch-", dir=state_dir) as folder:
+        yield Path(folder)
+
+
+async def edited(git: Git, state_dir: Path, tree: str, edits: Mapping[str, Entry | None]) -> str:
+    if not edits:
+        return tree
+    with scratch_folder(state_dir) as folder:
+        git = git.using(GIT_INDEX_FILE=folder / "index")
+        await git.run("read-tree", tree)
+        await set_entries(git, edits)
+        return await git.line("write-tree")
