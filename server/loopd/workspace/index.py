@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from stat import S_ISLNK
 
 from loopd.domain.errors import Refusal
 from loopd.workspace.disk import Disk, version, version_of
@@ -87,14 +88,14 @@ class PrivateIndex:
                     return tree, unstored
 
     def _storage(self, tree: str) -> object:
-        """Changes when `git gc` or `git prune` may have dropped objects that only this index names."""
-        return version_of(self._objects / "pack"), (self._objects / tree[:2] / tree[2:]).exists()
+        """Changes when another process wrote this index, or git may have pruned objects that it names."""
+        is_loose = (self._objects / tree[:2] / tree[2:]).exists()
+        return version_of(self._folder / "index"), version_of(self._objects / "pack"), is_loose
 
     async def _seeded(self, known: _Contents | None) -> _Contents:
         index, seed, disk = self._folder / "index", self._folder / "seed", Disk(self._git.folder)
         if known and (
             self._storage(known.tree or "") != self._storage_version
-            or not index.exists()
             or any(map(disk.status, known.outside_sparse))
         ):
             known = None
@@ -164,6 +165,7 @@ class PrivateIndex:
         for path, commit in zip(folders, await together(*map(commit_of, folders)), strict=True):
             wanted[path] = Entry(SUBMODULE, commit) if commit else contents.submodules.get(path)
 
+        wanted = dict.fromkeys(_displaced(contents, files)) | wanted
         await self._write(contents, wanted, files)
         contents.tree = contents.tree or await self._git.line("write-tree")
         return contents.tree, unstored
@@ -185,6 +187,12 @@ class PrivateIndex:
         # A file that vanished meanwhile has left the index, and no scan would report its return.
         disk = Disk(self._git.folder)
         contents.doubtful = {path for path in files if version(disk.file(path)) != version(files[path])}
+
+
+def _displaced(contents: _Contents, files: Mapping[str, os.stat_result]) -> list[str]:
+    """The files of a folder that became a link. Git's scan misses them when the link leads to itself."""
+    links = tuple(f"{p}/" for p, status in files.items() if S_ISLNK(status.st_mode) and not contents.holds(p))
+    return [path for path in (*contents.tracked, *contents.added) if path.startswith(links)] if links else []
 
 
 def may_store(path: str, status: os.stat_result) -> bool:

@@ -34,10 +34,9 @@ class _Journal:
         except (FileNotFoundError, ValueError):
             request_then, writes = None, []
         merge_files.remove_leftovers(checkout.root, (path for path, _, _ in writes))
-        self.is_repeat = request_then == request
         self.writes = [
             Difference(path, path, old and Entry(*old), new and Entry(*new))
-            for path, old, new in (writes if self.is_repeat else [])
+            for path, old, new in (writes if request_then == request else [])
         ]
 
     def record(self, writes: list[Difference]) -> None:
@@ -53,7 +52,8 @@ class _Plan:
     checkout: Checkout
     prefix: str
     journal: _Journal
-    present: str
+    before: str
+    is_resumed: bool
     conflicts: set[str]
     changes: list[Difference]
     writes: list[Difference]
@@ -73,8 +73,9 @@ async def merge_into(
     """Changes to `ignore` paths are left out. Calling it again after an interruption finishes the merge."""
     with refusing_disk_errors(), ExitStack() as scratch:
         plans = await _plan(checkout, "", base, theirs, save_as, ignore, scratch)
-        if not (plans[0].journal.is_repeat and save_as in await checkout.refs(save_as)):
-            await checkout.keep({save_as: plans[0].present})
+        # With a submodule half merged, only the tree that the first call saved shows it as it was.
+        if not (any(plan.is_resumed for plan in plans[1:]) and save_as in await checkout.refs(save_as)):
+            await checkout.keep({save_as: plans[0].before})
         conflicts = {plan.prefix + path for plan in plans for path in plan.conflicts}
         if conflicts and not skip_conflicts:
             return Merge(False, sorted(conflicts), [])
@@ -144,7 +145,10 @@ async def _plan(
         blocked |= unsafe
     writes = [write for write in writes if write.path not in unsafe]
     conflicts |= unmergeable
-    return [_Plan(checkout, prefix, journal, present, conflicts, changes, writes, staged, versions), *inner]
+    return [
+        _Plan(checkout, prefix, journal, ours, ours != present, conflicts, changes, writes, staged, versions),
+        *inner,
+    ]
 
 
 async def _without_own_writes(checkout: Checkout, present: str, journal: _Journal) -> str:

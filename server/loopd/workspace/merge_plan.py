@@ -7,7 +7,7 @@ from loopd.workspace import trees
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import parents
 from loopd.workspace.git import LOOPD_IDENTITY, split, together
-from loopd.workspace.trees import Difference
+from loopd.workspace.trees import Difference, Entry
 
 # Git moves a file that is in a folder's way to `path~<commit>`.
 _MOVED_ASIDE = re.compile(r"~[0-9a-f]{40,64}$")
@@ -26,7 +26,7 @@ async def merge_trees(
                 trees.differences(git, base, theirs, renames=True),
             )
             involved = _involved(fresh, [*own, *incoming])
-            undo = {}
+            undo: dict[str, Entry | None] = {}
             for change in incoming:
                 if change.path in involved:
                     undo |= (

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from loopd.domain.decoding import decode_text
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import Disk, parents, refusing_disk_errors
@@ -48,9 +49,11 @@ def suggest_setup(root: Path) -> str | None:
 
 
 async def copy_included(source: Checkout, target: Checkout, patterns: Sequence[str]) -> list[str]:
-    """Copies the files that `.worktreeinclude` or `patterns` name and no snapshot holds. Overwrites nothing."""
+    """Copies what `.worktreeinclude` or `patterns` name and no snapshot holds. Overwrites nothing."""
     with refusing_disk_errors():
-        lines = [*_read_lines(source.root / ".worktreeinclude"), *patterns]
+        file = source.root / ".worktreeinclude"
+        lines = decode_text(file.read_bytes(), str(file)).split("\n") if file.is_file() else []
+        lines += patterns
         if not lines:
             return []
         with scratch_folder(source.state_dir) as scratch:
@@ -71,14 +74,6 @@ async def copy_included(source: Checkout, target: Checkout, patterns: Sequence[s
 async def copy_unstored(source: Checkout, target: Checkout) -> list[str]:
     """Copies what a merge can't bring: new `.env*` and very large files. Overwrites nothing."""
     return await _copy(source, target, (await source.snapshot()).unstored)
-
-
-def _read_lines(file: Path) -> list[str]:
-    if not file.is_file():
-        return []
-    data = file.read_bytes()
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    return data.decode(encoding, "replace" if encoding == "utf-16" else "surrogateescape").splitlines()
 
 
 async def _copy(source: Checkout, target: Checkout, paths: Iterable[str]) -> list[str]:

@@ -1,0 +1,59 @@
+import pytest
+
+from loopd.domain.errors import Refusal
+from loopd.workspace.branches import build_branch, commit_tree, delete_branch, free_branch_name, set_branch
+from tests.support.repos import git, write
+from tests.workspace.folders import tree
+
+
+async def test_one_commit_for_each_step_that_changes_something(checkout_of):
+    checkout = await checkout_of()
+    start, steps = (await checkout.head()).commit, []
+    for message, content in (("- First é", "1"), ("Nothing", "1"), ("Second", "2")):
+        write(checkout.root, {"a": content})
+        steps.append((message, await tree(checkout)))
+    await build_branch(checkout, name="loopd/x", start_commit=start, steps=steps[2:])
+    tip = await build_branch(checkout, name="loopd/x", start_commit=start, steps=steps)
+
+    log = git(checkout.root, "log", "--format=%an: %s", "main..loopd/x")
+    assert log.splitlines() == ["Loopd: Second", "Loopd: - First é"]
+    for _ in range(2):
+        assert git(checkout.root, "rev-parse", await delete_branch(checkout, "loopd/x", save_as="x")) == tip
+    assert git(checkout.root, "branch") == "* main"
+
+
+async def test_commits_are_in_the_users_name_when_there_is_one(checkout_of):
+    checkout = await checkout_of()
+    git(checkout.root, "config", "user.name", "user")
+    git(checkout.root, "config", "user.email", "user@example.invalid")
+    commit = await commit_tree(checkout, tree=await tree(checkout), parent="HEAD", message="Work")
+    assert git(checkout.root, "show", "--format=%an %ce", commit) == "user user@example.invalid"
+
+
+async def test_a_branch_that_is_checked_out_or_unknown_is_refused(checkout_of, tmp_path):
+    checkout = await checkout_of()
+    git(checkout.root, "worktree", "add", "-b", "other", str(tmp_path / "other"))
+    for name in ("main", "other"):
+        for call in (set_branch(checkout, name, "HEAD"), delete_branch(checkout, name, save_as="x")):
+            with pytest.raises(Refusal, match=f"{name} is checked out in"):
+                await call
+    with pytest.raises(Refusal, match="names no commit"):
+        await delete_branch(checkout, "missing", save_as="x")
+
+
+@pytest.mark.parametrize(
+    ("title", "existing", "expected"),
+    [
+        ("Fix the café's ../tests.lock!", [], "loopd/fix-the-cafe-s-tests-lock"),
+        ("修复", [], "loopd/loop"),
+        ("word " * 30, [], "loopd/" + "-".join(["word"] * 8)),
+        ("x", ["loopd/X", "loopd/x-2/y"], "loopd/x-3"),
+        ("x", ["loopd"], "loopd-x"),
+    ],
+)
+async def test_free_names(checkout_of, title, existing, expected):
+    checkout = await checkout_of()
+    for name in existing:
+        git(checkout.root, "branch", name)
+    assert await free_branch_name(checkout, title) == expected
+    await set_branch(checkout, expected, "HEAD")
