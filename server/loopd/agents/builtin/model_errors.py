@@ -1,0 +1,74 @@
+"""Reading a provider's error: what kind of fault it is, and what the user can do about it."""
+
+import re
+
+from pydantic_ai import exceptions
+
+from loopd.agents.builtin.faults import describe, failure, without_keys
+from loopd.agents.builtin.providers import ModelName
+from loopd.agents.contract import AgentError
+from loopd.domain.text import one_line
+
+# pydantic-ai knows the large providers' error codes; compatible servers say it only in words.
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|size)|(prompt|input) is too long|too many (input )?tokens", re.IGNORECASE
+)
+_NO_TOOLS = re.compile(r"not support tool|tool choice requires|tools param requires", re.IGNORECASE)
+_NO_MODEL = re.compile(r"(invalid|unknown|not a valid) model|model.{0,80}not (exist|found)", re.IGNORECASE)
+
+
+def classify(error: Exception, model: ModelName) -> AgentError:
+    provider, status, detail = model.provider, _status(error), _detail(error)
+    retry_after = getattr(error, "retry_after", None)
+    rejected = status in (400, 422)
+    if isinstance(error, exceptions.ModelQuotaExceededError) or status == 402:
+        message = f"The quota for {model} is used up ({detail}): add credit, or use another model."
+        return failure("rate_limit", message, retry_after)
+    if isinstance(error, exceptions.ModelRateLimitError) or status == 429:
+        message = f"{model} is rate limited ({detail}): wait, or use another model."
+        return failure("rate_limit", message, retry_after)
+    if isinstance(error, exceptions.ModelAuthenticationError) or status in (401, 403):
+        return failure(
+            "auth", f"{provider.name} refused the API key ({detail}): check {provider.key_variable}."
+        )
+    if (
+        isinstance(error, exceptions.ModelContextWindowExceededError)
+        or status == 413
+        or _OVERFLOW.search(detail)
+    ):
+        message = f"The request is too long for {model} ({detail}): shorten it, or use a larger context."
+        return failure("overflow", message)
+    if _NO_TOOLS.search(detail):
+        return failure("unknown_model", f"{model} can't call tools ({detail}): choose a model that can.")
+    if (
+        isinstance(error, exceptions.ModelNotFoundError)
+        or status == 404
+        or (rejected and _NO_MODEL.search(detail))
+    ):
+        also = f" and {provider.url_variable}" if provider.url else ""
+        return failure("unknown_model", f"{model} was not found ({detail}): check the model's name{also}.")
+    if isinstance(error, exceptions.ModelConnectionError):
+        url = provider.url or provider.default_url
+        cure = f"check that a server runs at {url} ({provider.url_variable})" if url else "check the network"
+        return failure("passing", f"{model} can't be reached ({detail}): {cure}.")
+    return failure("passing", f"{model} failed ({detail}): try again, or use another model.", retry_after)
+
+
+def is_rejection(error: Exception) -> bool:
+    """The same request would get the same answer."""
+    status = _status(error)
+    return isinstance(error, exceptions.UserError) or (400 <= status < 500 and status not in (408, 409, 429))
+
+
+def _status(error: Exception) -> int:
+    return error.status_code if isinstance(error, exceptions.ModelHTTPError) else 0
+
+
+def _detail(error: Exception) -> str:
+    if not isinstance(error, exceptions.ModelHTTPError):
+        return describe(error)
+    body = error.body
+    for key in ("error", "message"):
+        if isinstance(body, dict):
+            body = body.get(key, body)
+    return one_line(without_keys(f"HTTP {error.status_code}: {body or 'no reason given'}"), 300).rstrip(".")

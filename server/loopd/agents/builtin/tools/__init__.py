@@ -1,0 +1,1 @@
+"""What the model can do: files, search, the shell, and the tools of MCP servers."""
