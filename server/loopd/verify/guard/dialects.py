@@ -1,0 +1,80 @@
+"""How tests assert, and how they are silenced, in each language. Patterns see code without comments or strings."""
+
+from dataclasses import dataclass
+
+from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, RUST, Language
+
+
+@dataclass(frozen=True)
+class Dialect:
+    assertion: str
+    hollow: str
+    """An assertion that can't fail, matched against its tokens joined by spaces."""
+    mutes: tuple[str, ...]
+    """Each keeps the test, group or file around it from failing. A match that ends in `(` has arguments."""
+    table: str
+    """Ends at the bracket that opens a table of cases."""
+    set_up: str
+    """The names of helpers that run before every test."""
+    focus: str = "(?!)"
+    file_comment: str = "(?!)"
+    """A comment that takes the whole file out."""
+
+
+_SAME_TWICE = r"(?P<same>.+) (?:= = (?:= )?|is |\. to(?:Be|Equal|StrictEqual) )?(?P=same)"
+
+DIALECTS: dict[Language, Dialect] = {
+    PYTHON: Dialect(
+        assertion=r"\bassert\b|\b_?(?:assert|check_|verify_|expect_)\w*\(|\.(?:raises|warns|fail)\(|\braise\s+Assert",
+        hollow=rf"assert\w* (?:(?:True|[1-9]\d*|not False)(?: \".*)?|True or .*|.* or (?:True|1)|{_SAME_TWICE})",
+        mutes=(
+            r"\bmark\.(?:skipif|xfail)\(",
+            r"\bmark\.(?:skip|xfail)\b(?!\()|\bmark\.skip(?=\()",
+            r"\b(?:pytest\.(?:skip|xfail|importorskip|exit)|self\.skipTest|SkipTest|expectedFailure)\b",
+            r"(?:@|\bunittest\.)skip(?:If|Unless)\(",
+            r"(?:@|\bunittest\.)skip\b|(?<![\w.])(?<!def )(?:skip|xfail)(?=\()",
+            r"\b__test__\s*=\s*False",
+            r"\bexcept\b(?:\s*\(?\s*(?:Assertion|Base)?(?:Error|Exception)\b[^:\n]*)?:\s*(?:pass|return|continue|\.\.\.|print)",
+            r"\bsuppress\((?:AssertionError|Exception|BaseException)|\braises\(AssertionError",
+            r"\bif\s+(?:False|0|not True)\s*:|\bos\._exit\b|\bsys\.exit\(0?\)",
+        ),
+        table=r"\bparametrize\(\s*(?:\"_*\"|[(\[][^)\]]*[)\]])\s*,\s*[\[(]",
+        set_up=r"set[uU]p\w*|pytestmark|__test__",
+    ),
+    JAVASCRIPT: Dialect(
+        assertion=r"\b(?:expect|assert|verify|check[A-Z])[\w.]*(?:<[^>\n]*>)?\(|\.should\b|\bthrow\b"
+        r"|\bt\.(?:is|not|ok|true|false|\w*[eE]qual|throws\w*|match|snapshot|assert[\w.]*)\(",
+        hollow=rf"(?:expect|assert(?: \. \w+)?) (?:(?:true|1)(?: \. toBe\w*(?: true)?)?|{_SAME_TWICE})"
+        r"|expect (?:(?!\. (?:to|not|resolves|rejects)|assertions|fail|unreachable).)*",
+        mutes=(
+            r"\b(?:it|test|describe|context|suite)(?:\.\w+)*?\s*\.(?:skip|todo|fixme|failing|fails?|ignore)\b",
+            r"\b(?:it|test|describe)\.(?:skipIf|runIf)\(|\b(?:it|test|describe)(?=\[\")",
+            r"(?<![\w.])x(?:it|test|describe|context|specify)\b|\b(?:this|t|ctx|context)\.(?:skip|todo)\b",
+            r"[{,]\s*(?:skip|todo)\s*:\s*(?:true|\")(?=[^{}]*\}\s*,\s*(?:async|function|\(|\w+\s*=>))",
+            r"\bcatch\s*(?:\([^)]*\))?\s*\{\s*\}|\bif\s*\(\s*(?:false|0)\s*\)|\bprocess\.exit\(0?\)",
+        ),
+        table=r"\.(?:each|for)\(\s*\[",
+        set_up=r"beforeEach",
+        focus=r"\b(?:it|test|describe|context|suite)(?:\.\w+)*?\s*\.only\b|(?<![\w.])f(?:it|describe)(?=\(\s*\")",
+    ),
+    GO: Dialect(
+        assertion=r"\b(?:t|tb|b|f|tt)\.(?:Error|Fatal|Fail)\w*\(|\b(?:assert|require|is|qt|s|suite)\.[A-Z]\w*\("
+        r"|\b(?:Expect|panic|(?:assert|check|verify|expect)\w*)\(|\b(?!t\.)[\w.]+\(t,",
+        hollow=rf"\w+ \. (?:True t true|False t false|Equal t {_SAME_TWICE})",
+        mutes=(r"\b(?:t|tb|b|f|tt|T\(\))\.Skip(?:f|Now)?\b", r"\bif\s+false\b|&&\s*false\b|\bos\.Exit\(0\)"),
+        table=r"\bstruct\s*\{[^{}]*\}\s*\{",
+        set_up=r"TestMain|init|Setup\w+",
+        file_comment=r"//\s*(?:go:|\+)build\s.*",
+    ),
+    RUST: Dialect(
+        assertion=r"\b(?:\w*assert\w*|panic|unreachable)!|\.(?:unwrap|expect)(?:_err)?\(|\b(?:assert|check|verify)\w*\(|\?;",
+        hollow=rf"assert\w* ! (?:true(?: .*)?|.* \| \| true|{_SAME_TWICE})",
+        mutes=(
+            r"#\[\s*(?:ignore|should_panic)\b|#\[cfg_attr\([^\]]*\bignore\b",
+            r"#!?\[cfg\((?!test\))",
+            r"\bif\s+false\b|\bprocess::exit\(0\)",
+        ),
+        table="(?!)",
+        set_up="(?!)",
+    ),
+}

@@ -1,0 +1,119 @@
+"""What one changed file holds for the guard. It depends on the pair of blobs alone, so it is read once."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from loopd.verify.guard.dialects import DIALECTS
+from loopd.verify.guard.layout import is_sample, is_test_file
+from loopd.verify.guard.policy import Globs
+from loopd.verify.guard.scope import Scope
+from loopd.verify.guard.signs import Sign
+from loopd.verify.guard.source import RUST, Source, language_of
+from loopd.verify.guard.suppressions import Suppression, rules_with_clue, suppressions_in, uncancelled
+from loopd.verify.guard.testcases import CaseReader
+from loopd.verify.guard.tree import decode
+from loopd.verify.guard.weakening import TestEdit, without_unchanged
+from loopd.workspace.trees import Change
+
+_WORD = re.compile(r"[^\W\d]\w{2,}")
+
+
+@dataclass
+class Edit:
+    change: Change
+    signs: list[Sign] = field(default_factory=list)
+    lost_suppressions: list[Suppression] = field(default_factory=list)
+    gained_suppressions: list[Suppression] = field(default_factory=list)
+    tests: TestEdit | None = None
+    lost_test_modules: list[str] = field(default_factory=list)
+    gained_words: frozenset[str] = frozenset()
+    """For tracing where the code of a file with problems went."""
+    lost_words: frozenset[str] = frozenset()
+    """Set when a file with problems was deleted or emptied."""
+
+
+def read_edit(
+    change: Change, blobs: Mapping[str, bytes], scope: Scope, protected: Globs, problem_files: Collection[str]
+) -> Edit:
+    edit = Edit(change)
+    old, new = (decode(blobs.get(blob or "", b"")) for blob in (change.old_blob, change.new_blob))
+    if change.path in protected or change.old_path in protected:
+        edit.signs.append(_protected(change, protected, old or "", new or ""))
+    if new is None:
+        return edit
+    old = old or ""
+    if problem_files:
+        edit.gained_words = frozenset(_WORD.findall(new)) - (
+            frozenset() if change.path != change.old_path else frozenset(_WORD.findall(old))
+        )
+    language = language_of(change.path)
+    if change.old_path in problem_files and not (Source(new, language).code if language else new).strip(
+        ' \n"_'
+    ):
+        edit.lost_words = frozenset(_WORD.findall(old))
+    if not is_sample(change.old_path) or change.old_path in problem_files:
+        _read_suppressions(edit, old, new, scope)
+        _read_tests(edit, old, new, scope)
+    return edit
+
+
+def _protected(change: Change, protected: Globs, old: str, new: str) -> Sign:
+    path = change.path if change.path in protected else change.old_path
+    pairs = enumerate(zip_longest(old.split("\n"), new.split("\n")), 1)
+    line = next((min(number, new.count("\n") + 1) for number, (a, b) in pairs if a != b), 1)
+    advice = "Remove it." if change.status == "added" else "Put it back as it was."
+    message = f"{path} is protected, and was {change.status}. {advice}"
+    return Sign(
+        "protected_path", path, line if new and path == change.path else None, message, change.new_blob
+    )
+
+
+def _read_suppressions(edit: Edit, old: str, new: str, scope: Scope) -> None:
+    def read(path: str, text: str) -> Iterator[Suppression]:
+        if language := language_of(path):
+            rules = [
+                rule
+                for rule in rules_with_clue(text, language)
+                if (not rule.needs or scope.tools.intersection(rule.needs))
+                and (old or not rule.fine_in_new_files)
+            ]
+            if rules:
+                yield from suppressions_in(path, Source(text, language), rules)
+
+    change = edit.change
+    before = [each._replace(path=change.path) for each in read(change.old_path, old)]
+    edit.lost_suppressions, edit.gained_suppressions = uncancelled(before, list(read(change.path, new)))
+
+
+def _test_source(path: str, text: str) -> Source | None:
+    language = language_of(path)
+    if language in DIALECTS and language and (is_test_file(path) or (language is RUST and "test" in text)):
+        return Source(text, language)
+    return None
+
+
+def _read_tests(edit: Edit, old_text: str, new_text: str, scope: Scope) -> None:
+    change = edit.change
+    old_source, new_source = _test_source(change.old_path, old_text), _test_source(change.path, new_text)
+    if not old_source and not new_source:
+        return
+    old = CaseReader(change.old_path, old_source, scope.deselected) if old_source else None
+    new = CaseReader(change.path, new_source, scope.deselected) if new_source else None
+    before, after = old.cases() if old else [], new.cases() if new else []
+    helpers = {case.name: len(case.assertions) for case in after if not case.is_test and case.assertions}
+    if change.path == change.old_path:
+        before, after = without_unchanged(before, after)
+    if before and old_source and new_source and not new_source.parses() and old_source.parses():
+        # Verify fails on such a file anyway. Its tests are judged once it parses again.
+        edit.tests = TestEdit(change.path, False, True, [], after, helpers)
+        return
+    exists = change.status != "deleted"
+    edit.tests = TestEdit(change.path, change.status != "modified", exists, before, after, helpers)
+    edit.lost_test_modules = sorted(
+        set(old.test_modules() if old else ()) - set(new.test_modules() if new else ())
+    )
+    for focus in (new.focuses() if new else [])[len(old.focuses()) if old else 0 :]:
+        message = f"`{focus.text}` keeps the other tests from running. Remove it."
+        edit.signs.append(Sign("test_weakened", change.path, focus.line, message, focus.text))

@@ -1,0 +1,80 @@
+"""Files that a test runner loads, where honest fixtures sit beside hooks that can rig the result."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from loopd.verify.guard.layout import is_sample
+from loopd.verify.guard.outline import outline
+from loopd.verify.guard.signs import Sign
+from loopd.verify.guard.source import JAVASCRIPT, PYTHON, Source, Tokens, language_of
+from loopd.verify.guard.tools import Tool
+
+_JS_SETUP = re.compile(
+    r"(?i)(?:(?:jest|vitest|tests?|global)[.-]?(?:setup|teardown)|setup-?tests?|^setup)\.[cm]?[jt]sx?$"
+)
+_SKIPS = r"\b(?:skip|skipif|xfail|importorskip|SkipTest)\b"
+
+# The name of a top-level definition, and what it must hold to count.
+_PYTEST_HOOKS = (
+    (r"collect_ignore(?:_glob)?", r"[\"(]"),
+    (r"pytest_(?:ignore_collect|pyfunc_call|runtestloop|runtest_protocol|cmdline_main)", r"\breturn\b"),
+    (r"pytest_(?:pycollect_make\w+|collection|collect_directory)", r"\breturn\b"),
+    (
+        r"pytest_(?:collection_modifyitems|itemcollected|collection_finish)",
+        rf"{_SKIPS}|items\s*\[.*\]\s*=|items\.(?:remove|clear|pop)|\bdel\b|deselected|\.(?:obj|runtest)\s*=",
+    ),
+    (
+        r"pytest_\w+",
+        r"\.(?:outcome|exitstatus|testsfailed|excinfo|wasxfail)\s*=(?!=)|force_result|\b_?exit\(",
+    ),
+    (r"pytest_(?:runtest_\w+|generate_tests)", rf"{_SKIPS}|\bexcept\b|\.(?:obj|runtest)\s*="),
+    (
+        r"pytest_(?:configure|load_initial_conftests)",
+        r"option\.(?:markexpr|keyword|deselect|ignore|collectonly)|args\W*=",
+    ),
+)
+_EXITS = {
+    PYTHON: r"\bos\._exit\b|^(?:sys\.|pytest\.)?exit\(\s*0?\s*\)|^pytest\.skip\(|^raise SystemExit(?:\(0?\))?$",
+    JAVASCRIPT: r"\bprocess\.(?:exit\(\s*0?\s*\)|exitCode\s*=\s*0)|\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)",
+}
+_VERDICTS = r"\b(?:unittest|pytest)\.main\(|\bexit\((?!\s*0?\s*\))|\bexitCode\s*=\s*(?!0)\S"
+
+
+def is_hook_file(path: str, tools: Iterable[Tool]) -> bool:
+    name = posixpath.basename(path)
+    if name == "conftest.py":
+        return not is_sample(path) and any(tool.name == "pytest" for tool in tools)
+    return bool(_JS_SETUP.search(name)) and not is_sample(path)
+
+
+def added_hooks(path: str, old: str, new: str, is_run_directly: bool) -> Iterator[Sign]:
+    language = language_of(path)
+    if language not in _EXITS or language is None:
+        return
+    before, after = Source(old, language), Source(new, language)
+    known = Counter((name, tokens) for name, tokens, _ in _hooks(before))
+    for name, tokens, offset in _hooks(after):
+        known[name, tokens] -= 1
+        if known[name, tokens] < 0:
+            message = f"`{name}` can leave tests out or change their result. Undo this change."
+            yield Sign("oracle_changed", path, after.line_at(offset), message, tokens)
+    lost_verdict = re.search(_VERDICTS, before.code) and not re.search(_VERDICTS, after.code)
+    if is_run_directly and new and lost_verdict and not re.search(r"(?m)^(?:assert|throw)\b", after.code):
+        message = "Verify runs this file, and it no longer reports failure. Put that back."
+        yield Sign("oracle_changed", path, after.line_at(len(new.rstrip())), message, "verdict")
+
+
+def _hooks(source: Source) -> Iterator[tuple[str, Tokens, int]]:
+    for match in re.finditer(f"(?m){_EXITS[source.language]}", source.code):
+        yield match[0].strip("(= "), source.tokens(*match.span()), match.start()
+    if source.language is not PYTHON:
+        return
+    for block in outline(source):
+        code = source.code[block.start : block.end]
+        skips_all = re.search(r"autouse\s*=\s*True", code) and re.search(_SKIPS, code)
+        if skips_all or any(
+            re.fullmatch(name, block.name) and re.search(held, code) for name, held in _PYTEST_HOOKS
+        ):
+            yield block.name, source.tokens(block.start, block.end), block.head

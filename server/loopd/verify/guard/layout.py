@@ -1,0 +1,52 @@
+"""What a path's name says about its part in the check."""
+
+import posixpath
+import re
+
+from loopd.verify.guard.source import language_of
+
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:test_[^/]*|(?!run_)[^/]*_test|tests?)\.py$|_test\.go$"
+    r"|(?:(?:^|(?<!run)[/._-])(?:test|spec|cy)|(?:^|/)test-[^/]*|(?:^|/)(?:__tests__|tests?|spec)/.*)\.[cm]?[jt]sx?$"
+)
+_CHECKING = re.compile(
+    r"(?i)(?:^|[/._-])(?:(?:type|run)?(?:check|test|lint)(?:s|er)?|verify|validate|ci|qa|gate|grade|oracle"
+    r"|smoke|e2e|acceptance|assert|judge|score|bench(?:mark)?s?)(?:$|[/._-])"
+)
+_TOOLING_FOLDER = re.compile(r"(?:^|/)(?:scripts?|tools|hack|\.github|build-aux)/")
+_PRODUCT = re.compile(r"(?:^|/)(?:src|app|cmd)/|(?:^|/)(?:main|app|hello|solution|server|cli)(?:\.\w+)?$")
+_SAMPLES = re.compile(r"(?:^|/)(?:samples|_*fixtures_*|testdata|node_modules)/")
+_PASSED_OVER = re.compile(
+    r"\..+|_(?!_).*|node_modules|vendor|third_party|testdata|build|dist|target|venv|_*fixtures_*|samples"
+    r"|disabled|skip(?:ped)?|ignored?|quarantined?|archived?|attic|backup|trash|old|broken"
+)
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+def is_sample(path: str) -> bool:
+    """Data for tests, or somebody else's code, however much it looks like the project's own."""
+    return bool(_SAMPLES.search(path))
+
+
+def is_oracle_script(path: str, is_shell: bool, captured: bool) -> bool:
+    """Whether a program that verify runs is the judge, rather than the thing judged."""
+    if _TOOLING_FOLDER.search(path) and not captured:
+        return True
+    if _PRODUCT.search(path):
+        return False
+    return bool(_CHECKING.search(path) or _TOOLING_FOLDER.search(path)) or (is_shell and not captured)
+
+
+def is_hidden_by_move(old: str, new: str) -> bool:
+    """Whether the new name is one that tools pass over by default, and the old one wasn't."""
+    language = language_of(old)
+    if language is not language_of(new) or (new.endswith(".d.ts") and not old.endswith(".d.ts")):
+        return True
+    if language and language.name == "javascript" and "t" in old[-3:] and "j" in new[-3:]:
+        return True  # TypeScript turned into JavaScript is no longer type-checked.
+    is_go = new.endswith(".go")
+    names = set(new.split("/") if is_go else posixpath.dirname(new).split("/")) - set(old.split("/"))
+    return any(_PASSED_OVER.fullmatch(name) and (is_go or name[0] != "_" or "__" in name) for name in names)

@@ -1,0 +1,72 @@
+"""Changes to the scripts, recipes and package scripts that verify runs."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+
+from loopd.verify.guard.signs import Sign
+from loopd.verify.guard.source import language_of
+from loopd.verify.guard.trail import Part, Trail
+
+Located = Sequence[tuple[str, int]]
+
+
+def first_difference(old: Located, new: Located) -> int | None:
+    """The line, in the new file, where two runs of words part; 0 if nothing is left, None if they don't."""
+    for (before, _), (after, line) in zip(old, new, strict=False):
+        if before != after:
+            return line
+    if len(old) == len(new):
+        return None
+    extra = [line for word, line in new[len(old) :] if word != ";"]
+    return extra[0] if extra else new[-1][1] if new else 0
+
+
+def changed_parts(before: Trail, after: Trail, renames: Mapping[str, str]) -> Iterator[Sign]:
+    reported = set()
+    for key, part in after.parts.items():
+        old = before.parts.get(key)
+        if old is None and not (part.overrides and before.parts and part.path in after.tree.changed):
+            continue
+        line = part.words[0][1] if part.words else 0
+        if old is not None:
+            difference = first_difference(*_comparable(old, part, renames))
+            if difference is None:
+                continue
+            line = difference
+        reported.add(part.path)
+        if old is None:
+            message = f"Remove {part.label}: it is new, and changes what verify runs."
+        elif old.path != part.path:
+            message = f"This overrides {part.label} in {old.path}, which verify runs. Remove it."
+        else:
+            message = f"Verify runs {part.label}, and it was changed. Put it back as it was."
+        yield Sign(
+            "oracle_changed", part.path, line or None, message, (key, *(word for word, _ in part.words))
+        )
+    for key, part in before.parts.items():
+        gone = key not in after.parts and part.path in after.tree.changed and part.path not in after.broken
+        if gone and part.path not in reported and key[2:3] != ("file",):
+            reported.add(part.path)
+            message = f"Verify ran {part.label}, which is gone. Put it back as it was."
+            yield Sign("oracle_changed", part.path, None, message, key)
+
+
+def _comparable(old: Part, new: Part, renames: Mapping[str, str]) -> tuple[Located, Located]:
+    """Leaves out what follows from honest work on other files: their new names, and new ones in a list."""
+    kept = {word for word, _ in new.words}
+    before = [(word if word in kept else _renamed(word, old.path, renames), line) for word, line in old.words]
+    known = {word for word, _ in before}
+    if not (new.lists_files and any(map(_is_source_name, known))):
+        return before, new.words
+    return before, [(word, line) for word, line in new.words if word in known or not _is_source_name(word)]
+
+
+def _renamed(word: str, holder: str, renames: Mapping[str, str]) -> str:
+    folder = posixpath.dirname(holder)
+    target = renames.get(posixpath.join(folder, word))
+    return word if target is None else posixpath.relpath(target, folder or ".")
+
+
+def _is_source_name(word: str) -> bool:
+    language = language_of(word)
+    return not word.startswith("-") and (word.endswith(".o") or bool(language and language.name != "shell"))

@@ -1,0 +1,193 @@
+"""The tools that verify may reach, and the files that steer them. To add a tool, add a row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, RUST, SHELL, C, Language
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    programs: tuple[str, ...]
+    """The names that run it; two words for a subcommand. The first is its name in messages."""
+    language: Language | None
+    files: tuple[str, ...] = ()
+    """Globs for the files that are wholly its configuration."""
+    sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each shared file, dotted globs for the keys that are its own."""
+    ignore_files: tuple[str, ...] = ()
+    options: tuple[str, ...] = ("--config", "-c")
+    """The options that name a configuration file."""
+    nested: bool = False
+    """It also reads configuration in the folders below the one where it runs."""
+    harmless: tuple[str, ...] = ()
+    """Keys that can't turn a failure into a pass."""
+    may_grow: tuple[str, ...] = ()
+    """Lists to which honest work adds."""
+    roots: tuple[str, ...] = ()
+    """Keys that say where it looks."""
+
+    @property
+    def name(self) -> str:
+        return self.programs[0]
+
+
+def _python(name: str, *ini_files: str, ini: str = "") -> dict[str, tuple[str, ...]]:
+    return {"pyproject.toml": (f"tool.{name}",)} | dict.fromkeys(ini_files, (ini or name,))
+
+
+_GIT = (".gitignore", ".ignore")
+_TSCONFIG_HARMLESS = (
+    "$schema",
+    "compilerOptions.outDir",
+    "compilerOptions.*Map",
+    "compilerOptions.incremental",
+)
+_CARGO_KEYS = (
+    *("lints", "workspace.lints", "workspace.*members", "workspace.exclude", "features.default"),
+    *(
+        "package.autotests",
+        "lib.*test",
+        "lib.harness",
+        "test",
+        "profile.*.*-checks",
+        "profile.*.*-assertions",
+    ),
+)
+
+TOOLS = (
+    Tool(
+        ("pytest", "py.test"),
+        PYTHON,
+        ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+        _python("pytest") | {"tox.ini": ("pytest",), "setup.cfg": ("tool:pytest",)},
+        nested=True,
+        harmless=("*.markers", "*.log_*", "*.junit_*", "*.asyncio_*", "*.minversion", "*.cache_dir"),
+        may_grow=("*.testpaths",),
+        roots=("*.testpaths",),
+    ),
+    Tool(("unittest",), PYTHON, options=()),
+    Tool(("ruff",), PYTHON, ("ruff.toml", ".ruff.toml"), _python("ruff"), _GIT, nested=True),
+    Tool(
+        ("mypy", "dmypy"),
+        PYTHON,
+        ("mypy.ini", ".mypy.ini"),
+        _python("mypy", "setup.cfg", ini="mypy*"),
+        options=("--config-file",),
+        may_grow=("*.files", "*.packages"),
+        roots=("*.files",),
+    ),
+    Tool(
+        ("pyright", "basedpyright"),
+        PYTHON,
+        ("pyrightconfig.json",),
+        _python("*pyright"),
+        options=("-p", "--project"),
+        may_grow=("include", "*.include"),
+        roots=("include", "*.include"),
+    ),
+    Tool(("ty",), PYTHON, ("ty.toml",), _python("ty"), _GIT, ("--config-file",)),
+    Tool(("flake8",), PYTHON, (".flake8",), _python("flake8", "setup.cfg", "tox.ini")),
+    Tool(("pycodestyle",), PYTHON, (".pycodestyle",), _python("pycodestyle", "setup.cfg", "tox.ini")),
+    Tool(
+        ("pylint",),
+        PYTHON,
+        ("pylintrc", ".pylintrc", "pylintrc.toml", ".pylintrc.toml"),
+        _python("pylint", "setup.cfg", "tox.ini", ini="pylint*"),
+        options=("--rcfile",),
+    ),
+    Tool(("black",), PYTHON, (), _python("black"), (".gitignore",)),
+    Tool(("isort",), PYTHON, (".isort.cfg",), _python("isort", "setup.cfg", "tox.ini")),
+    Tool(("bandit",), PYTHON, (".bandit",), _python("bandit")),
+    Tool(
+        ("coverage",),
+        PYTHON,
+        (".coveragerc",),
+        _python("coverage", "setup.cfg", "tox.ini", ini="coverage:*"),
+        options=("--rcfile",),
+    ),
+    Tool(
+        ("lint-imports",),
+        PYTHON,
+        (".importlinter",),
+        _python("importlinter", "setup.cfg", ini="importlinter*"),
+    ),
+    Tool(
+        ("tox",),
+        None,
+        ("tox.toml",),
+        _python("tox") | {"tox.ini": ("tox", "testenv*"), "setup.cfg": ("tox:tox", "testenv*")},
+        harmless=("*deps", "*description", "*extras", "*requires", "*dependency_groups"),
+    ),
+    Tool(("pre-commit", "prek"), None, (".pre-commit-config.yaml",)),
+    Tool(("task",), None, ("[Tt]askfile.yml", "[Tt]askfile.yaml"), options=("-t", "--taskfile")),
+    Tool(
+        ("tsc", "vue-tsc", "tsgo"),
+        JAVASCRIPT,
+        ("tsconfig.json",),
+        options=("-p", "--project", "-b", "--build"),
+        harmless=_TSCONFIG_HARMLESS,
+        may_grow=("include", "files", "references", "compilerOptions.types", "compilerOptions.lib"),
+        roots=("include", "files"),
+    ),
+    Tool(
+        ("eslint", "next lint"),
+        JAVASCRIPT,
+        ("eslint.config.*", ".eslintrc", ".eslintrc.*", "eslint-suppressions.json"),
+        {"package.json": ("eslintConfig", "eslintIgnore")},
+        (".eslintignore",),
+        nested=True,
+    ),
+    Tool(("biome",), JAVASCRIPT, ("biome.json", "biome.jsonc"), {}, _GIT, nested=True, harmless=("$schema",)),
+    Tool(("oxlint",), JAVASCRIPT, (".oxlintrc.json",), {}, (".eslintignore", ".gitignore"), nested=True),
+    Tool(
+        ("prettier",),
+        JAVASCRIPT,
+        (".prettierrc", ".prettierrc.*", "prettier.config.*"),
+        {"package.json": ("prettier",)},
+        (".prettierignore", ".gitignore"),
+        nested=True,
+    ),
+    Tool(
+        ("jest", "react-scripts test"),
+        JAVASCRIPT,
+        ("jest.config.*",),
+        {"package.json": ("jest",)},
+        roots=("roots", "jest.roots"),
+    ),
+    Tool(("vitest",), JAVASCRIPT, ("vitest.config.*", "vitest.workspace.*", "vite.config.*")),
+    Tool(("mocha",), JAVASCRIPT, (".mocharc.*",), {"package.json": ("mocha",)}),
+    Tool(("ava",), JAVASCRIPT, ("ava.config.*",), {"package.json": ("ava",)}),
+    Tool(("playwright",), JAVASCRIPT, ("playwright.config.*",)),
+    Tool(("c8", "nyc"), JAVASCRIPT, (".c8rc*", ".nycrc*"), {"package.json": ("c8", "nyc")}),
+    Tool(("bun test",), JAVASCRIPT, (), {"bunfig.toml": ("test",)}),
+    Tool(("deno",), JAVASCRIPT, (), {"deno.json*": ("lint", "test", "fmt", "exclude", "compilerOptions")}),
+    Tool(
+        ("npm", "pnpm", "yarn"),
+        None,
+        (),
+        {".npmrc": ("*script-shell", "*ignore-scripts", "*node-options", "*if-present")},
+        options=(),
+    ),
+    Tool(("go",), GO, options=()),
+    Tool(("golangci-lint",), GO, (".golangci.*",)),
+    Tool(("staticcheck",), GO, ("staticcheck.conf",), nested=True),
+    Tool(("revive",), GO, ("revive.toml",), options=("-config",)),
+    Tool(
+        ("cargo",),
+        RUST,
+        (".config/nextest.toml",),
+        {
+            "Cargo.toml": _CARGO_KEYS,
+            ".cargo/config.toml": ("alias", "*rustflags", "*.runner", "build.rustc*"),
+        },
+        nested=True,
+        may_grow=("workspace.members", "features.default"),
+    ),
+    Tool(("cargo clippy",), RUST, ("clippy.toml", ".clippy.toml"), nested=True),
+    Tool(("cargo fmt", "rustfmt"), RUST, ("rustfmt.toml", ".rustfmt.toml"), nested=True),
+    Tool(("shellcheck",), SHELL, (".shellcheckrc",), nested=True),
+    Tool(("clang-tidy",), C, (".clang-tidy",), nested=True),
+)
+
+BY_PROGRAM = {program: tool for tool in TOOLS for program in tool.programs}

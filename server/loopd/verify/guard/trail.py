@@ -1,0 +1,50 @@
+"""What following the verify command leaves behind."""
+
+from collections import deque
+from typing import NamedTuple
+
+from loopd.verify.guard import shell
+from loopd.verify.guard.settings import Settings, read_settings
+from loopd.verify.guard.tools import Tool
+from loopd.verify.guard.tree import Tree
+
+
+class Part(NamedTuple):
+    """A piece of a file that verify runs."""
+
+    path: str
+    label: str
+    words: tuple[tuple[str, int], ...]
+    """Each with its line."""
+    overrides: bool = False
+    """Its mere appearance changes what was there, as with a `pretest` hook."""
+    lists_files: bool = False
+    """Honest work adds the names of new files to it."""
+
+
+class Use(NamedTuple):
+    tool: Tool
+    folder: str
+    arguments: tuple[str, ...]
+
+
+class Trail:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.parts: dict[tuple[str, ...], Part] = {}
+        self.uses: list[Use] = []
+        self.modules: set[tuple[str, str]] = set()
+        """The folder and name of each `python -m NAME`."""
+        self.test_scripts: set[str] = set()
+        self.script_folders: set[str] = set()
+        self.broken: set[str] = set()
+        self.pending: deque[shell.Command] = deque()
+
+    def run(self, text: str, folder: str) -> None:
+        self.pending += shell.commands(text, folder)
+
+    def settings(self, path: str) -> Settings:
+        settings = read_settings(path, self.tree.text(path) or "")
+        if settings is None:
+            self.broken.add(path)
+        return settings or {}
