@@ -1,0 +1,1 @@
+"""A goal: its contract, its lifecycle, its events and the decisions about its turns."""

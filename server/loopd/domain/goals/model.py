@@ -1,0 +1,247 @@
+"""What is known of a goal."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from loopd.domain.agents import Identity
+from loopd.domain.environments import StoredEnvironment
+from loopd.domain.goals.lifecycle import UNDER_WAY, Status
+from loopd.domain.state import Section, Writer
+from loopd.domain.usage import Budget
+
+TurnKind = Literal["steering", "input", "final_report"]
+BlockCause = Literal[
+    "worker",
+    "forced",
+    "fault",
+    "failures",
+    "rejections",
+    "findings",
+    "turns",
+    "no_progress",
+    "unmeasured",
+    "switch",
+]
+Phase = Literal["idle", "running", "checking", "waiting_retry", "waiting_command", "waiting_key"]
+
+
+class Contract(BaseModel, frozen=True):
+    """Fixed at creation."""
+
+    name: str
+    objective: str
+    checks: list[str]
+    writes: bool
+    workdir: str
+    checkout: str
+    check_cwd: str
+    artifact_dir: str
+    progress_file: str
+    isolated: bool = False
+    base_tree: str | None = None
+    """What the guard compares with; None for a read-only goal, and outside git."""
+    protect: list[str] = Field(default_factory=list)
+    allow: list[str] = Field(default_factory=list)
+    fallbacks: list[str] = Field(default_factory=list)
+
+
+class Limits(BaseModel, frozen=True):
+    turns: int
+    no_progress: int
+    failures: int
+    rejections: int
+    timeout_ms: int
+    compact_every: int | None = None
+    budget: Budget = Budget()
+    set_by_user: list[str] = Field(default_factory=list)
+    """Those of `cost`, `tokens` and `turns` that an agent may not raise."""
+
+
+class Turn(BaseModel):
+    number: int
+    run_id: str
+    kind: TurnKind
+    charged: bool
+    """Whether it counts toward the limit on turns."""
+    words: int
+    """How many of the queued inputs it carries."""
+    wakes: int
+    verdict: str | None
+    """The id of the rejection that it opens with."""
+    reported: bool = False
+    """The worker told of progress, proposed completion or began to wait."""
+    awaited: bool = False
+    ending: Literal["grace", "interrupt", "abort"] | None = None
+    """It must end: after the worker's last words, at once, or together with its process."""
+
+
+class Progress(BaseModel, frozen=True):
+    at: float
+    summary: str
+    next: str | None = None
+    evidence: str | None = None
+
+
+class Proposal(BaseModel, frozen=True):
+    """A worker's claim to be done, while the host checks it."""
+
+    id: str
+    summary: str
+    evidence: str
+
+
+class CheckResult(BaseModel, frozen=True):
+    command: str
+    exit_code: int
+    output: str
+    document: str
+    """The id of its whole log."""
+
+
+class Rejection(BaseModel, frozen=True):
+    id: str
+    """The proposal's."""
+    number: int
+    text: str
+    failed: list[CheckResult]
+    findings: list[str]
+
+
+class Completion(BaseModel, frozen=True):
+    summary: str
+    evidence: str
+    forced: bool = False
+    tree: str | None = None
+    """The one that passed."""
+
+
+class Blocker(BaseModel, frozen=True):
+    cause: BlockCause
+    reason: str
+    needed: str
+
+
+class Await(BaseModel, frozen=True):
+    id: str
+    command_id: str
+    until: str | None = None
+    ignore_case: bool = False
+
+
+class Switch(BaseModel, frozen=True):
+    identity: Identity
+    deferred: bool
+    """Nobody waits for its outcome, so a failure blocks the goal."""
+
+
+class ProviderLimit(BaseModel, frozen=True):
+    at: float
+    identity: Identity
+    message: str
+    retry_at: float | None
+    """Only when the provider said so."""
+
+
+class Goal(BaseModel):
+    id: str
+    owner: str
+    created_at: float
+    contract: Contract
+    limits: Limits
+    identity: Identity
+    environment: StoredEnvironment
+    manual: bool
+    status: Status = "active"
+    blocker: Blocker | None = None
+    completion: Completion | None = None
+
+    turn: Turn | None = None
+    session_id: str | None = None
+    turns_started: int = 0
+    turns_charged: int = 0
+    turns_since_compaction: int = 0
+    seconds: float = 0
+    turn_started_at: float | None = None
+    last_activity_at: float | None = None
+    aborted_at: float | None = None
+    last_words: str = ""
+
+    wanted: Literal["any", "steering"] | None = "steering"
+    """A turn that an owner asked for, the only kind that manual mode takes. Creation asks for the first."""
+    inputs: list[str] = Field(default_factory=list)
+    awaits: dict[str, Await] = Field(default_factory=dict)
+    wakes: list[str] = Field(default_factory=list)
+    retry_at: float | None = None
+    missing_keys: list[str] = Field(default_factory=list)
+
+    progress: list[Progress] = Field(default_factory=list)
+    seen: list[str] = Field(default_factory=list)
+    """Every fingerprint of the work so far."""
+    no_progress: int = 0
+    failures: int = 0
+    last_error: str | None = None
+    stuck: bool = False
+    final_report_given: bool = False
+
+    proposal: Proposal | None = None
+    rejection: Rejection | None = None
+    rejections: int = 0
+    verdict_unheard: bool = False
+    free_retry: bool = False
+
+    switch: Switch | None = None
+    last_switch: Identity | None = None
+    switch_failure: str | None = None
+    fallbacks_tried: list[str] = Field(default_factory=list)
+    provider_limit: ProviderLimit | None = None
+    rate_limit_waits: int = 0
+
+    @property
+    def label(self) -> str:
+        return f"Goal “{self.contract.name}”"
+
+    @property
+    def transcript(self) -> str:
+        return f"{self.id}/worker.jsonl"
+
+    @property
+    def phase(self) -> Phase:
+        if self.proposal:
+            return "checking"
+        if self.status not in UNDER_WAY:
+            return "idle"
+        if self.turn:
+            return "running"
+        if self.missing_keys:
+            return "waiting_key"
+        if self.retry_at is not None:
+            return "waiting_retry"
+        return "waiting_command" if self.awaits and not self.wakes else "idle"
+
+    @property
+    def limit_reached(self) -> Literal["turns", "no_progress"] | None:
+        if self.turns_charged >= self.limits.turns:
+            return "turns"
+        return "no_progress" if self.no_progress >= self.limits.no_progress else None
+
+
+class Goals(Section):
+    by_id: dict[str, Goal] = Field(default_factory=dict)
+
+    def writers(self) -> Iterable[Writer]:
+        return [
+            Writer(goal.id, goal.contract.checkout, f"{goal.label} ({goal.id})")
+            for goal in self.by_id.values()
+            if goal.contract.writes and goal.status in UNDER_WAY
+        ]
+
+
+def program_of(identity: Identity) -> str | None:
+    """A session belongs to one agent program, whatever its mode and model."""
+    return identity.worker or (identity.agent or "").partition("/")[0]
+
+
+def mode_of(identity: Identity) -> str | None:
+    return (identity.agent or "").partition("/")[2] or None
