@@ -46,7 +46,7 @@ CONFLICTS = {
     "folder and file": ({}, {"a/x": "1"}, {"a": "2"}, ["a"]),
     "file and link": ({}, {"a": "1"}, {"a": Link("b")}, ["a"]),
     "ignored file": ({}, {".git/info/exclude": "a", "a": "1"}, {"a": "2"}, ["a"]),
-    "onto an ignored file": ({"a": TEXT}, {".git/info/exclude": "b", "b": "1"}, {"a": None, "b": TEXT}, ["b"]),
+    "rename, ignored": ({"a": TEXT}, {".git/info/exclude": "b", "b": "1"}, {"a": None, "b": TEXT}, ["b"]),
     "ignored file in a folder": ({**IGNORE, "a/x": "1"}, {"a/y.log": "1"}, {"a": "2"}, ["a"]),
     "ignored folder link": ({"b/y": "1"}, {".git/info/exclude": "a", "a": Link("b")}, {"a/x": "2"}, ["a/x"]),
     "unstored file": ({}, {".env": "mine"}, {".env": "theirs"}, [".env"]),
@@ -136,6 +136,24 @@ async def test_reverting_keeps_later_work(checkout_of):
     assert (await merge_into(checkout, base=after, theirs=before, save_as="undone")).applied
     assert read(checkout.root) == {"a": BOTTOM, "later": "2"}
     assert not (checkout.root / "task").exists()
+
+
+async def test_reverting_an_ignore_rule_spares_the_files_that_it_covered(checkout_of):
+    checkout = await checkout_of({".gitignore": "data/"})
+    write(checkout.root, {"data/mine": "1"})
+    before = await tree(checkout)
+    write(checkout.root, {".gitignore": "", "new": "2"})
+    merge = await merge_into(checkout, base=await tree(checkout), theirs=before, save_as="undone")
+    assert merge == Merge(True, [], [".gitignore", "new"])
+    assert read(checkout.root) == {".gitignore": "data/", "data/mine": "1"}
+
+
+async def test_repeating_a_merge_that_brought_an_ignore_rule_changes_nothing(diverge):
+    checkout, request = await diverge({"a": TEXT}, {}, {"a": None, "b": TOP, ".gitignore": "a"})
+    git(checkout.root, "rm", "--cached", "a")
+    for _ in range(2):
+        assert await merge_into(checkout, **request) == Merge(True, [], [".gitignore", "b"])
+        assert read(checkout.root) == {"a": TEXT, "b": TOP, ".gitignore": "a"}
 
 
 KILLED_MERGE = """

@@ -11,7 +11,7 @@ from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace import merge_files, trees
 from loopd.workspace.branches import tree_of
 from loopd.workspace.checkout import Checkout, below
-from loopd.workspace.disk import refusing_disk_errors
+from loopd.workspace.disk import Disk, refusing_disk_errors
 from loopd.workspace.merge_plan import merge_trees
 from loopd.workspace.trees import Difference, Entry, is_submodule
 
@@ -30,18 +30,18 @@ class _Journal:
         self._file = checkout.private_dir / "merge.json"
         self._request = request
         try:
-            request_then, writes = json.loads(self._file.read_bytes())
+            request_then, self.before, writes = json.loads(self._file.read_bytes())
         except (FileNotFoundError, ValueError):
-            request_then, writes = None, []
+            request_then, self.before, writes = None, "", []
         merge_files.remove_leftovers(checkout.root, (path for path, _, _ in writes))
         self.writes = [
             Difference(path, path, old and Entry(*old), new and Entry(*new))
             for path, old, new in (writes if request_then == request else [])
         ]
 
-    def record(self, writes: list[Difference]) -> None:
+    def record(self, before: str, writes: list[Difference]) -> None:
         draft = self._file.with_suffix(".draft")
-        draft.write_text(json.dumps([self._request, [write[1:] for write in writes]]))
+        draft.write_text(json.dumps([self._request, before, [write[1:] for write in writes]]))
         draft.replace(self._file)
 
 
@@ -86,7 +86,7 @@ async def merge_into(
 
 def _install(plans: list[_Plan]) -> set[str]:
     for plan in plans:
-        plan.journal.record(plan.changes)
+        plan.journal.record(plan.before, plan.changes)
     return {
         plan.prefix + path
         for plan in plans
@@ -134,7 +134,12 @@ async def _plan(
     while True:
         merged, conflicts = await merge_trees(checkout, base, ours, theirs, blocked)
         changes = await trees.differences(git, ours, merged)
-        writes = changes if ours == present else await trees.differences(git, present, merged)
+        writes = changes
+        if ours != present:
+            involved = {change.path for change in (*changes, *journal.writes)}
+            writes = [w for w in await trees.differences(git, present, merged) if w.path in involved]
+        spared = await merge_files.newly_ignored(checkout, merged, writes, folder)
+        writes = [write for write in writes if write.path not in spared]
         staged = await merge_files.stage(checkout, merged, writes, folder)
         versions = merge_files.versions(root, writes)
         # Edits up to here show in a second snapshot; later ones show in the versions.
@@ -144,6 +149,7 @@ async def _plan(
             break
         blocked |= unsafe
     writes = [write for write in writes if write.path not in unsafe]
+    changes = [change for change in changes if change.path not in spared]
     conflicts |= unmergeable
     return [
         _Plan(checkout, prefix, journal, ours, ours != present, conflicts, changes, writes, staged, versions),
@@ -155,6 +161,12 @@ async def _without_own_writes(checkout: Checkout, present: str, journal: _Journa
     """A half-made rename, for one, would otherwise conflict with itself."""
     found = await trees.entries(checkout.git, present, {write.path for write in journal.writes})
     undo = {write.path: write.old for write in journal.writes if found.get(write.path) == write.new}
+    if undo and await checkout.git.ask("cat-file", "-t", journal.before):
+        # Files that left the tree only because the merge brought an ignore rule for them.
+        disk, written = Disk(checkout.root), {write.path for write in journal.writes}
+        for change in await trees.differences(checkout.git, journal.before, present):
+            if not change.new and change.path not in written and disk.file(change.path):
+                undo[change.path] = change.old
     return await trees.edited(checkout.git, checkout.state_dir, present, undo)
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import Disk, parents, remove_file, remove_folder, same_content, version
-from loopd.workspace.git import join
-from loopd.workspace.trees import Difference
+from loopd.workspace.git import Git, join, split
+from loopd.workspace.trees import Difference, entries
 
 _TEMPORARY = ".loopd-merge.tmp"
 
@@ -20,12 +20,32 @@ async def stage(checkout: Checkout, tree: str, writes: Sequence[Difference], scr
     """Checks the new files out in a scratch folder, so that git applies modes, line ends and filters."""
     staged = scratch / "files"
     paths = [write.path for write in writes if write.new]
+    remove_folder(staged)
+    staged.mkdir(parents=True)
     if paths:
-        remove_folder(staged)
         git = checkout.git.using(GIT_INDEX_FILE=scratch / "index")
         await git.run("read-tree", tree)
         await git.run("checkout-index", "-z", f"--prefix={staged}/", "--stdin", stdin=join(paths))
     return staged
+
+
+async def newly_ignored(
+    checkout: Checkout, tree: str, writes: Sequence[Difference], scratch: Path
+) -> set[str]:
+    """The untracked files that `tree` lacks because its ignore rules cover them. They stay on disk."""
+    deleted = [f"./{write.path}" for write in writes if not write.new]
+    if not deleted or not any(_is_rules(write.path) for write in writes):
+        return set()
+    found = await entries(checkout.git, tree)
+    rules = [Difference(p, p, None, entry) for p, entry in found.items() if _is_rules(p)]
+    folder = await stage(checkout, tree, rules, scratch / "rules")
+    git = Git(folder, checkout.git.env).using(GIT_WORK_TREE=folder, GIT_LITERAL_PATHSPECS="0")
+    _, ignored, _ = await git.attempt("check-ignore", "-z", "--stdin", stdin=join(deleted))
+    return {path.removeprefix("./") for path in split(ignored)}
+
+
+def _is_rules(path: str) -> bool:
+    return path.rpartition("/")[2] == ".gitignore"
 
 
 def obstacles(root: Path, writes: Sequence[Difference], staged: Path) -> set[str]:
@@ -65,7 +85,8 @@ def versions(root: Path, writes: Sequence[Difference]) -> Versions:
 def install(root: Path, writes: Sequence[Difference], staged: Path, expected: Versions) -> set[str]:
     """Returns the paths that were left alone because they were edited at the last moment."""
     left = set()
-    for write in sorted(writes, key=lambda write: write.new is not None):
+    # Deletions make room. Ignore rules come last, so that an interrupted merge hides no file from the next.
+    for write in sorted(writes, key=lambda write: (_is_rules(write.path), write.new is not None)):
         present = version(Disk(root).file(write.path))
         if present is not None and present != expected[write.path]:
             left.add(write.path)
