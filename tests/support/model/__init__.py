@@ -18,10 +18,10 @@ A script takes a `Call` and returns a `Reply`, or as a shorthand a string, a `To
   `call.tool("task_update")` finds an offered tool whatever prefix or namespace the agent gave it, and
   `call.use("task_update", status="completed")` makes a call of it.
 - `Reply`: `text`, `tool_calls`, `input_tokens`, `output_tokens`; `status` with `text` as the error's message
-  and an optional `retry_after`; `hold=threading.Event()` keeps the request open until the event is set or the
-  server stops; `truncated=True` ends the reply as if it had run out of output tokens.
-- `ScriptedModel`: `url` (without `/v1`), `calls`, `side_calls`, `wait_for(predicate)`, and `script`, which may
-  be replaced while it runs. `models` is what it lists. A call is recorded before it is answered.
+  and an optional `retry_after`; `hold=threading.Event()` keeps the request open until the event is set or
+  the server stops; `truncated=True` ends the reply as if it had run out of output tokens.
+- `ScriptedModel`: `url` (without `/v1`), `calls`, `side_calls`, `wait_for(predicate)`, and `script`, which
+  may be replaced while it runs. `models` is what it lists. A call is recorded before it is answered.
   A call that offers no tools (a title, a summary) is a side call: it never reaches the script, and is
   answered by `side_script`, by default with `SIDE_TEXT` and no tokens. An exception in a script is answered
   with status 400 and raised again when the `with` block ends.

@@ -141,12 +141,11 @@ async def _offered(provider: Provider) -> list[str]:
 async def _served(provider: Provider) -> list[str]:
     import httpx2
 
+    url = f"{provider.url}/models"
+    headers = {"Authorization": f"Bearer {provider.key}"} if provider.key else {}
     if provider.name == "anthropic":
         url = f"{provider.url}/v1/models"
-        headers = {"x-api-key": provider.key, "anthropic-version": "2023-06-01"}
-    else:
-        url = f"{provider.url}/models"
-        headers = {"Authorization": f"Bearer {provider.key}"} if provider.key else {}
+        headers["anthropic-version"] = "2023-06-01"
     try:
         async with httpx2.AsyncClient() as client, asyncio.timeout(_LISTING_SECONDS):
             response = await client.get(url, headers=headers)

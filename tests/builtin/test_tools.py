@@ -1,0 +1,126 @@
+import asyncio
+import os
+
+import psutil
+import pytest
+
+from loopd.agents.builtin.tools.files import Edit, Read, Write
+from loopd.agents.builtin.tools.search import ListFiles, Search
+from loopd.agents.builtin.tools.shell import Shell
+from loopd.agents.builtin.tools.tool import OUTPUT_CHARACTERS, ToolError
+from tests.builtin.harness import Sleeper, is_running
+from tests.support.repos import make_repo, write
+
+BOM = b"\xef\xbb\xbf"
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"a\nb\nc", "b", "x\ny", b"a\nx\ny\nc"),
+        (b"a\r\nb\r\n", "a\nb", "x\ny\nz", b"x\r\ny\r\nz\r\n"),
+        (b"a\r\nb\r\n", "b", "x\ny", b"a\r\nx\r\ny\r\n"),
+        (b"a\r\nb\r\n", "\nb", "", b"a\r\n"),
+        (b"a\nb\n", "a\r\n", "x\r\n", b"x\nb\n"),
+        (b"a\r\nb\nc\nd\n", "c", "x", b"a\r\nb\nx\nd\n"),
+        (BOM + b"a\n", "a", "é", BOM + "é\n".encode()),
+        (b"caf\xe9\na(.*)\n", "a(.*)", r"\1", b"caf\xe9\n\\1\n"),
+    ],
+)
+async def test_edit_changes_nothing_else(tmp_path, before, old, new, after):
+    write(tmp_path, {"f": before})
+    await Edit(path="f", old_text=old, new_text=new).run(tmp_path)
+    assert (tmp_path / "f").read_bytes() == after
+
+
+async def test_replace_all_through_a_link_keeps_the_link_and_the_mode(tmp_path):
+    write(tmp_path, {"script": "#!x x"})
+    (tmp_path / "link").symlink_to("script")
+    await Edit(path="link", old_text="x", new_text="y", replace_all=True).run(tmp_path)
+    assert (tmp_path / "script").read_text() == "#!y y"
+    assert (tmp_path / "link").is_symlink() and os.access(tmp_path / "script", os.X_OK)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [(None, b"x\ny\n"), (b"a\r\n", b"x\r\ny\r\n"), (BOM + b"a\n", BOM + b"x\ny\n")]
+)
+async def test_write_follows_the_old_file(tmp_path, before, after):
+    write(tmp_path, {"new/f": before} if before else {})
+    await Write(path="new/f", content="x\ny\n").run(tmp_path)
+    assert [file.read_bytes() for file in (tmp_path / "new").iterdir()] == [after]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (Edit(path="f", old_text="same", new_text="x"), "lines 1 and 2"),
+        (Edit(path="f", old_text="aa", new_text="x"), "more than once"),
+        (Edit(path="f", old_text="same\nsame", new_text="x"), "differs in whitespace"),
+        (Edit(path="f", old_text="absent", new_text="x"), "copy the text exactly"),
+        (Edit(path="gone", old_text="a", new_text="x"), "doesn't exist"),
+        (Read(path="f", offset=9), "only 3 lines"),
+        (Read(path="."), "is a folder"),
+        (Read(path="binary"), "binary"),
+        (Read(path="pipe"), "not a regular file"),
+        (Write(path="pipe", content=""), "not a regular file"),
+        (Search(pattern="(?=x)"), "not valid RE2"),
+        (ListFiles(path="gone"), "doesn't exist"),
+    ],
+)
+async def test_refusals(tmp_path, call, words):
+    write(tmp_path, {"f": "same\n  same\naaa\n", "binary": b"\0\1"})
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ToolError, match=words):
+        await call.run(tmp_path)
+    assert (tmp_path / "f").read_text() == "same\n  same\naaa\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "output"),
+    [
+        (ListFiles(), ".gitignore\na.txt\ninner/c.py\nsrc/b.ts\nsrc/é.py"),
+        (ListFiles(glob="*.{py,ts}"), "inner/c.py\nsrc/b.ts\nsrc/é.py"),
+        (ListFiles(path="src", glob="src/**/*.py"), "src/é.py"),
+        (ListFiles(path="build"), "build/out.py"),
+        (Search(pattern="(?i)^TWO$"), "a.txt:2:two\nsrc/é.py:1:two"),
+        (Search(pattern="two", path="a.txt"), "a.txt:2:two"),
+        (Search(pattern="two", glob="*.ts"), "No lines match."),
+        (Read(path="src/é.py"), "1\ttwo"),
+        (Read(path="a.txt", limit=1), "1\tone\n[The file has 2 lines. Read on with offset=2.]"),
+        (Shell(command="cat; printf '\\033[31mred\\377' >&2; exit 3"), "red\ufffd\n[Exit code 3]"),
+        (Shell(command="echo ${LOOPD_AGENT_STATE-unset}"), "unset\n[Exit code 0]"),
+    ],
+)
+async def test_output(repo, call, output):
+    write(repo, {".gitignore": "build", "build/out.py": "two", "src/é.py": BOM + b"two\r\n"})
+    write(repo, {"src/b.ts": b"\0two"})
+    make_repo(repo / "inner", {"c.py": ""})
+    assert await call.run(repo) == output
+
+
+@pytest.mark.parametrize(
+    ("call", "ending"),
+    [
+        (Read(path="long"), "offset=15.]"),
+        (Search(pattern="x"), "Narrow the search.]"),
+        (ListFiles(), "51 more files. Narrow the path or the glob.]"),
+        (Shell(command="seq 500000"), "500000\n[Exit code 0]"),
+    ],
+)
+async def test_output_is_bounded(tmp_path, call, ending):
+    write(tmp_path, {"long": ("x" * 5000 + "\n") * 200} | {f"many/{number}": "" for number in range(450)})
+    output = await call.run(tmp_path)
+    assert output.endswith(ending) and len(output) < OUTPUT_CHARACTERS + 200
+
+
+async def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(tmp_path):
+    sleeper = Sleeper(tmp_path)
+    shell = Shell(command=f"echo begun; {sleeper.command}", timeout=2)
+    output, process = await asyncio.gather(shell.run(tmp_path), sleeper.started())
+    assert output.startswith("begun\n[Ended after the timeout of 2 s")
+    assert not is_running(process)
+
+
+async def test_a_background_process_neither_blocks_the_call_nor_outlives_it(tmp_path):
+    pid = int((await Shell(command="sleep 600 & echo $!").run(tmp_path)).split()[0])
+    assert not any(is_running(process) for process in psutil.process_iter() if process.pid == pid)
