@@ -26,7 +26,7 @@ CLEAN = {
     "moved folder": ({"d/a": TEXT}, {"d/b": "1"}, {"d": None, "e/a": TEXT}, {"d/b": "1", "e/a": TEXT}),
     "binary": ({"a": "\0a"}, {"b": "1"}, {"a": "\0b"}, {"a": "\0b", "b": "1"}),
     "file to folder": ({"a": "1"}, {"b": "1"}, {"a": None, "a/x": "2"}, {"a/x": "2", "b": "1"}),
-    "folder to file": ({"a/x/y": "1"}, {}, {"a": "2"}, {"a": "2"}),
+    "folder to file": ({"a/x/y": "1", "a/.gitignore": ""}, {}, {"a": "2"}, {"a": "2"}),
     "folder to link": ({"a/x": "1", "b/x": "2"}, {}, {"a": Link("b")}, {"a": Link("b"), "b/x": "2"}),
     "link to folder": ({"a": Link("b"), "b/x": "2"}, {}, {"a": None, "a/x": "1"}, {"a/x": "1", "b/x": "2"}),
     "link to file": ({"a": Link("b"), "b": "2"}, {}, {"a": "1"}, {"a": "1", "b": "2"}),

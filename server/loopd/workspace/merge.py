@@ -138,7 +138,7 @@ async def _plan(
         if ours != present:
             involved = {change.path for change in (*changes, *journal.writes)}
             writes = [w for w in await trees.differences(git, present, merged) if w.path in involved]
-        spared = await merge_files.newly_ignored(checkout, merged, writes, folder)
+        spared = await merge_files.newly_ignored(checkout, merged, changes, folder)
         writes = [write for write in writes if write.path not in spared]
         staged = await merge_files.stage(checkout, merged, writes, folder)
         versions = merge_files.versions(root, writes)

@@ -86,7 +86,7 @@ def install(root: Path, writes: Sequence[Difference], staged: Path, expected: Ve
     """Returns the paths that were left alone because they were edited at the last moment."""
     left = set()
     # Deletions make room. Ignore rules come last, so that an interrupted merge hides no file from the next.
-    for write in sorted(writes, key=lambda write: (_is_rules(write.path), write.new is not None)):
+    for write in sorted(writes, key=lambda write: (write.new is not None, _is_rules(write.path))):
         present = version(Disk(root).file(write.path))
         if present is not None and present != expected[write.path]:
             left.add(write.path)
