@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from loopd.plans.drafts import Draft, make_ids_unique
 from loopd.plans.model import MOST_TASKS, PlanError, check_size
-from loopd.plans.outline import BOX, DEEPEST_LIST, Line, Section, indent_of, label_of, too_deep
+from loopd.plans.outline import BOX, DEEPEST_LIST, Line, Section, indent_of, label_of, too_deep, words_of
 
 _DONE_MARKS = set("xXхХ✓✔✅☑")
 _OPTIONAL_HEADING = re.compile(
@@ -56,8 +56,8 @@ def read_checklist(sections: list[Section], warnings: list[str], *, ordered: boo
 
 
 def _is_optional(section: Section) -> bool:
-    before_remark = Section(re.split(r"\(| [-–—] ", section.heading)[0], section.level)
-    return bool(_OPTIONAL_HEADING.fullmatch(before_remark.name) or _OPTIONAL_MARK.search(section.heading))
+    before_remark = words_of(re.split(r"\(| [-–—] ", section.heading)[0])
+    return bool(_OPTIONAL_HEADING.fullmatch(before_remark) or _OPTIONAL_MARK.search(section.heading))
 
 
 def _read_section(section: Section, optional: bool, boxes: list[_Box], warnings: list[str]) -> None:

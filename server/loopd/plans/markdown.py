@@ -6,7 +6,7 @@ import textwrap
 from loopd.plans.checklist import has_boxes, read_checklist
 from loopd.plans.drafts import Draft, finish
 from loopd.plans.model import Plan, check_size
-from loopd.plans.outline import BULLET, Section, indent_of, outline
+from loopd.plans.outline import BULLET, Section, indent_of, outline, words_of
 
 _ROLES = {
     "goal": "goal",
@@ -19,11 +19,10 @@ _ROLES = {
 }
 _ITEM = re.compile(rf"\s*+{BULLET}\s++(.*)")
 _PLACEHOLDER = re.compile(r"\W*+(?:(?:none|nothing|n/a|tbd|empty)(?: yet| so far)?\W*+)?", re.IGNORECASE)
-_GOAL_MET = re.compile(
-    r"\W*+(?:(?:the )?goal (?:is |has been )?(?:met|achieved|reached|complete)|none|nothing(?: left| to do)*"
-    r"|(?:all )?(?:done|completed?|finished)|all [\w ]{1,60} (?:is|are) (?:now )?(?:done|completed?|finished))"
-    r"[*_ ]*+(?:[^\w\s]|$)",
-    re.IGNORECASE | re.MULTILINE,
+# Only a sentence that says so outright: "stop when the goal is met" is still work.
+_FINISHED = re.compile(
+    r"(?:(?:the )?goal (?:is |has been )?(?:met|achieved|reached|complete)|nothing(?: left| to do)+"
+    r"|(?:all (?:\w+ ){0,6}?)?(?:done|completed?|finished))"
 )
 
 
@@ -35,8 +34,8 @@ def read_markdown(text: str, *, ordered: bool) -> Plan:
     warnings: list[str] = []
     role, role_level = None, 0
     for index, section in enumerate(sections):
-        own_role = _ROLES.get(Section(section.heading.partition("(")[0], 0).name)
-        is_title = section.level == 1 and index == 1 and any(later.level > 1 for later in sections)
+        own_role = _ROLES.get(words_of(section.heading.partition("(")[0]))
+        is_title = section.level == 1 and index == 1 and sum(other.level == 1 for other in sections) == 1
         if own_role in roles and not (is_title and own_role == "progress"):
             role, role_level = own_role, section.level
         elif section.level <= role_level or role_level == 1:
@@ -65,7 +64,7 @@ def _progress_tasks(progress: Section, next_chunk: Section, warnings: list[str])
     steps = _items(progress)
     check_size(len(steps))
     pending = _prose(next_chunk)
-    if pending and _GOAL_MET.match(pending[0]):
+    if pending and _says_finished(pending[0]):
         warnings.append('"Next chunk" says that the work is finished, so it gave no task.')
         pending = []
     drafts = []
@@ -75,6 +74,12 @@ def _progress_tasks(progress: Section, next_chunk: Section, warnings: list[str])
             title, description = item[1], step if description else ""
         drafts.append(Draft(str(position), title, description, done=position <= len(steps)))
     return drafts
+
+
+def _says_finished(text: str) -> bool:
+    sentences = [words_of(part) for part in re.split(r"[.!\n]|\s[-–—]\s", text[:5000])]
+    first = next(filter(None, sentences), "")
+    return bool(_FINISHED.fullmatch(first)) or any("goal" in s and _FINISHED.fullmatch(s) for s in sentences)
 
 
 def _prose(section: Section) -> list[str]:

@@ -41,13 +41,13 @@ class Section:
     lines: list[Line] = field(default_factory=list)
 
     @property
-    def name(self) -> str:
-        """The heading's words, in lower case."""
-        return " ".join(re.findall(r"[^\W_]+", self.heading.casefold()))
-
-    @property
     def text(self) -> str:
         return "\n".join(line.text for line in self.lines).strip()
+
+
+def words_of(text: str) -> str:
+    """In lower case, without punctuation, emphasis or emoji."""
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def label_of(line: Line) -> Section | None:

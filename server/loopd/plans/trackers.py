@@ -83,7 +83,8 @@ def read_json(text: str) -> Plan:
 
 def _parse(text: str) -> list[tuple[int, Any]]:
     """Every JSON value in the text, with the line that it starts on."""
-    decoder, values, position, line = json.JSONDecoder(), [], 0, 1
+    values: list[tuple[int, Any]] = []
+    decoder, position, line = json.JSONDecoder(), 0, 1
     while True:
         start = position
         while start < len(text) and text[start].isspace():

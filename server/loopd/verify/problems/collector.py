@@ -11,6 +11,7 @@ from loopd.verify.problems.paths import Files
 TEST_FAILED = "test-failed"
 TEST_ERROR = "test-error"
 _LONGEST_MESSAGE = 500
+_FRAME = re.compile(r'\n((?:[^\n:"]++|://|(?<=File )"){1,5}+)(?::|", line )(\d{1,9})')
 
 
 class Collector:
@@ -51,14 +52,36 @@ class Collector:
         self.masked |= masks
 
     def add_failed_test(self, path: str | None, line: str | int | None, name: str) -> None:
-        """The reason is left out: it holds addresses and timings, and the problem must stay the same one."""
+        """Leaves out the reason, whose addresses and timings would make it a new problem at each run."""
         self.add(path, line, None, TEST_FAILED, f"{name} failed")
+
+    def add_unloadable(self, path: str | None, line: str | int | None, reason: str) -> None:
+        self.add(path, line, None, TEST_ERROR, f"The tests can't be loaded. {reason}", masks=True)
+
+    def line_in(self, path: str | None, traceback: str, folders: Sequence[str] = ()) -> str | None:
+        """The line of the traceback's first frame in this file."""
+        return next((line for file, line in self.frames(traceback, folders) if file == path), None)
+
+    def frames(self, traceback: str, folders: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
+        """The file and line of each frame that is in the workdir."""
+        for frame in _FRAME.finditer("\n" + traceback):
+            place = frame[1].strip().removeprefix("at ").removeprefix("❯ ").removeprefix('File "')
+            # A function's name may come first, and a path may hold spaces and brackets of its own.
+            for printed in (
+                place,
+                place.partition(" (")[2],
+                place.partition(" ")[2],
+                place.rpartition(" ")[2],
+            ):
+                if path := printed and self.find(printed, folders):
+                    yield path, frame[2]
+                    break
 
 
 Reader = Callable[[str, Collector], str]
 """Collects one format's problems, and returns the text without what would mislead the readers after it.
 
-The text starts and ends with a newline, so patterns start with one: `re` finds a literal much faster than `^`.
+The text starts and ends with a newline, and patterns start with one: `re` finds that faster than `^`.
 """
 
 
@@ -71,13 +94,14 @@ def sections(header: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str]
         current = following
 
 
-def take_blocks(text: str, start: re.Pattern[str], end: re.Pattern[str], read: Callable[[str], None]) -> str:
-    """Hands each block from a start to its end (or the text's) to `read`, and returns the rest."""
+def cut_blocks(text: str, start: re.Pattern[str], end: re.Pattern[str]) -> tuple[list[str], str]:
+    """The blocks from a start to its end, or to the text's, and the text without them."""
+    blocks: list[str] = []
     rest: list[str] = []
     position = 0
     while opening := start.search(text, position):
         closing = end.search(text, opening.end())
         rest.append(text[position : opening.start()])
         position = closing.end() if closing else len(text)
-        read(text[opening.start() : position] + "\n")
-    return "\n".join([*rest, text[position:]]) if rest else text
+        blocks.append(text[opening.start() : position] + "\n")
+    return blocks, "\n".join([*rest, text[position:]])

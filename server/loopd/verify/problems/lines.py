@@ -15,10 +15,12 @@ _NOT_A_PROBLEM = re.compile(
     r"|(?:Pending)?(?:Deprecation|User|Future|Runtime|Resource|Syntax)Warning: "
 )
 _LEVEL = re.compile(r"(?:fatal )?(error|warning)(?:\[([\w:-]+)\])?: *", re.IGNORECASE)
-_LEADING_RULE = re.compile(r"([A-Z]{1,8}\d{3,5}\b|[a-z]+(?:-[a-z]+)+(?=:)):? (?:\[\*\] )?")
+_LEADING_RULE = re.compile(r"([A-Z]{1,8}\d{3,5}\b|(?:[a-z]+(?:-[a-z]+)+|unformatted)(?=:)):? (?:\[\*\] )?")
 _TRAILING_RULE = re.compile(r" \[(?:-Werror[=,](?:-W)?|-W)?([A-Za-z][\w+=./-]{1,80})\]$")
-_MASKING_RULES = {"syntax", "invalid-syntax", "E999", "E0001", "E902", "import-not-found"}
-_MASKING_MESSAGE = re.compile(r"(?i:syntax ?error|parse error|parsing error|fatal error)|expected ['‘]")
+_MASKING_RULES = {"syntax", "invalid-syntax", "E999", "E0001"}
+_MASKING_MESSAGE = re.compile(
+    r"(?i:syntax ?error|parse error|parsing error|fatal error)|expected (?:['‘]|expression)"
+)
 
 
 def read(text: str, found: Collector) -> str:
@@ -27,10 +29,14 @@ def read(text: str, found: Collector) -> str:
         path = found.find(printed.strip())
         if path is None:
             continue
-        message = message.strip().removeprefix("- ")
+        if message.startswith((" error: INTERNAL ERROR", " internal compiler error")):
+            found.crashed = True
+            continue
+        message = message.strip()
         # An indented place with nothing after it refers back to a problem; `name:8080` is an address.
         if (not message and printed[0].isspace()) or not (colon or column or "." in path):
             continue
+        message = message.removeprefix("- ")
         if not _NOT_A_PROBLEM.match(message):
             add_line(found, path, line, column, message)
     return text
@@ -38,6 +44,9 @@ def read(text: str, found: Collector) -> str:
 
 def add_line(found: Collector, path: str | None, line: str, column: str | None, message: str) -> None:
     """Splits what follows the place into severity, rule and message."""
+    if message == "too many errors":  # go stops at ten for each package
+        found.masked = True
+        return
     masks = bool(_MASKING_MESSAGE.match(message))
     rule, warning = "", False
     if level := _LEVEL.match(message):

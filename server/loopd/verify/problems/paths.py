@@ -1,5 +1,6 @@
 """Turning a path as a tool printed it into a file of the workdir."""
 
+import glob
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -55,3 +56,15 @@ class Files:
             if any(os.path.exists(f"{vendor}/{mark}") for mark in (*_VENDOR_MARKS, *crate_marks)):
                 return True
         return not _DEPENDENCY_FOLDERS.isdisjoint(folders)
+
+
+def matching(folder: str, pattern: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(folder), pattern))) if os.path.isdir(folder) else []
+
+
+def read_source(file: str) -> str:
+    """Empty when it is not a readable file."""
+    try:
+        return Path(file).read_text(encoding="utf-8", errors="replace") if os.path.isfile(file) else ""
+    except OSError:
+        return ""

@@ -1,8 +1,9 @@
 """The SARIF and JUnit files that a command writes."""
 
 import re
-import shlex
 from pathlib import Path
+
+from loopd.verify.problems.folders import shell_words
 
 _OUTPUT_OPTION = re.compile(
     r"-o|>|--?(?:junit[\w-]*|sarif[\w-]*|out|output|(?:output|report)[-_]?(?:file|path)(?:\.\w+)?)|tee"
@@ -14,12 +15,7 @@ _SUFFIXES = (".xml", ".sarif", ".sarif.json")
 
 def report_files(command: str, workdir: Path) -> list[Path]:
     """The reports that the command line says it writes, whether or not they exist yet."""
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        return []
+    words = shell_words(command)
     folder = workdir
     files: dict[Path, None] = {}
     for before, word in zip(["", *words], words, strict=False):
