@@ -36,7 +36,7 @@ def model(env, monkeypatch):
         yield model
 
 
-@pytest.fixture(params=["openai/scripted", "anthropic/claude-sonnet-4-6"])
+@pytest.fixture(params=["openai/scripted", "openai/gpt-6.2-sol", "anthropic/claude-sonnet-4-6"])
 def each_dialect(request, env, model):
     env["LOOPD_AGENT_MODEL"] = request.param
 

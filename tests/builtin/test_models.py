@@ -57,3 +57,15 @@ def test_every_provider_can_be_built(model, env, provider):
     env["AZURE_OPENAI_ENDPOINT"] = f"{model.url}/openai/v1"
     built = build(usable_model(f"{provider.name}/maker/model"))
     assert (built.model_name, built.client.api_key) == ("maker/model", KEY)
+
+
+@pytest.mark.parametrize(
+    ("name", "path"), [("openai/scripted", "/v1/chat/completions"), ("openai/gpt-6.2-sol", "/v1/responses")]
+)
+async def test_a_base_url_means_chat_completions_unless_the_model_calls_no_tools_there(
+    model, start, name, path
+):
+    agent = await start()
+    await agent.set("model", name)
+    await agent.prompt()
+    assert model.calls[0].path == path

@@ -24,6 +24,7 @@ from loopd.domain.usage import Budget, Usage
 RETRY_PAUSES = (0.5, 1.0, 2.0)
 _LONGEST_PAUSE = 3.0  # longer waits belong to the host, which stores them and can fall back
 _ASSUMED_WINDOW = 128_000
+_NEEDS_RESPONSES = "openai_chat_function_tools_require_reasoning_off"
 _CACHING = {
     "anthropic": {
         "anthropic_cache_tool_definitions": True,
@@ -118,13 +119,17 @@ class ModelCaller:
 
 def build(name: ModelName) -> Model:
     provider = name.provider
-    # Few compatible servers speak OpenAI's newer Responses API.
+    # Few compatible servers speak OpenAI's Responses API, but its newer models call tools only there.
     kind = "openai-chat" if provider.name == "openai" and provider.url else provider.name
     # pydantic-ai would read the same variables, but not forgive a stray newline or a missing `/v1`.
     given = {"api_key": provider.key, "base_url": provider.url or provider.default_url}
     options = {option: value for option, value in given.items() if value}
     try:
-        return infer_model(f"{kind}:{name.name}", lambda kind: infer_provider_class(kind)(**options))
+        server = infer_provider_class(provider.name)(**options)
+        model = infer_model(f"{kind}:{name.name}", lambda _: server)
+        if provider.name in ("openai", "azure") and model.profile.get(_NEEDS_RESPONSES):
+            return infer_model(f"openai-responses:{name.name}", lambda _: server)
+        return model
     except UserError as error:
         raise failure("unavailable", f"{name} can't be used: {describe(error)}.") from error
 

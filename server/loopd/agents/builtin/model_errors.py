@@ -57,7 +57,8 @@ def classify(error: Exception, model: ModelName) -> AgentError:
 def is_rejection(error: Exception) -> bool:
     """The same request would get the same answer."""
     status = _status(error)
-    return isinstance(error, exceptions.UserError) or (400 <= status < 500 and status not in (408, 409, 429))
+    rejections = (exceptions.UserError, exceptions.ModelRequestRejectedError)
+    return isinstance(error, rejections) or (400 <= status < 500 and status not in (408, 409, 429))
 
 
 def _status(error: Exception) -> int:
