@@ -6,13 +6,12 @@ import shlex
 from collections.abc import Sequence
 
 from loopd.agents.contract import AgentError, Launch, Listener
-from loopd.agents.output import DRAIN_SECONDS, TAIL_CHARACTERS, read_text, spawn_agent
+from loopd.agents.output import CANNOT_RUN, DRAIN_SECONDS, TAIL_CHARACTERS, read_text, spawn_agent
 from loopd.domain.agents import Catalog
 from loopd.domain.text import one_line, plain
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 from loopd.processes.spawn import Child
 
-_CANNOT_RUN = (126, 127)
 _PLACEHOLDER = re.compile(r"""\{files\}|\\.|["']""", re.DOTALL)
 
 
@@ -56,7 +55,7 @@ class ExecSession:
         tail = plain(self._tail).strip()
         if self._cancelled:
             return TurnResult(status="cancelled", text=tail)
-        if code in _CANNOT_RUN:
+        if code in CANNOT_RUN:
             last_line = one_line(tail.rpartition("\n")[2]) or "no output"
             message = f"the {self._launch.agent.name} command can't be run (exit {code}: {last_line})"
             fault = Fault(kind="unavailable", message=message)
@@ -64,6 +63,7 @@ class ExecSession:
         return TurnResult(status="finished", text=tail, exit_code=code)
 
     async def cancel(self) -> None:
+        await asyncio.sleep(0)  # lets a prompt begin that was scheduled just before
         self._cancelled = True
         if self._child is not None:
             await self._child.tree.end()
@@ -90,8 +90,6 @@ class ExecSession:
             # Never drained: the transport writes what the command takes, and drops the rest at its exit.
             child.stdin.write(prompt.encode(errors="replace"))
             child.stdin.close()
-            # A command may work for long in silence, as a tool call does.
-            self._listener.active(("command",))
             if self._cancelled:
                 await child.tree.end()
             code = await child.wait()
@@ -101,7 +99,6 @@ class ExecSession:
             return code
         finally:
             reading.cancel()
-            self._listener.active(())
             await child.close()
             self._child = None
 

@@ -2,6 +2,9 @@
 
 import sys
 from dataclasses import dataclass
+from pathlib import PurePath
+
+from loopd.agents.contract import Agent
 
 BUILTIN = "builtin"
 
@@ -22,3 +25,11 @@ KNOWN_AGENTS = {
     "gemini": KnownAgent(("gemini", "--acp"), "Gemini CLI", "npm install -g @google/gemini-cli"),
 }
 BUILTIN_COMMAND = (sys.executable, "-P", "-m", "loopd.agents.builtin")
+
+
+def known_as(agent: Agent) -> str:
+    """Which known agent this is, whatever the user calls it; or else its own name."""
+    if tuple(agent.command) == BUILTIN_COMMAND:
+        return BUILTIN
+    program = PurePath(agent.command[0]).name
+    return next((name for name, known in KNOWN_AGENTS.items() if known.command[0] == program), agent.name)

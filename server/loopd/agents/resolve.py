@@ -1,6 +1,5 @@
 """From a name to an agent, refusing at once what would only fail later."""
 
-import difflib
 import os
 import shutil
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from loopd.agents.known import BUILTIN, BUILTIN_COMMAND, KNOWN_AGENTS
 from loopd.domain.agents import AgentSettings
 from loopd.domain.errors import Refusal
 from loopd.domain.usage import Budget
+from loopd.domain.validation import suggestion
 
 _PROVIDER_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "ollama": None}
 _KEYS = [key for key in _PROVIDER_KEYS.values() if key]
@@ -70,9 +70,8 @@ def _names(configured: Mapping[str, AgentSettings]) -> list[str]:
 
 def _agent(name: str, mode: str | None, configured: Mapping[str, AgentSettings]) -> Agent:
     if name not in (names := _names(configured)):
-        nearest = difflib.get_close_matches(name, names, n=1)
-        cure = f"Did you mean {nearest[0]}?" if nearest else f"Choose one of {', '.join(names)}."
-        raise Refusal("missing_agent", f"There is no agent called {name!r}. {cure}")
+        cure = suggestion(name, names) or f" Choose one of {', '.join(names)}."
+        raise Refusal("missing_agent", f"There is no agent called {name!r}.{cure}")
     settings = configured.get(name, AgentSettings())
     if settings.command:
         command = (os.path.expanduser(settings.command[0]), *settings.command[1:])

@@ -1,0 +1,1 @@
+"""The Agent Client Protocol client. Importing anything in here is slow."""

@@ -1,0 +1,72 @@
+"""An agent's process and the JSON-RPC connection to it."""
+
+import asyncio
+import contextlib
+
+from acp.connection import Connection, MethodHandler
+
+from loopd.agents.acp.messages import Json
+from loopd.agents.contract import AgentError
+from loopd.agents.output import CANNOT_RUN, DRAIN_SECONDS, TAIL_CHARACTERS, describe_exit, read_text
+from loopd.domain.text import one_line, plain
+from loopd.domain.turns import Fault
+from loopd.processes.spawn import Child
+from loopd.processes.tree import finish_despite_cancellation
+
+_LAST_WORDS = 400
+
+
+class Link:
+    def __init__(self, name: str, child: Child, handler: MethodHandler) -> None:
+        assert child.stdin is not None
+        self._name = name
+        self._child = child
+        self._stderr = ""
+        self._connection = Connection(handler, child.stdin, child.stdout)
+        self._draining = asyncio.create_task(self._drain())
+        self._watching = asyncio.create_task(self._hang_up_at_exit())
+
+    async def request(self, method: str, params: Json) -> Json:
+        """Raises RequestError for the agent's own error, and AgentError when the agent is gone."""
+        try:
+            result = await self._connection.send_request(method, params)
+        except ConnectionError:
+            raise AgentError(await self._death()) from None
+        return result if isinstance(result, dict) else {}
+
+    async def notify(self, method: str, params: Json) -> None:
+        with contextlib.suppress(ConnectionError):
+            await self._connection.send_notification(method, params)
+
+    def last_words(self) -> str:
+        text = one_line(plain(self._stderr), TAIL_CHARACTERS)
+        return f": {'…' * (len(text) > _LAST_WORDS)}{text[-_LAST_WORDS:]}" if text else ""
+
+    async def close(self) -> None:
+        await finish_despite_cancellation(self._close())
+
+    async def _close(self) -> None:
+        await self._child.close()
+        await self._watching
+
+    async def _drain(self) -> None:
+        assert self._child.stderr is not None
+        async for text in read_text(self._child.stderr):
+            self._stderr = (self._stderr + text)[-TAIL_CHARACTERS:]
+
+    async def _hang_up_at_exit(self) -> None:
+        """A leftover of the agent may hold its pipes open, and the last answer may still be in one."""
+        await self._child.wait()
+        await self._child.tree.end()
+        await asyncio.wait([self._draining], timeout=DRAIN_SECONDS)
+        self._draining.cancel()
+        with contextlib.suppress(ConnectionError):
+            await self._connection.close()
+
+    async def _death(self) -> Fault:
+        exited, _ = await asyncio.wait([self._watching], timeout=DRAIN_SECONDS)
+        if not exited:
+            await self.close()
+        code = await self._child.wait()
+        message = f"{self._name} {describe_exit(code)}{self.last_words()}"
+        return Fault(kind="unavailable" if code in CANNOT_RUN else "crashed", message=message)

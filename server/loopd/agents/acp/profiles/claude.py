@@ -1,0 +1,72 @@
+"""Claude Code, through claude-agent-acp."""
+
+import time
+
+from acp import RequestError
+
+from loopd.agents.acp.faults import classify
+from loopd.agents.acp.messages import Json, dig, number, string, whole
+from loopd.agents.acp.profiles.base import SERVER_NAME, Profile
+from loopd.agents.acp.turn import Turn
+from loopd.domain.turns import Fault
+
+_TOKEN_VARIABLE = "LOOPD_TOOLS_TOKEN"
+_WRITING_TOOLS = ["Bash", "Edit", "Write", "NotebookEdit", "Monitor", "Agent", "Workflow"]
+# These would move the work to another checkout, or to a time when the run is over.
+_STRAYING_TOOLS = ["EnterWorktree", "ExitWorktree", "CronCreate", "ScheduleWakeup"]
+
+
+class Claude(Profile):
+    vendor = "anthropic"
+    # It starts in `auto`, where a second model judges requests that are ours to answer.
+    working_mode = read_only_mode = "default"
+    _limit_ends_at: float | None = None
+
+    def environment(self) -> dict[str, str]:
+        env = {"ENABLE_TOOL_SEARCH": "false"} | super().environment()
+        if self.launch.tools:
+            env[_TOKEN_VARIABLE] = self.launch.tools.token
+        if self.launch.model:  # the only way to a model that isn't on its list
+            env["ANTHROPIC_MODEL"] = self.model_id(self.launch.model)
+        return env
+
+    def bearer(self, token: str) -> str:
+        """The adapter puts MCP settings in an argument list, which any user can read. Claude expands this."""
+        return f"${{{_TOKEN_VARIABLE}}}"
+
+    def session_meta(self) -> Json:
+        denied = _STRAYING_TOOLS + _WRITING_TOOLS * self.launch.read_only
+        retries = [{"type": "system", "subtype": "api_retry"}]
+        return {"claudeCode": {"options": {"disallowedTools": denied}, "emitRawSDKMessages": retries}}
+
+    def is_our_tool(self, call: Json) -> bool:
+        name = string(dig(call, "_meta", "claudeCode", "toolName") or call.get("name"))
+        return name.startswith(f"mcp__{SERVER_NAME}__")
+
+    def on_usage(self, update: Json) -> None:
+        self.meter.model = string(dig(update, "_meta", "_claude/model")) or self.meter.model
+        if limit := dig(update, "_meta", "_claude/rateLimit"):
+            rejected = dig(limit, "status") == "rejected"
+            self._limit_ends_at = number(dig(limit, "resetsAt")) if rejected else None
+        super().on_usage(update)
+
+    def on_notification(self, turn: Turn, method: str, params: Json) -> None:
+        retry = params.get("message")
+        if method != "_claude/sdkMessage" or dig(retry, "subtype") != "api_retry":
+            return
+        status = dig(retry, "error_status")
+        cause = string(dig(retry, "error")).replace("_", " ")
+        fault = classify(
+            f"Anthropic answered {status}: {cause}" if status else "no answer from Anthropic", status
+        )
+        # The first retry may come with a refreshed token. The other nine take three minutes.
+        if fault.kind == "auth" and whole(dig(retry, "attempt")) > 1:
+            turn.interrupt(fault)
+        else:
+            turn.retrying(fault, whole(dig(retry, "retry_delay_ms")) / 1000)
+
+    def fault(self, error: RequestError) -> Fault:
+        fault = super().fault(error)
+        if fault.kind == "rate_limit" and (wait := (self._limit_ends_at or 0) - time.time()) > 0:
+            return fault.model_copy(update={"retry_after": wait})
+        return fault

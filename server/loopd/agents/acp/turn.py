@@ -1,0 +1,129 @@
+"""One turn as it streams in: the transcript, the tool calls that are running, and signs of trouble."""
+
+import asyncio
+import json
+from typing import Any
+
+from loopd.agents.acp.messages import Json, dig, objects, string
+from loopd.agents.contract import Listener
+from loopd.domain.text import duration, excerpt, one_line
+from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
+
+RETRY_PATIENCE_SECONDS = 60.0
+"""An agent may sit out short limits, and so keep its context. Longer waits are the engine's, and shown."""
+_TOOL_OUTPUT_CHARACTERS = 2000
+_TEXT_CHARACTERS = 2**21
+
+
+class Turn:
+    def __init__(self, listener: Listener) -> None:
+        self.running: dict[str, Json] = {}
+        self.tool_ended = False
+        """Since the last usage figure, so that the next one is of another model call."""
+        self.fault: Fault | None = None
+        """From a side channel, which knows more than the answer to the prompt will say."""
+        self.cancelled = False
+        self.interrupted = asyncio.Event()
+        self._listener = listener
+        self._text = ""
+        self._message_ended = False
+        self._has_output = False
+        self._announced: set[str] = set()
+        self._ended: set[str] = set()
+        self._retry_wait = 0.0
+        self._retry_timer: asyncio.TimerHandle | None = None
+
+    def take(self, update: Json) -> None:
+        match update.get("sessionUpdate"):
+            case "agent_message_chunk":
+                self._say(string(dig(update, "content", "text")))
+            case "agent_thought_chunk":
+                self._enter("thought", string(dig(update, "content", "text")))
+            case "tool_call" | "tool_call_update":
+                self._follow_tool(update)
+            case _:
+                return
+        self.stop_retry_clock()
+
+    def note(self, text: str) -> None:
+        self._enter("host", text.strip())
+
+    def interrupt(self, fault: Fault) -> None:
+        if not self.interrupted.is_set():
+            self.fault = fault
+            self.interrupted.set()
+
+    def retrying(self, fault: Fault, wait: float | None) -> None:
+        """The agent will call its model again after `wait` seconds, or at a time that it keeps to itself."""
+        self.note(f"The agent retries{f' in {duration(wait)}' if wait else ''}: {fault.message}")
+        if wait is not None:
+            self._retry_wait += wait
+            if self._retry_wait >= RETRY_PATIENCE_SECONDS:
+                self.interrupt(fault)
+        elif self._retry_timer is None:
+            loop = asyncio.get_running_loop()
+            self._retry_timer = loop.call_later(RETRY_PATIENCE_SECONDS, self.interrupt, fault)
+
+    def stop_retry_clock(self) -> None:
+        if self._retry_timer is not None:
+            self._retry_timer.cancel()
+        self._retry_wait, self._retry_timer = 0.0, None
+
+    def result(self, stop_reason: Any, error: Fault | None) -> TurnResult:
+        text, fault = self._text.strip(), self.fault or error
+        if fault and error and fault.kind == "passing" and not self.interrupted.is_set():
+            fault = error
+        if self.cancelled or (stop_reason == "cancelled" and fault is None):
+            return TurnResult(status="cancelled", text=text)
+        if fault is None and not self._has_output:
+            reason = "" if stop_reason == "end_turn" else f" ({one_line(str(stop_reason), 40)})"
+            fault = Fault(kind="empty", message=f"the agent ended its turn without a word or a deed{reason}")
+        return TurnResult(status="failed" if fault else "finished", text=text, fault=fault)
+
+    def _say(self, text: str) -> None:
+        if self._message_ended and text.strip():
+            self._text, self._message_ended = "", False
+        self._text = (self._text + text)[-_TEXT_CHARACTERS:]
+        self._has_output |= bool(text.strip())
+        self._enter("assistant", text)
+
+    def _follow_tool(self, update: Json) -> None:
+        call_id = str(update.get("toolCallId"))
+        if call_id in self._ended:
+            return
+        self._has_output = self._message_ended = True
+        call = self.running[call_id] = merged(self.running.get(call_id, {}), update)
+        status = call.get("status")
+        # A pending call's arguments may still be streaming in.
+        if call_id not in self._announced and (status not in (None, "pending") or call.get("rawInput")):
+            self._announced.add(call_id)
+            self._enter("tool", describe(call))
+        if status in ("completed", "failed"):
+            del self.running[call_id]
+            self._ended.add(call_id)
+            self.tool_ended = True
+            output = excerpt(_output(call).strip(), _TOOL_OUTPUT_CHARACTERS)
+            self._enter("tool", f"failed: {output}" if status == "failed" else output and f"→ {output}")
+
+    def _enter(self, role: Any, content: str) -> None:
+        if content:
+            self._listener.said(TranscriptEntry(role=role, content=content))
+
+
+def merged(call: Json, update: Json) -> Json:
+    return call | {key: value for key, value in update.items() if value}
+
+
+def describe(call: Json, limit: int = 300) -> str:
+    title = string(call.get("title")) or string(call.get("kind")) or "tool"
+    arguments = call.get("rawInput")
+    paths = " ".join(string(place.get("path")) for place in objects(call.get("locations")))
+    detail = string(dig(arguments, "command")) or paths
+    if arguments and not detail:
+        detail = string(json.dumps(arguments, ensure_ascii=False))
+    return one_line(title if detail in title else f"{title}: {detail}", limit)
+
+
+def _output(call: Json) -> str:
+    texts = [string(dig(part, "content", "text")) for part in objects(call.get("content"))]
+    return "\n".join(filter(None, texts)) or string(call.get("rawOutput"))
