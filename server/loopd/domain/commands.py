@@ -9,6 +9,8 @@ from loopd.domain.callers import Caller
 from loopd.domain.state import Event, Section, State
 from loopd.domain.watches import Watch, WatchState
 
+MOST_LOG_BYTES = 256 * 2**20
+
 Status = Literal["running", "exited", "terminated", "missing"]
 EndReason = Literal["exit", "terminate", "timeout", "until", "missing"]
 _STATUS_AFTER: dict[EndReason, Status] = {
@@ -21,7 +23,8 @@ _STATUS_AFTER: dict[EndReason, Status] = {
 
 
 class Command(BaseModel):
-    id: str
+    id: str = ""
+    """Given when it starts."""
     owner: str
     title: str
     command: str
@@ -38,6 +41,7 @@ class Command(BaseModel):
     pty: bool = True
     timeout_seconds: int | None = None
     notify_on_exit: bool = True
+    max_log_bytes: int = MOST_LOG_BYTES
     watch: Watch | None = None
     watch_state: WatchState | None = None
     pid: int | None = None
@@ -74,7 +78,7 @@ class Command(BaseModel):
             case "timeout":
                 return f"hit its timeout of {self.timeout_seconds} s and was terminated ({self.signal})"
             case "until":
-                return f"was terminated when its until pattern matched ({self.signal})"
+                return f"ended when its until pattern matched ({self.signal or f'code {self.exit_code}'})"
             case "missing":
                 return "is missing: the server went down while it ran"
 
@@ -85,6 +89,11 @@ class Command(BaseModel):
             self.notify_on_exit if self.end_reason == "exit" else self.end_reason in ("timeout", "missing")
         )
         return wanted and self.worker_of is None
+
+    def fresh_copy(self) -> "Command":
+        """The same command, not yet started."""
+        past = {"status", "exit_code", "signal", "end_reason", "ended_at", "watch_state"}
+        return Command(**self.model_dump(exclude=past))
 
     def is_visible_to(self, caller: Caller) -> bool:
         if caller.role in ("user", "owner"):
@@ -101,7 +110,9 @@ class Commands(Section):
         return [command for command in self.by_id.values() if command.is_visible_to(caller)]
 
     def watch_state(self, command: Command) -> WatchState | None:
-        return self.live_counters.get(command.id, command.watch_state) if command.watch else None
+        if command.watch is None:
+            return None
+        return self.live_counters.get(command.id) or command.watch_state or WatchState()
 
 
 class CommandStarted(Event):
@@ -135,7 +146,7 @@ class CommandWatchSet(CommandChanged):
 
     def change(self, command: Command) -> None:
         command.watch = self.watch
-        command.watch_state = WatchState() if self.watch else None
+        command.watch_state = None
 
 
 class CommandWatchCounted(CommandChanged):

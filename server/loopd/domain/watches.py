@@ -46,7 +46,7 @@ class Batcher:
     def __init__(self, watch: Watch) -> None:
         self.counters = WatchState()
         self._watch = watch
-        self._streaming = True
+        self.streaming = True
         self._flood_untold = False
         self._lines: list[str] = []
         self._dropped = 0
@@ -57,7 +57,7 @@ class Batcher:
     @property
     def wants_lines(self) -> bool:
         """During a flood they are only counted, and only so far: counting costs time too."""
-        return self._streaming or (self._flood_untold and self._dropped < MOST_DROPS_COUNTED)
+        return self.streaming or (self._flood_untold and self._dropped < MOST_DROPS_COUNTED)
 
     @property
     def has_news(self) -> bool:
@@ -67,14 +67,14 @@ class Batcher:
         """A redrawn line, such as a progress bar or a prompt that was completed, replaces the latest."""
         if not redrawn:
             self._count(now)
-        elif line == self._latest or not self._streaming:
+        elif line == self._latest or not self.streaming:
             return
         elif self._latest_is_held:
             self._lines.pop()
         elif self._dropped:
             return
         self._latest = line
-        self._latest_is_held = self._streaming and not self._dropped and _fits([*self._lines, line])
+        self._latest_is_held = self.streaming and not self._dropped and _fits([*self._lines, line])
         if self._latest_is_held:
             self._lines.append(line)
         else:
@@ -88,7 +88,7 @@ class Batcher:
         self.counters.pushes += 1
         pushes = [self._take("lines")]
         if self.counters.pushes >= MOST_PUSHES:
-            self._streaming = False
+            self.streaming = False
             self.counters.state = "budget-exhausted"
             pushes.append(Push("budget", []))
         return pushes
@@ -104,7 +104,7 @@ class Batcher:
         while len(self._lines) > 1 and not _fits(self._lines):
             del self._lines[0]
             self._drop(1)
-        self._streaming &= self._watch.filter is not None and self._watch.until_action == "keep"
+        self.streaming &= self._watch.filter is not None and self._watch.until_action == "keep"
         self.counters.state = "until-matched"
         self.counters.until_matched = True
         self.counters.pushes += 1
@@ -112,8 +112,8 @@ class Batcher:
 
     def _count(self, now: float) -> None:
         self.counters.matches += 1
-        if self._streaming and len(self._arrivals) == MOST_LINES_PER_SECOND and now - self._arrivals[0] < 1:
-            self._streaming, self._flood_untold = False, True
+        if self.streaming and len(self._arrivals) == MOST_LINES_PER_SECOND and now - self._arrivals[0] < 1:
+            self.streaming, self._flood_untold = False, True
             self.counters.state = "flood-suspended"
             self._drop(len(self._lines))
             self._lines.clear()

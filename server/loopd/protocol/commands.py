@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt, PositiveInt
 
 from loopd.domain.callers import Role
-from loopd.domain.commands import EndReason, Status
+from loopd.domain.commands import MOST_LOG_BYTES, EndReason, Status
 from loopd.domain.watches import Phase, UntilAction
 from loopd.protocol.rows import (
     OWNERS,
@@ -82,6 +82,8 @@ class LaunchArguments(Params):
     """False: no message when it exits by itself. A timeout is reported all the same."""
     pty: bool = True
     """False: use pipes instead of a terminal."""
+    max_log_bytes: int = Field(default=MOST_LOG_BYTES, ge=2**16, le=2**36)
+    """How much output to keep. The oldest is dropped first."""
 
 
 class StartParams(WatchArguments, LaunchArguments):
@@ -216,8 +218,9 @@ class CommandOutput(AboutCommand):
     offset: int
     """Where in the log this page starts."""
     next_offset: int
+    """Where the next one does. An empty `output` means that there is no more yet."""
     total_bytes: int
-    """All that it has written. There is more to read while `nextOffset` is less."""
+    """All that it has written so far."""
     dropped_bytes: int
     """How much of the log's start is gone, to keep it within its bound."""
 

@@ -1,0 +1,1 @@
+"""Command sessions: starting, following, watching and ending processes on terminals."""
