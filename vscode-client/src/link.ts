@@ -1,0 +1,63 @@
+import { spawn } from "node:child_process";
+import * as vscode from "vscode";
+import { CloseAction, ErrorAction, LanguageClient } from "vscode-languageclient/node";
+import { reason } from "./text";
+
+class QuietClient extends LanguageClient {
+  /** The session reconnects, and tells the user only when that fails. */
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+/** One run of `loopd lsp`. Ending it leaves the server, and its work, running. */
+export interface Link {
+  client: LanguageClient;
+  closed: Promise<unknown>;
+  close(): void;
+}
+
+export async function openLink(
+  program: string,
+  folder: vscode.WorkspaceFolder,
+  start: boolean,
+  log: vscode.LogOutputChannel,
+): Promise<Link> {
+  const relay = spawn(program, start ? ["lsp"] : ["lsp", "--no-start"], { cwd: folder.uri.fsPath });
+  let complaint = "";
+  relay.stderr.on("data", (data: Buffer) => (complaint += data.toString()));
+  relay.on("error", (error) => (complaint = reason(error)));
+  const closed = new Promise((resolve) => relay.on("close", resolve));
+  const client = new QuietClient(
+    "loopd",
+    "Loopd",
+    () => Promise.resolve({ reader: relay.stdout, writer: relay.stdin, detached: true }),
+    {
+      workspaceFolder: folder,
+      documentSelector: [{ scheme: "file", pattern: { baseUri: folder.uri.toString(), pattern: "**/*" } }],
+      outputChannel: log,
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: () => ({ action: ErrorAction.Continue, handled: true }),
+        closed: () => ({ action: CloseAction.DoNotRestart, handled: true, message: "The connection ended." }),
+      },
+      middleware: {
+        // Two folders of one repository hear of the same problems.
+        handleDiagnostics(uri, diagnostics, next) {
+          if ((vscode.workspace.getWorkspaceFolder(uri) ?? folder).index === folder.index)
+            next(uri, diagnostics);
+        },
+      },
+    },
+  );
+  const started = client.start().then(
+    () => true,
+    () => false,
+  );
+  if (await Promise.race([started, closed.then(() => false)])) {
+    return { client, closed, close: () => relay.kill() };
+  }
+  relay.kill();
+  await closed;
+  throw new Error(complaint.trim().split("\n").at(-1) || `${program} lsp ended without an answer.`);
+}

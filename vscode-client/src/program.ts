@@ -1,0 +1,50 @@
+import { execFile } from "node:child_process";
+import { constants } from "node:fs";
+import { access, stat } from "node:fs/promises";
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
+import { promisify } from "node:util";
+import * as vscode from "vscode";
+
+export class NotInstalled extends Error {}
+
+export interface ServerStatus {
+  running: boolean;
+  hasWork: boolean;
+  socket: string;
+  log: string;
+}
+
+async function isProgram(path: string): Promise<boolean> {
+  try {
+    await access(path, constants.X_OK);
+    return (await stat(path)).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** The setting, then `PATH`. A relative path is never taken: it would name a file of the repository. */
+export async function findProgram(): Promise<string> {
+  const setting = vscode.workspace.getConfiguration("loopd").get("path", "").trim();
+  const wanted = setting.replace(/^~(?=\/)/, homedir()) || "loopd";
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const candidates = wanted.includes("/") ? [wanted] : folders.map((folder) => join(folder, wanted));
+  for (const path of candidates) {
+    if (isAbsolute(path) && (await isProgram(path))) return path;
+  }
+  throw new NotInstalled(
+    setting
+      ? `The setting loopd.path names no program: ${setting}. Give an absolute path, or clear it to search PATH.`
+      : "The loopd program is not on PATH. In a checkout of Loopd run `uv tool install .`, or set loopd.path.",
+  );
+}
+
+/** Starts nothing. */
+export async function serverStatus(program: string, cwd: string): Promise<ServerStatus> {
+  const { stdout } = await promisify(execFile)(program, ["server", "status", "--json"], {
+    cwd,
+    timeout: 60_000,
+  });
+  return JSON.parse(stdout) as ServerStatus;
+}
