@@ -10,9 +10,9 @@ from loopd.plans.outline import BOX, DEEPEST_LIST, Line, Section, indent_of, lab
 
 _DONE_MARKS = set("xXхХ✓✔✅☑")
 _OPTIONAL_HEADING = re.compile(
-    r"(?:(?:phase|part|step) \w+ |\d+ )*+(?:optional|future|nice to haves?)"
+    r"(?:(?:phase|part|step) \w+ |\d+ ){0,5}(?:optional|future|nice to haves?)"
     r"(?: (?:and|or|optional|future|nice to haves?|work|tasks?|items?|steps?|ideas?|plans?|goals?|extras?"
-    r"|enhancements?|improvements?|features?|extensions?|considerations?|polish|later))*+"
+    r"|enhancements?|improvements?|features?|extensions?|considerations?|polish|later)){0,9}"
 )
 _OPTIONAL_MARK = re.compile(r"[(\[](?:optional|nice[ -]to[ -]have)\s*+(?:[)\],:;—–]|- )", re.IGNORECASE)
 _ID = r"(?:T\d{1,9}[a-z]?(?:\.\d{1,9})?|[A-Z]{1,10}-\d{1,9})\b"
@@ -21,7 +21,7 @@ _OWN_ID = re.compile(rf"(?:\*\*|\[|`|(?=T\d)|(?={_ID}:))({_ID}):?(?:\*\*|\]|`)?[
 _PARALLEL = re.compile(r"(?<!\S)\[P\](?!\S)")
 _DEPENDS = re.compile(
     r"\b(?i:depends(?: on)?|depends_on|dependencies|blocked by)[:*\s]{1,6}+"
-    rf"((?:(?:{_ID}|and\b|through\b|to\b|(?i:none|nothing)\b)[\s,&+–`*-]*+)++)"
+    rf"((?:(?:{_ID}|and\b|through\b|to\b|(?i:none|nothing)\b)[\s,&+–`*-]*+){{1,10000}})"
 )
 _REFERENCE = re.compile(rf"({_ID})(?:\s*+(?:[-–]|to|through)\s*+({_ID}))?")
 

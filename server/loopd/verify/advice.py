@@ -73,6 +73,9 @@ def _can_fail(steps: list[_Step]) -> bool:
     """Follows the exit status through a flat list of commands. Anything more involved may fail."""
     settings = [word for _, words in steps if _program(words) == "set" for word in words[1:]]
     stops_at_errors = any(re.fullmatch(r"-[a-z]*e[a-z]*|errexit", word) for word in settings)
+    leaves_early = stops_at_errors or any(_program(words) in {"exit", "exec"} for _, words in steps)
+    if steps[-1][0] == "||" and _program(steps[-1][1]) in _ALWAYS_PASS and not leaves_early:
+        return False
     pipelines: list[tuple[str, bool]] = []
     for operator, words in steps:
         program = _program(words)

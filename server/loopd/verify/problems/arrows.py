@@ -3,18 +3,18 @@
 import re
 
 from loopd.verify.problems.collector import Collector
+from loopd.verify.problems.lines import RUSTC_ERROR
 
 # A heading may go on over indented lines.
 _ITEM = re.compile(
     r"\n([A-Za-z][\w-]{0,80}+)(?:\[([\w:-]{1,80})\])?(:?) (?:\[\*\] )?([^\n]*+)"
-    r"(?:\n {4,}+[^-|\d\n][^\n]*+){0,8}+"
+    r"(?:\n {4,}+[^-|\d\n][^\n]*+){0,8}"
     r"\n +--> ([^\n:]{1,1024}+):(?:cell \d+:)?(\d{1,9}):(\d{1,9})"
 )
 _LEVELS = {"error", "warning"}
 _ASIDES = {"note", "help", "info"}
-_CLIPPY_LINT = re.compile(r"(?:\n[ \d.][^\n]*+){1,200}?\n += help: for further [^\n#]*+#(\w+)")
+_CLIPPY_LINT = re.compile(r"(?:\n[ \d.][^\n]*+){0,200}?\n += help: for further [^\n#]*+#(\w+)")
 _RUST_SYNTAX = re.compile(r"expected |unexpected |unknown start of token|unterminated |.* delimiter")
-_RUSTC_CODE = re.compile(r"E0\d{3}")
 _EXCERPT = re.compile(r"(\n ++--> [^\n]*+)(?:\n(?:[ \d]++[|+-]|help: )[^\n]*+){1,1000}")
 
 
@@ -37,7 +37,6 @@ def read(text: str, found: Collector) -> str:
         # rustc names its own lints only the first time, which would change a problem as others are fixed.
         lint = _CLIPPY_LINT.match(text, item.end())
         rule = f"clippy::{lint[1]}" if lint else code
-        # Code that doesn't compile is neither linted nor tested.
-        masks = word == "error" and bool(_RUSTC_CODE.fullmatch(code) or _RUST_SYNTAX.match(message))
+        masks = word == "error" and bool(RUSTC_ERROR.fullmatch(code) or _RUST_SYNTAX.match(message[:200]))
         found.add(path, line, column, rule, message, warning=word == "warning", masks=masks)
     return text

@@ -11,7 +11,7 @@ from loopd.verify.problems.paths import Files
 TEST_FAILED = "test-failed"
 TEST_ERROR = "test-error"
 _LONGEST_MESSAGE = 500
-_FRAME = re.compile(r'\n((?:[^\n:"]++|://|(?<=File )"){1,5}+)(?::|", line )(\d{1,9})')
+_FRAME = re.compile(r'\n((?:[^\n:"]++|://|(?<=File )"){1,5})(?::|", line )(\d{1,9})')
 
 
 class Collector:

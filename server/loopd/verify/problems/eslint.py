@@ -10,7 +10,7 @@ _AFTER_ROW = rf"{_ROW_START}|\n\n✖|\n\n[^\n]*+{_ROW_START}"
 # A row goes on over several lines when the rule's message does.
 _ROW = re.compile(
     r"\n ++(\d{1,9}):(\d{1,9}) ++(error|warning) ++"
-    rf"([^\n]*+(?:(?:(?!{_AFTER_ROW})\n[^\n]*+){{1,100}}+(?={_AFTER_ROW}))?)"
+    rf"([^\n]*+(?:(?:(?!{_AFTER_ROW})\n[^\n]*+){{1,100}}(?={_AFTER_ROW}))?)"
 )
 _RULE = re.compile(r"[\w@/-]{1,200}")
 

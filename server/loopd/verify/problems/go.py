@@ -10,7 +10,9 @@ _TESTS_START = re.compile(r"\n(?=--- FAIL: |=== RUN  )")
 _TESTS_END = re.compile(r"\n(?:FAIL|ok  )\t(\S{1,500})")
 _EVENT = re.compile(r"\n *+(?:=== [A-Z]++ ++|--- (FAIL|PASS|SKIP): )(\S++)")
 _TEST_FUNCTION = re.compile(r"func ((?:Test|Example|Fuzz)\w*)\(")
-_BUILD = re.compile(r"\n# \[?([\w./~-]{1,500}+)[^\n]*+((?:\n(?:\t|[^\n:]{1,1024}+(?<=\.go|vet):)[^\n]*+)++)")
+_BUILD = re.compile(
+    r"\n# \[?([\w./~-]{1,500}+)[^\n]*+((?:\n(?:\t|[^\n:]{1,1024}+(?<=\.go|vet):)[^\n]*+){1,5000})"
+)
 _BUILD_ERROR = re.compile(r"\n(vet: )?([^\n:\t]++):(\d{1,9}):(?:(\d{1,9}):)? ([^\n]{0,2000})")
 
 _Definitions = dict[str, dict[str, tuple[str | None, int]]]

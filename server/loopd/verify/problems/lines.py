@@ -17,6 +17,8 @@ _NOT_A_PROBLEM = re.compile(
 _LEVEL = re.compile(r"(?:fatal )?(error|warning)(?:\[([\w:-]+)\])?: *", re.IGNORECASE)
 _LEADING_RULE = re.compile(r"([A-Z]{1,8}\d{3,5}\b|(?:[a-z]+(?:-[a-z]+)+|unformatted)(?=:)):? (?:\[\*\] )?")
 _TRAILING_RULE = re.compile(r" \[(?:-Werror[=,](?:-W)?|-W)?([A-Za-z][\w+=./-]{1,80})\]$")
+RUSTC_ERROR = re.compile(r"E0\d{3}")
+"""Rust that doesn't compile is neither linted nor tested."""
 _MASKING_RULES = {"syntax", "invalid-syntax", "E999", "E0001"}
 _MASKING_MESSAGE = re.compile(
     r"(?i:syntax ?error|parse error|parsing error|fatal error)|expected (?:['‘]|expression)"
@@ -51,6 +53,7 @@ def add_line(found: Collector, path: str | None, line: str, column: str | None, 
     rule, warning = "", False
     if level := _LEVEL.match(message):
         rule, warning, message = level[2] or "", level[1].lower() == "warning", message[level.end() :]
+        masks = masks or bool(RUSTC_ERROR.fullmatch(rule))
     if not rule and (leading := _LEADING_RULE.match(message)):
         rule, message = leading[1], message[leading.end() :]
     elif not rule and message.endswith("]") and (trailing := _TRAILING_RULE.search(message)):

@@ -5,7 +5,7 @@ import re
 from loopd.verify.problems.collector import Collector
 
 _WRAPPED = re.compile(
-    r"\n([^\n:]{1,1024}+(?<=\.py|pyi):[\d:]{2,40}+ error:[^\n]*+(?:\n(?![^\n:]*+:\d)\S[^\n]*+){0,20}+)"
+    r"\n([^\n:]{1,1024}+(?<=\.py|pyi):[\d:]{2,40}+ error:[^\n]*+(?:\n(?![^\n:]*+:\d)\S[^\n]*+){0,20})"
     r"\n    [^\n]*+\n {4,}+\^~*+"
 )
 

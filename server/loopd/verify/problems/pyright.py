@@ -5,7 +5,7 @@ import re
 from loopd.verify.problems.collector import Collector
 
 _ITEM = re.compile(
-    r"\n  (/[^\n:]{1,1024}+):(\d{1,9}):(\d{1,9}) - (error|warning): ([^\n]*+)((?:\n[ \xa0]{3}[^\n]*+)*+)"
+    r"\n  (/[^\n:]{1,1024}+):(\d{1,9}):(\d{1,9}) - (error|warning): ([^\n]*+)((?:\n[ \xa0]{3}[^\n]*+){0,200})"
 )
 _RULE = re.compile(r" \((report\w{1,80})\)$")
 _SYNTAX = re.compile(r'Expected |Unexpected |Unindent |Statements must |"." was not closed')

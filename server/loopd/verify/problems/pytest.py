@@ -10,7 +10,7 @@ _START = re.compile(rf"\n=++ (?:{_TITLES}) =")
 _END = re.compile(r"\n(?:=++ )?(?:no tests ran|\d++ [a-z][a-z\d, ]{1,200}) in [\d.]++s")
 _SECTION = re.compile(r"\n(?:_++ (?!_ )([^\n]{1,1024}) _++|=++ [^\n]*+)(?=\n)")
 _SUMMARY = re.compile(
-    r"\n(FAILED|ERROR|SUBFAILED(?:[\[(][^\n]{0,200}?[\])] )++) ?([^\n:]{1,1024}?)"
+    r"\n(FAILED|ERROR|SUBFAILED(?:\[[^\n\]]{0,200}+\] )?(?:\([^\n]{0,200}?\) )?) ?([^\n:]{1,1024}?)"
     r"(?:::([^\s\[]++)(\[[^\n]{0,1024}?\])?)?(?= - |\n)"
 )
 _ERROR_TITLE = re.compile(r"ERROR (?:at \w+ of|(collecting)) ")

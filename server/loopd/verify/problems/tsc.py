@@ -8,7 +8,7 @@ _ERROR = re.compile(
     r"\n([^\n:]{1,1024}?)(?:\((\d{1,9}),(\d{1,9})\):|:(\d{1,9}):(\d{1,9}) -)"
     r" (error|warning) TS(\d{1,9}): ([^\n]*+)"
     # The pretty form goes on with an excerpt, and with places that only explain the error.
-    r"(?(4)(?:\n(?:[ \d][^\n]*+)?(?=\n)){0,200}+)"
+    r"(?(4)(?:\n(?:[ \d][^\n]*+)?(?=\n)){0,200})"
 )
 _CONFIGURATION_CODES = range(5000, 6100)
 # The parser's own codes. After one of them tsc checks no types at all.
