@@ -17,9 +17,17 @@ import shlex
 import pytest
 import tomlkit
 
+from tests.support.model import ToolCall
 from tests.support.programs import installed_program
 
 KEY = "made-up-key"
+
+
+class Unchecked:
+    """Stands in for a `Call`, to use a tool that the agent didn't offer."""
+
+    def use(self, name, /, **arguments):
+        return ToolCall(name, arguments)
 
 
 class RealAgent:
@@ -97,7 +105,7 @@ class OpenCode(RealAgent):
 
 
 class Codex(RealAgent):
-    model, other_model = "gpt-5", "gpt-5-mini"
+    model, other_model = "gpt-5", "gpt-5.5"
 
     def set_up(self, home, url):
         provider = {"name": "scripted", "base_url": f"{url}/v1", "env_key": "SCRIPTED_API_KEY"}

@@ -7,13 +7,11 @@ from dataclasses import dataclass
 
 from loopd.agents.contract import Agent
 from loopd.agents.known import BUILTIN, BUILTIN_COMMAND, KNOWN_AGENTS
+from loopd.agents.providers import SET_A_KEY, check_provider, has_provider
 from loopd.domain.agents import AgentSettings
 from loopd.domain.errors import Refusal
 from loopd.domain.usage import Budget
 from loopd.domain.validation import suggestion
-
-_PROVIDER_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "ollama": None}
-_KEYS = [key for key in _PROVIDER_KEYS.values() if key]
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ def check_model(agent: Agent, model: str | None, env: Mapping[str, str]) -> None
     if model and "/" not in model and agent.name in (BUILTIN, "opencode") and agent.protocol == "acp":
         raise Refusal("invalid_model", f"The model {model} has no provider. Write it as provider/{model}.")
     if agent.command == BUILTIN_COMMAND:
-        _check_provider(model, {**env, **agent.env})
+        check_provider(model, {**env, **agent.env})
 
 
 def list_agents(configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> list[AgentInfo]:
@@ -91,8 +89,8 @@ def _default_name(configured: Mapping[str, AgentSettings], env: Mapping[str, str
             return name
     raise Refusal(
         "missing_agent",
-        f"No agent is installed. Install one (`{KNOWN_AGENTS['opencode'].install}`), set "
-        f"{' or '.join(_KEYS)} for the built-in one, or give --worker CMD.",
+        f"No agent is installed. Install one (`{KNOWN_AGENTS['opencode'].install}`), "
+        f"{SET_A_KEY} for the built-in one, or give --worker CMD.",
     )
 
 
@@ -102,8 +100,8 @@ def _describe(name: str, configured: Mapping[str, AgentSettings], env: Mapping[s
     except Refusal as refusal:
         return AgentInfo(name, False, refusal.message, False)
     if agent.command == BUILTIN_COMMAND:
-        has_key = any({**env, **agent.env}.get(key) for key in _KEYS)
-        description = "Loopd's own agent" if has_key else f"set {' or '.join(_KEYS)}, or use an ollama/ model"
+        has_key = has_provider({**env, **agent.env})
+        description = "Loopd's own agent" if has_key else f"{SET_A_KEY}, or use an ollama/ model"
         return AgentInfo(name, has_key, description, agent.manual)
     if not _is_installed(agent, env):
         return AgentInfo(name, False, _how_to_install(agent), agent.manual)
@@ -123,20 +121,3 @@ def _how_to_install(agent: Agent) -> str:
     if known and known.command == agent.command:
         return f"run `{known.install}`"
     return f"{agent.command[0]} was not found; install it, or mend the command under [agents.{agent.name}]"
-
-
-def _check_provider(model: str | None, env: Mapping[str, str]) -> None:
-    if model is None:
-        if not any(map(env.get, _KEYS)):
-            raise Refusal("missing_api_key", f"The built-in agent has no key. Set {' or '.join(_KEYS)}.")
-        return
-    provider = model.partition("/")[0]
-    if provider not in _PROVIDER_KEYS:
-        raise Refusal(
-            "invalid_model",
-            f"The built-in agent knows no provider {provider!r}. Use one of {', '.join(_PROVIDER_KEYS)}; "
-            "openai/NAME with OPENAI_BASE_URL reaches any compatible server.",
-        )
-    key = _PROVIDER_KEYS[provider]
-    if key and not env.get(key) and not (provider == "openai" and env.get("OPENAI_BASE_URL")):
-        raise Refusal("missing_api_key", f"The model {model} needs an API key. Set {key}.")

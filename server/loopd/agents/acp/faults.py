@@ -21,7 +21,7 @@ _BY_STATUS: dict[int, FaultKind] = {
 }
 _STATUS = re.compile(r"(?:\b(?:status|code|error|http)\W{1,3}|^)([45]\d\d)\b", re.IGNORECASE)
 _BY_WORDS: dict[FaultKind, str] = {
-    "rate_limit": r"rate.?limit|too many requests|usage.?limit|quota|resource.?exhausted",
+    "rate_limit": r"rate.?limit|too many requests|usage.?limit|(?<!disk )quota|resource.?exhausted",
     "auth": r"unauthori[sz]ed|unauthenticated|authentication|api.?key|not logged in|credit balance",
     "overflow": r"context.?(window|length|overflow)|prompt is too long|exceeds the maximum number of tokens",
     "unknown_model": r"model.?not.?found|(unknown|invalid|no such) model"
@@ -37,6 +37,8 @@ def classify(message: str, status: Any = None, *, retry_after: float | None = No
     if not 400 <= (number(status) or 0) < 600:
         status = int(found[1]) if (found := _STATUS.search(message)) else 0
     kind = _BY_STATUS.get(status) or _kind_in(hint) or _kind_in(message) or "passing"
+    if status >= 500 and kind != "rate_limit":
+        kind = "passing"  # the provider's own trouble, whatever its words are about
     if retry_after is None and (delay := _RETRY_AFTER.search(message)):
         retry_after = float(delay[1]) * _SECONDS[delay[2].lower()]
     return Fault(kind=kind, message=message or "the agent gave no reason", retry_after=retry_after)
