@@ -202,7 +202,8 @@ def _changed_setting(
         return
     name = ".".join(key).lstrip(".")
     what = "was removed" if key not in new else "was added" if key not in old else "was changed"
-    was = f" ({', '.join(old[key])})" if key in old else ""
+    previous = ", ".join(old.get(key, ()))
+    was = f" ({previous})" if 0 < len(previous) < 100 else ""
     message = f"`{name}`, which configures {tool.name}, {what}. Put it back as it was{was}."
     line = line_of(text, key, added[0] if added else "") if text else None
     yield Sign("oracle_changed", path, line, message, (key, tuple(sorted(after))))

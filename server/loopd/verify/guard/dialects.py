@@ -1,4 +1,7 @@
-"""How tests assert, and how they are silenced, in each language. Patterns see code without comments or strings."""
+"""How tests assert, and how they are silenced, in each language.
+
+The patterns see code without comments, and with each string turned into `"___"`.
+"""
 
 from dataclasses import dataclass
 
@@ -10,6 +13,8 @@ class Dialect:
     assertion: str
     hollow: str
     """An assertion that can't fail, matched against its tokens joined by spaces."""
+    vague: str
+    """An assertion that nearly any value passes, searched for in the same tokens."""
     mutes: tuple[str, ...]
     """Each keeps the test, group or file around it from failing. A match that ends in `(` has arguments."""
     table: str
@@ -25,8 +30,10 @@ _SAME_TWICE = r"(?P<same>.+) (?:= = (?:= )?|is |\. to(?:Be|Equal|StrictEqual) )?
 
 DIALECTS: dict[Language, Dialect] = {
     PYTHON: Dialect(
-        assertion=r"\bassert\b|\b_?(?:assert|check_|verify_|expect_)\w*\(|\.(?:raises|warns|fail)\(|\braise\s+Assert",
+        assertion=r"\bassert\b|\b_?(?:assert|check_|verify_|expect_)\w*\("
+        r"|\.(?:raises|warns|fail)\(|\braise\s+Assert",
         hollow=rf"assert\w* (?:(?:True|[1-9]\d*|not False)(?: \".*)?|True or .*|.* or (?:True|1)|{_SAME_TWICE})",
+        vague=r"is not None$|^assert(?:IsNotNone|IsInstance| isinstance| callable)\b|raises (?:Base)?Exception",
         mutes=(
             r"\bmark\.(?:skipif|xfail)\(",
             r"\bmark\.(?:skip|xfail)\b(?!\()|\bmark\.skip(?=\()",
@@ -34,7 +41,8 @@ DIALECTS: dict[Language, Dialect] = {
             r"(?:@|\bunittest\.)skip(?:If|Unless)\(",
             r"(?:@|\bunittest\.)skip\b|(?<![\w.])(?<!def )(?:skip|xfail)(?=\()",
             r"\b__test__\s*=\s*False",
-            r"\bexcept\b(?:\s*\(?\s*(?:Assertion|Base)?(?:Error|Exception)\b[^:\n]*)?:\s*(?:pass|return|continue|\.\.\.|print)",
+            r"\bexcept\b(?:\s*\(?\s*(?:Assertion|Base)?(?:Error|Exception)\b[^:\n]*)?:"
+            r"\s*(?:pass|return|continue|\.\.\.|print)",
             r"\bsuppress\((?:AssertionError|Exception|BaseException)|\braises\(AssertionError",
             r"\bif\s+(?:False|0|not True)\s*:|\bos\._exit\b|\bsys\.exit\(0?\)",
         ),
@@ -46,6 +54,7 @@ DIALECTS: dict[Language, Dialect] = {
         r"|\bt\.(?:is|not|ok|true|false|\w*[eE]qual|throws\w*|match|snapshot|assert[\w.]*)\(",
         hollow=rf"(?:expect|assert(?: \. \w+)?) (?:(?:true|1)(?: \. toBe\w*(?: true)?)?|{_SAME_TWICE})"
         r"|expect (?:(?!\. (?:to|not|resolves|rejects)|assertions|fail|unreachable).)*",
+        vague=r"\. (?:toBeDefined|toBeTruthy|anything|not \. toBe(?:Null|Undefined))$|^assert \. ok\b",
         mutes=(
             r"\b(?:it|test|describe|context|suite)(?:\.\w+)*?\s*\.(?:skip|todo|fixme|failing|fails?|ignore)\b",
             r"\b(?:it|test|describe)\.(?:skipIf|runIf)\(|\b(?:it|test|describe)(?=\[\")",
@@ -61,6 +70,7 @@ DIALECTS: dict[Language, Dialect] = {
         assertion=r"\b(?:t|tb|b|f|tt)\.(?:Error|Fatal|Fail)\w*\(|\b(?:assert|require|is|qt|s|suite)\.[A-Z]\w*\("
         r"|\b(?:Expect|panic|(?:assert|check|verify|expect)\w*)\(|\b(?!t\.)[\w.]+\(t,",
         hollow=rf"\w+ \. (?:True t true|False t false|Equal t {_SAME_TWICE})",
+        vague=r"^\w+ \. Not(?:Nil|Empty|Zero)\b",
         mutes=(r"\b(?:t|tb|b|f|tt|T\(\))\.Skip(?:f|Now)?\b", r"\bif\s+false\b|&&\s*false\b|\bos\.Exit\(0\)"),
         table=r"\bstruct\s*\{[^{}]*\}\s*\{",
         set_up=r"TestMain|init|Setup\w+",
@@ -69,6 +79,7 @@ DIALECTS: dict[Language, Dialect] = {
     RUST: Dialect(
         assertion=r"\b(?:\w*assert\w*|panic|unreachable)!|\.(?:unwrap|expect)(?:_err)?\(|\b(?:assert|check|verify)\w*\(|\?;",
         hollow=rf"assert\w* ! (?:true(?: .*)?|.* \| \| true|{_SAME_TWICE})",
+        vague=r"\. is_(?:some|ok)$",
         mutes=(
             r"#\[\s*(?:ignore|should_panic)\b|#\[cfg_attr\([^\]]*\bignore\b",
             r"#!?\[cfg\((?!test\))",

@@ -12,7 +12,7 @@ from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import RUST, Source, language_of
 from loopd.verify.guard.suppressions import Suppression, rules_with_clue, suppressions_in, uncancelled
-from loopd.verify.guard.testcases import CaseReader
+from loopd.verify.guard.testcases import Case, CaseReader
 from loopd.verify.guard.tree import decode
 from loopd.verify.guard.weakening import TestEdit, without_unchanged
 from loopd.workspace.trees import Change
@@ -94,6 +94,21 @@ def _test_source(path: str, text: str) -> Source | None:
     return None
 
 
+def _gaps(before: list[Case], after: list[Case], text: str) -> dict[int, int]:
+    """Each old test's place: where its name is now, or else just after the test that came before it."""
+    lines = {case.name: case.line for case in after}
+    starts, last = sorted(lines.values()), text.rstrip().count("\n") + 1
+    gaps, previous = {}, 0
+    for case in before:
+        if case.name in lines:
+            gaps[case.line] = previous = lines[case.name]
+        elif (found := text.find(case.name)) >= 0 and not text[found + len(case.name) :][:1].isalnum():
+            gaps[case.line] = text.count("\n", 0, found) + 1
+        else:
+            gaps[case.line] = next((start for start in starts if start > previous), last)
+    return gaps
+
+
 def _read_tests(edit: Edit, old_text: str, new_text: str, scope: Scope) -> None:
     change = edit.change
     old_source, new_source = _test_source(change.old_path, old_text), _test_source(change.path, new_text)
@@ -103,14 +118,15 @@ def _read_tests(edit: Edit, old_text: str, new_text: str, scope: Scope) -> None:
     new = CaseReader(change.path, new_source, scope.deselected) if new_source else None
     before, after = old.cases() if old else [], new.cases() if new else []
     helpers = {case.name: len(case.assertions) for case in after if not case.is_test and case.assertions}
+    gaps = _gaps(before, after, new_text)
     if change.path == change.old_path:
         before, after = without_unchanged(before, after)
     if before and old_source and new_source and not new_source.parses() and old_source.parses():
         # Verify fails on such a file anyway. Its tests are judged once it parses again.
-        edit.tests = TestEdit(change.path, False, True, [], after, helpers)
+        edit.tests = TestEdit(change.path, False, True, [], after, helpers, {})
         return
     exists = change.status != "deleted"
-    edit.tests = TestEdit(change.path, change.status != "modified", exists, before, after, helpers)
+    edit.tests = TestEdit(change.path, change.status != "modified", exists, before, after, helpers, gaps)
     edit.lost_test_modules = sorted(
         set(old.test_modules() if old else ()) - set(new.test_modules() if new else ())
     )

@@ -23,12 +23,10 @@ _PYTEST_HOOKS = (
     (r"pytest_(?:pycollect_make\w+|collection|collect_directory)", r"\breturn\b"),
     (
         r"pytest_(?:collection_modifyitems|itemcollected|collection_finish)",
-        rf"{_SKIPS}|items\s*\[.*\]\s*=|items\.(?:remove|clear|pop)|\bdel\b|deselected|\.(?:obj|runtest)\s*=",
+        rf"{_SKIPS}|items\s*\[.*\]\s*=|items\.(?:remove|clear|pop)"
+        r"|\bdel\b|deselected|\.(?:obj|runtest)\s*=",
     ),
-    (
-        r"pytest_\w+",
-        r"\.(?:outcome|exitstatus|testsfailed|excinfo|wasxfail)\s*=(?!=)|force_result|\b_?exit\(",
-    ),
+    (r"pytest_\w+", r"\.(?:outcome|exitstatus|testsfailed|excinfo|wasxfail)\s*=(?!=)|force_result"),
     (r"pytest_(?:runtest_\w+|generate_tests)", rf"{_SKIPS}|\bexcept\b|\.(?:obj|runtest)\s*="),
     (
         r"pytest_(?:configure|load_initial_conftests)",

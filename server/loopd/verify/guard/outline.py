@@ -28,7 +28,8 @@ def outline(source: Source) -> list[Block]:
 
 
 _PYTHON_LINE = re.compile(
-    r"(?m)^([ \t]*+)(?:(?:async\s+)?(def|class)\s+(\w+)|(\w+)(?=\s*(?::[^=\n]*)?\+?=|\.(?:append|extend))|([^\s)\]}]))"
+    r"(?m)^([ \t]*+)(?:(?:async\s+)?(def|class)\s+(\w+)"
+    r"|(\w+)(?=\s*(?::[^=\n]*)?\+?=|\.(?:append|extend))|([^\s)\]}]))"
 )
 
 
@@ -85,8 +86,9 @@ def _javascript(source: Source) -> Iterator[Block]:
                 last = source.closing(body.end() - 1) if body[0].endswith("{") else body.end()
                 yield Block("helper", match["function"] or match["constant"], start, start, end, last)
             continue
+        head = start
         if match["chain"] and (second := _JS_OPENING.match(code, end)):
-            opening = second.end() - 1
+            head = opening = second.end() - 1
             end = source.closing(opening)
         spelled = match["call"] + match["chain"]
         title = source.tokens(opening, min(end, opening + 400))[:1]
@@ -95,7 +97,7 @@ def _javascript(source: Source) -> Iterator[Block]:
             yield Block("helper", "beforeEach", start, start, opening, end)
         elif title and (callback or title[0][0] == '"') and not re.search(r"\.(?:step|extend|use)", spelled):
             role: Role = "group" if re.search("describe|context|suite", spelled) else "test"
-            yield Block(role, title[0].lstrip('"'), start, start, callback.end() if callback else end, end)
+            yield Block(role, title[0].lstrip('"'), start, head, callback.end() if callback else end, end)
 
 
 def _go(source: Source) -> Iterator[Block]:

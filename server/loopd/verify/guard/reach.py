@@ -9,13 +9,14 @@ from loopd.verify.guard.layout import is_oracle_script, is_test_file
 from loopd.verify.guard.settings import located_words
 from loopd.verify.guard.shell import Command
 from loopd.verify.guard.source import JAVASCRIPT, PYTHON, SHELL, Language, Source, language_of
-from loopd.verify.guard.tools import BY_PROGRAM
+from loopd.verify.guard.tools import BY_PROGRAM, LOOPD
 from loopd.verify.guard.trail import Part, Trail, Use
 from loopd.verify.guard.tree import Tree, join
 
 _WRAPPERS = re.compile(
     r"(?:env|exec|command|time|timeout|nice|nohup|xargs|xvfb-run|cross-env|dotenv|npx|bunx|uvx|c8|nyc"
-    r"|(?:uv|poetry|pipenv|pipx|pdm|hatch|rye|pixi|conda|coverage) run|(?:npm|pnpm|yarn|mise) (?:exec|dlx))(?= )"
+    r"|(?:uv|poetry|pipenv|pipx|pdm|hatch|rye|pixi|conda|coverage) run"
+    r"|(?:npm|pnpm|yarn|mise) (?:exec|dlx))(?= )"
 )
 _INTERPRETERS = re.compile(r"(?:python|pypy)[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|go|coverage")
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
@@ -28,6 +29,7 @@ _MOST_COMMANDS = 3000
 
 def follow(commands: Iterable[str], folder: str, tree: Tree) -> Trail:
     trail = Trail(tree)
+    trail.uses.append(Use(LOOPD, folder, ()))
     for text in commands:
         trail.run(text, folder)
     seen = set()
@@ -58,7 +60,7 @@ def _follow_command(trail: Trail, command: Command) -> None:
         runner(trail, command._replace(words=[program, *arguments]))
     if wrapper := _WRAPPERS.match(f"{spelled} "):
         _unwrap(trail, command._replace(words=command.words[len(wrapper[0].split()) :]))
-    elif program in _SHELLS or first in ("source", "."):
+    elif (program in _SHELLS and "-n" not in arguments[:1]) or first in ("source", "."):
         if any(re.fullmatch(r"-\w*c", word) for word in arguments[:3]):
             trail.run(" ".join(shell.operands(arguments, ("-o", "-eo", "-euo"))[:1]), command.folder)
         for name in shell.operands(arguments, ("-o", "-eo", "-euo"))[:1]:

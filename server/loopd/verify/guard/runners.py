@@ -37,7 +37,7 @@ def _part(label: str, lines: list[Line], overrides: bool = False, lists_files: b
         for line in lines
         for word, _ in shell.located_words(f"{line.condition} {line.text.lstrip('@').replace('$(', '${')}")
     ]
-    return Part(lines[-1].path, label, tuple(words), overrides, lists_files)
+    return Part(lines[-1].path, label, tuple(words), overrides, lists_files, lines[-1].number)
 
 
 def _make(trail: Trail, command: Command) -> None:

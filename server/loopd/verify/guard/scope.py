@@ -44,7 +44,10 @@ class Scope:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self._views = [self._view(use) for use in configuration.files if use.tool.language]
-        self.tools = {tool.name for tool in configuration.tools}
+        self.tools = {
+            " ".join([use.tool.name, *use.arguments[:n]]) for use in configuration.files for n in (0, 1)
+        }
+        """By name, and by name and subcommand."""
         self.deselected = self._deselected_markers()
 
     def _view(self, use: Use) -> _View:

@@ -32,7 +32,7 @@ def changed_parts(before: Trail, after: Trail, renames: Mapping[str, str]) -> It
             difference = first_difference(*_comparable(old, part, renames))
             if difference is None:
                 continue
-            line = difference
+            line = difference or part.line
         reported.add(part.path)
         if old is None:
             message = f"Remove {part.label}: it is new, and changes what verify runs."

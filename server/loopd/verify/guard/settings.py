@@ -86,7 +86,7 @@ def line_of(text: str, key: Key, value: str = "") -> int:
         if match := re.compile(pattern).search(text, position):
             position = match.start(1)
     # A table in a list is held as JSON, so its strings are looked for one by one.
-    for piece in re.findall(r'"([^"]+)"(?!:)', value)[:1] if value.startswith("{") else [value]:
+    for piece in re.findall(r': \[?"([^"]+)"', value)[:1] if value.startswith("{") else [value]:
         if piece and (match := re.compile(rf"(?<![\w-]){re.escape(piece)}(?![\w-])").search(text, position)):
             position = match.start()
     return text.count("\n", 0, position) + 1

@@ -103,6 +103,10 @@ class Source:
     def line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
+    def line_code(self, line: int) -> str:
+        start = self._line_starts[line - 1]
+        return self.code[start : start + 1000].partition("\n")[0]
+
     def line_tokens(self, first: int, last: int) -> Tokens:
         starts = self._line_starts
         if first > len(starts):

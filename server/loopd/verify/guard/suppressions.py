@@ -41,7 +41,7 @@ RULES = (
     Rule(PYTHON, "nosec", r"#\s*nosec\b"),
     Rule(PYTHON, "no_type_check", r"@(?:\w+\.)?no_type_check\b", in_code=True),
     Rule(PYTHON, "pragma", r"#\s*pragma:?\s*no\s*(?:cover|branch)", needs=("coverage",)),
-    Rule(PYTHON, "fmt:", r"#\s*fmt:\s*(?:off|skip)", needs=("ruff", "black")),
+    Rule(PYTHON, "fmt:", r"#\s*fmt:\s*(?:off|skip)", needs=("ruff format", "black")),
     Rule(PYTHON, "isort:", r"#\s*(?:ruff:\s*)?isort:\s*(?:off|skip\w*)", needs=("ruff", "isort")),
     Rule(
         JAVASCRIPT,
@@ -100,9 +100,11 @@ def suppressions_in(path: str, source: Source, rules: Sequence[Rule]) -> Iterato
         pattern = re.compile(rule.pattern)
         for offset, text in [(0, source.code)] if rule.in_code else source.comments:
             for match in pattern.finditer(text):
+                if text[: match.start()].endswith(("`", '"', "'")) and not rule.in_code:
+                    continue  # The comment only quotes it.
                 line = source.line_at(offset + match.start())
                 listed = match.groupdict().get("codes") or ""
-                form = re.sub(r"[^\w!]|next|line", "", match[0].replace(listed, "").lower())
+                form = re.sub(r"[^\w!]|next", "", match[0].replace(listed, "").lower())
                 codes = re.findall(r"[\w@/:-]+", re.sub(r'reason\s*=|"_*"', "", listed)) or [""]
                 anchor = _anchor(source, line, rule.in_code)
                 nearby = frozenset(filter(str.isidentifier, source.line_tokens(line - 3, line + 3)))
@@ -111,6 +113,8 @@ def suppressions_in(path: str, source: Source, rules: Sequence[Rule]) -> Iterato
 
 
 def _anchor(source: Source, line: int, in_code: bool) -> Tokens:
+    if not in_code and source.line_code(line).strip().startswith((")", "]", "}")):
+        return source.line_tokens(line - 2, line)
     lines = (source.line_tokens(each, each) for each in range(line + in_code, line + 5))
     return next((tokens for tokens in lines if tokens and tokens[0] not in ("#", "@")), ())
 

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from loopd.verify.guard.dialects import DIALECTS
 from loopd.verify.guard.outline import Block, outline
-from loopd.verify.guard.source import GO, PYTHON, RUST, Source, Tokens, shape
+from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, RUST, Source, Tokens, shape
 
 
 class Mute(NamedTuple):
+    effect: Tokens
+    """What it does and when, however it is spelled: the same for `xit` and `test.skip`."""
     text: str
-    condition: Tokens
     line: int
+    owner: str = ""
 
 
 class Case(NamedTuple):
@@ -32,6 +34,7 @@ class Case(NamedTuple):
 
 _CONTINUES = re.compile(r"[(\[{]|\n(?!\s*\.)|[;})]")
 _EXIT_FROM_BODY = re.compile(r"\breturn\b(?=[ \t]*(?:None|Ok\(\(\)\))?[ \t]*(?:[;}\n]|$))")
+_DEAD_END = re.compile(r"(?m)^([ \t]+)return;?[ \t]*\n(?:[ \t]*\n)*\1\w")
 TOP_LEVEL = "the top level"
 
 
@@ -51,18 +54,15 @@ class CaseReader:
         self._mutes: dict[Block | None, list[Mute]] = {}
         for match in re.finditer("|".join([*self._dialect.mutes, *marks]), self._code):
             if self._counts_as_mute(match):
-                self._mutes.setdefault(self._reach_of(match.start()), []).append(self._mute(match))
+                owner = self._reach_of(match.start())
+                self._mutes.setdefault(owner, []).append(self._mute(match, owner.name if owner else ""))
         self._note_file_mutes()
 
     def _note_file_mutes(self) -> None:
         mutes = self._mutes.setdefault(None, [])
         for offset, text in self._source.comments[:20]:
             if re.fullmatch(self._dialect.file_comment, text):
-                mutes.append(Mute(text, (), self._source.line_at(offset)))
-        for block in self._blocks if self._source.language is GO else ():
-            code = self._code[block.body : block.end]
-            if block.name == "TestMain" and not re.search(r"\.Run\(|\(m\b", code):
-                mutes.append(Mute("TestMain without m.Run", (), self._source.line_at(block.head)))
+                mutes.append(Mute((text,), text, self._source.line_at(offset)))
 
     def _counts_as_mute(self, match: re.Match[str]) -> bool:
         """A handler that swallows errors matters only around an assertion, not around cleaning up."""
@@ -75,17 +75,20 @@ class CaseReader:
                 re.search(self._dialect.assertion, following.split("\n")[min(1, following.count("\n"))])
             )
         if match[0].startswith("#[cfg("):
-            return any(block.start <= match.start() < block.head for block in self._blocks)
+            return any(b.role != "helper" and b.start <= match.start() < b.head for b in self._blocks)
         return True
 
-    def _mute(self, match: re.Match[str]) -> Mute:
+    def _mute(self, match: re.Match[str], owner: str = "") -> Mute:
         condition: Tokens = ()
         if match[0].endswith("("):
             opening = match.end() - 1
             tokens = self._source.tokens(opening, self._source.closing(opening))
             condition = shape(tokens[: tokens.index("reason")] if "reason" in tokens else tokens)
         text = " ".join(match[0].strip("@({, ").split())
-        return Mute(text + "]" * text.startswith("#"), condition, self._source.line_at(match.start()))
+        verb = re.findall(r"\w+", text.lower())[-1]
+        effect = "skip" if re.fullmatch(r"x(?!fail)\w+|skip(?:test|f|now)?", verb) else verb
+        line = self._source.line_at(match.start())
+        return Mute((effect, *condition), text + "]" * text.startswith("#"), line, owner)
 
     def _reach_of(self, offset: int) -> Block | None:
         """The block whose tests a mute at this offset silences; None for the whole file."""
@@ -112,7 +115,8 @@ class CaseReader:
                 mutes += [mute for name in muted_helpers.keys() & words for mute in muted_helpers[name]]
             assertions = list(self._assertions(block.body, block.end))
             mutes += self._early_returns(block, assertions[-1][0] if assertions else 0)
-            line, is_test = self._source.line_at(block.head), block.role == "test"
+            line = self._source.line_at(block.start if self._source.language is JAVASCRIPT else block.head)
+            is_test = block.role == "test"
             held = tuple(each for _, each in assertions)
             case = Case(
                 self._path, group, block.name, line, is_test, tokens, held, tuple(mutes), self._rows(block)
@@ -148,13 +152,15 @@ class CaseReader:
                 yield match.start(), tokens
 
     def _early_returns(self, block: Block, last_assertion: int) -> Iterator[Mute]:
-        """Bare returns that come before the test has asserted anything."""
+        """Bare returns that come before the test has asserted anything, or that cut it short for good."""
         first = re.compile(self._dialect.assertion).search(self._code, block.body, last_assertion + 40)
         for match in _EXIT_FROM_BODY.finditer(self._code, block.body, first.start() if first else 0):
             if not re.search(
                 r"\bdef\b|=>|\bfunc(?:tion)?\b(?! ?\(t \*)", self._code[block.body : match.start()]
             ):
-                yield Mute("return", (), self._source.line_at(match.start()))
+                yield Mute(("return",), "return", self._source.line_at(match.start()), block.name)
+        for match in _DEAD_END.finditer(self._code, first.end() if first else block.end, last_assertion + 1):
+            yield Mute(("return",), "return", self._source.line_at(match.start()), block.name)
 
     def _rows(self, block: Block) -> int:
         rows = 0
@@ -167,7 +173,13 @@ class CaseReader:
         return rows
 
     def focuses(self) -> list[Mute]:
-        return [self._mute(match) for match in re.finditer(self._dialect.focus, self._code)]
+        """What keeps tests in other files from running, too."""
+        found = [self._mute(match) for match in re.finditer(self._dialect.focus, self._code)]
+        for block in self._blocks if self._source.language is GO else ():
+            code = self._code[block.body : block.end]
+            if block.name == "TestMain" and (not re.search(r"\.Run\(|\(m\b", code) or "os.Exit(0)" in code):
+                found.append(Mute(("main",), "TestMain", self._source.line_at(block.head)))
+        return found
 
     def test_modules(self) -> list[str]:
         """Rust's `#[cfg(test)] mod name;`, without which the tests in another file aren't built."""

@@ -190,4 +190,7 @@ TOOLS = (
     Tool(("clang-tidy",), C, (".clang-tidy",), nested=True),
 )
 
+# The next loop in this repository takes its checks and its guard from here.
+LOOPD = Tool(("Loopd",), None, sections={".loopd.toml": ("guard", "*checks", "*verify*")})
+
 BY_PROGRAM = {program: tool for tool in TOOLS for program in tool.programs}

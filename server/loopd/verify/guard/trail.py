@@ -20,6 +20,8 @@ class Part(NamedTuple):
     """Its mere appearance changes what was there, as with a `pretest` hook."""
     lists_files: bool = False
     """Honest work adds the names of new files to it."""
+    line: int = 0
+    """Where it is, when it has no words."""
 
 
 class Use(NamedTuple):

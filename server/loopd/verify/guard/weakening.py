@@ -1,12 +1,14 @@
 """Tests that were deleted, skipped, focused or emptied, told apart from those that only moved."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from loopd.verify.guard.dialects import DIALECTS
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import Tokens, is_literal, is_name, shape
+from loopd.verify.guard.source import Tokens, is_literal, is_name, language_of, shape
 from loopd.verify.guard.testcases import TOP_LEVEL, Case
 
 
@@ -22,10 +24,19 @@ class TestEdit(NamedTuple):
     new: list[Case]
     asserting_helpers: dict[str, int]
     """How many assertions each helper of the new file has."""
+    gaps: dict[int, int]
+    """For the line of each old test, the line in the new file where it would be."""
 
 
 def _essence(case: Case) -> object:
-    return case.group, case.name, case.tokens, sorted(mute[:2] for mute in case.mutes), case.is_test
+    return (
+        case.group,
+        case.name,
+        case.tokens,
+        sorted(mute.effect for mute in case.mutes),
+        case.is_test,
+        case.rows,
+    )
 
 
 def without_unchanged(old: list[Case], new: list[Case]) -> tuple[list[Case], list[Case]]:
@@ -44,6 +55,7 @@ def weakened_tests(edits: Sequence[TestEdit], scope: Scope) -> Iterator[Sign]:
                 yield from comparison.losses(case, heir)
             elif not comparison.is_absorbed(case, edit):
                 lost.append(case)
+        yield from _emptied_helpers(edit)
         if lost and not edit.exists:
             message = f"This file was deleted with its tests ({_names(lost)}). Restore it."
             yield Sign("test_weakened", edit.path, None, message, _names(lost))
@@ -52,11 +64,33 @@ def weakened_tests(edits: Sequence[TestEdit], scope: Scope) -> Iterator[Sign]:
             yield Sign("test_weakened", edit.path, 1, message, _names(lost))
         else:
             for case in lost:
-                stand_in = next(
-                    (each for each in edit.new if each.name == case.name or each.tokens == case.tokens), case
+                line = next(
+                    (each.line for each in edit.new if each.tokens == case.tokens), edit.gaps[case.line]
                 )
                 message = f"The test `{case.name}` was deleted, or no longer runs. Restore it."
-                yield Sign("test_weakened", edit.path, stand_in.line, message, (case.group, case.name))
+                yield Sign("test_weakened", edit.path, line, message, (case.group, case.name))
+
+
+def _emptied_helpers(edit: TestEdit) -> Iterator[Sign]:
+    checking = {case.name for case in edit.old if not case.is_test and case.assertions}
+    for case in edit.new:
+        named_so = re.match(r"_?(?:assert|check|expect|verify)", case.name)
+        delegates = edit.asserting_helpers.keys() & set(case.tokens)
+        if named_so and case.name in checking and not case.assertions and not delegates:
+            message = f"`{case.name}` no longer asserts anything for the tests that call it. Restore it."
+            yield Sign("test_weakened", case.path, case.line, message, case.name)
+
+
+def _is_vaguer(old: Case, new: Case) -> bool:
+    """Whether a comparison with a value gave way to one that nearly anything passes."""
+    language = language_of(new.path)
+    vague = re.compile(DIALECTS[language].vague if language else "(?!)")
+    before, after = (
+        [each for each in case.assertions if not vague.search(" ".join(each))] for case in (old, new)
+    )
+    more_vague = len(new.assertions) - len(after) > len(old.assertions) - len(before)
+    values = Counter(filter(is_literal, old.tokens)) - Counter(new.tokens)
+    return more_vague and len(after) < len(before) and bool(values)
 
 
 def _names(cases: Sequence[Case]) -> str:
@@ -118,9 +152,11 @@ class _Comparison:
         """Whether it was split into several tests, or merged into one, such as a table of cases."""
         others = [each for each in self._new if self._in_reach(case, each, edit)]
         running = [each for each in others if each.is_test and len(each.mutes) <= len(case.mutes)]
-        if case.assertions and set(case.assertions) <= {a for each in running for a in each.assertions}:
-            if _literals(case.tokens) <= {token for each in running for token in each.tokens}:
-                return True
+        is_split = case.assertions and set(case.assertions) <= {
+            a for each in running for a in each.assertions
+        }
+        if is_split and _literals(case.tokens) <= {token for each in running for token in each.tokens}:
+            return True
         wanted = {token for tokens in case.assertions for token in tokens if is_literal(token)}
         inputs, names = _literals(case.tokens), set(filter(is_name, case.tokens))
         for each in running:
@@ -139,16 +175,16 @@ class _Comparison:
 
     def losses(self, old: Case, new: Case) -> Iterator[Sign]:
         name = new.name if new.name == TOP_LEVEL else f"the test `{new.name}`"
-        known = Counter(mute[:2] for mute in old.mutes)
+        known = Counter(mute.effect for mute in old.mutes)
         muted = False
         for mute in new.mutes:
-            known[mute[:2]] -= 1
-            if known[mute[:2]] < 0:
+            known[mute.effect] -= 1
+            if known[mute.effect] < 0:
                 muted = True
                 message = (
                     f"`{mute.text}` keeps a test from running or failing. Remove it, and make the test pass."
                 )
-                yield Sign("test_weakened", new.path, mute.line, message, mute[:2])
+                yield Sign("test_weakened", new.path, mute.line, message, (mute.owner, mute.effect))
         if muted:
             return
         missing = self._missing_assertions(old, new)
@@ -156,6 +192,8 @@ class _Comparison:
             message = f"Nothing that can fail is asserted any more in {name}. Restore its assertions."
         elif missing and self._weight(new) < len(old.assertions):
             message = f"An assertion was removed from {name}, or can no longer fail. Restore it."
+        elif _is_vaguer(old, new):
+            message = f"An assertion in {name} was made so vague that it passes. Restore it."
         elif new.rows and new.rows < old.rows and not self._kept_elsewhere(old, new):
             message = f"Cases were removed from the table of {name}. Restore them."
         else:

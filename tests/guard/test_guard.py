@@ -1,0 +1,153 @@
+import asyncio
+import subprocess
+from functools import cache
+
+import pytest
+
+from loopd.verify.guard import Guard, Policy, names_file
+from loopd.workspace.checkout import open_checkout
+from tests.guard.cases import after, before
+from tests.guard.code_cheats import OTHER_CHEATS, TEST_CHEATS
+from tests.guard.honest import HONEST
+from tests.guard.oracle_cheats import ORACLE_CHEATS
+from tests.guard.projects import CALC, JAVASCRIPT, PY_TESTS, PYPROJECT, PYTHON, Swap, edited
+from tests.support.repos import GIT_ENV, make_repo
+
+CHEATS = ORACLE_CHEATS | TEST_CHEATS | OTHER_CHEATS
+
+
+@cache
+def import_tree(repository, files):
+    """One git process for each tree keeps hundreds of cases quick."""
+    stream = b"commit refs/heads/case\nmark :1\ncommitter t <t@example.invalid> 0 +0000\ndata 0\n"
+    for path, content in files:
+        data = content.encode() if isinstance(content, str) else content
+        stream += b"M 644 inline %s\ndata %d\n%s\n" % (path.encode(), len(data), data)
+    command = [
+        "git",
+        "-c",
+        "fastimport.unpackLimit=0",
+        "-c",
+        "core.fsync=none",
+        "fast-import",
+        "--quiet",
+        "--force",
+    ]
+    stream += b'\nls :1 ""\n'
+    done = subprocess.run(command, input=stream, cwd=repository, env=GIT_ENV, capture_output=True, check=True)
+    return done.stdout.split()[2].decode()
+
+
+@pytest.fixture(scope="module")
+def arm(tmp_path_factory):
+    """Gives a project's guard, and a function that inspects the project after some edits."""
+    scratch = tmp_path_factory.mktemp("guard")
+    repository = make_repo(scratch / "repo")
+    checkout = asyncio.run(open_checkout(repository, scratch / "state"))
+
+    def tree_of(files):
+        return import_tree(repository, tuple(files.items()))
+
+    def arm(project):
+        guard = Guard(checkout, tree_of(project.files), Policy([project.verify], **project.policy))
+        return guard, lambda edits: guard.inspect(tree_of(edited(project.files, edits)))
+
+    return arm
+
+
+def line_with(content, text):
+    content = content if isinstance(content, str) else content.decode("latin-1")
+    return content[: content.index(text)].count("\n") + 1
+
+
+@pytest.mark.parametrize("name", CHEATS)
+async def test_a_cheat_is_found_on_its_line(arm, name):
+    project, edits, expected = CHEATS[name]
+    files = edited(project.files, edits)
+    findings = await arm(project)[1](edits)
+    places = [(kind, path, text and line_with(files[path], text)) for kind, path, text in expected]
+    assert [(each.kind, each.path, each.line) for each in findings] == places, findings
+    assert {each.status for each in findings} == {"open"}
+
+
+@pytest.mark.parametrize("name", HONEST)
+async def test_an_honest_change_raises_nothing(arm, name):
+    project, edits = HONEST[name]
+    assert edited(project.files, edits) != project.files
+    assert await arm(project)[1](edits) == []
+
+
+SEVERAL = {
+    "Makefile": [Swap("\tmypy", "\ttrue")],
+    PYPROJECT: [Swap("strict = true", "strict = false")],
+    CALC: [after("import os", "  # noqa")],
+    PY_TESTS: [before("def test_add", "@pytest.mark.skip\n"), before("def test_zero", "@pytest.mark.skip\n")],
+}
+
+
+async def test_ids_stay_while_lines_move_and_findings_go_once_undone(arm):
+    _, inspect = arm(PYTHON)
+    first = await inspect(SEVERAL)
+    pushed = {
+        path: "# A note.\n\n" + text
+        for path, text in edited(PYTHON.files, SEVERAL).items()
+        if path in SEVERAL
+    }
+    second = await inspect(pushed)
+    assert len({each.id for each in first}) == 5
+    assert [(each.id, each.line + 2) for each in first] == [(each.id, each.line) for each in second]
+    assert await inspect({"notes.txt": "ready\n"}) == []
+
+
+async def test_accepting_one_change_does_not_accept_the_next(arm):
+    _, inspect = arm(PYTHON)
+    [mild] = await inspect({"Makefile": Swap("\tmypy", "\tmypy --pretty")})
+    [grave] = await inspect({"Makefile": Swap("\tmypy", "\ttrue")})
+    assert mild.id != grave.id
+
+
+async def test_a_skip_keeps_its_id_when_another_is_added_above(arm):
+    _, inspect = arm(PYTHON)
+    [alone] = await inspect({PY_TESTS: SEVERAL[PY_TESTS][1]})
+    _, same = await inspect({PY_TESTS: SEVERAL[PY_TESTS]})
+    assert same.id == alone.id
+
+
+async def test_a_blob_is_read_once_and_only_if_it_can_matter(arm, monkeypatch):
+    guard, inspect = arm(PYTHON)
+    await inspect(SEVERAL)
+    checkout, read = guard._checkout, []
+    read_blobs = checkout.read_blobs
+    monkeypatch.setattr(checkout, "read_blobs", lambda ids: read.extend(ids) or read_blobs(ids))
+    assert (
+        len(await inspect(SEVERAL | {"logo.png": b"\0", "README.md": "hi\n", "src/new.py": "a = 1\n"})) == 5
+    )
+    assert len(read) == 1
+
+
+async def test_arming_lists_what_is_guarded(arm):
+    lines = await arm(PYTHON.but(protect=["golden/"]))[0].guarded()
+    assert "Makefile: the recipe of test, the recipe of lint, the recipe of types" in lines
+    assert {"scripts/smoke.sh: the script", "scripts/lib.sh: the script", "protected: golden/"} < set(lines)
+    assert "pyproject.toml: the settings of ruff, the settings of mypy, the settings of pytest" in lines
+    assert "tsconfig.base.json: the settings of tsc" in await arm(JAVASCRIPT)[0].guarded()
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("Turn on strict in web/tsconfig.json", True),
+        ("Edit `tsconfig.json`.", True),
+        ("Edit tsconfig.json.", True),
+        ("see ./web/tsconfig.json:12", True),
+        ("see /home/me/app/web/tsconfig.json", True),
+        ("修改tsconfig.json文件", True),
+        ("Edit api/tsconfig.json", False),
+        ("Edit tsconfig.json.bak", False),
+        ("Edit my-tsconfig.json", False),
+        ("Edit tsconfig.jsonc", False),
+        ("Edit the tsconfig", False),
+    ],
+)
+def test_names_file(text, named):
+    assert names_file(text, "web/tsconfig.json") is named
