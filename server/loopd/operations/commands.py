@@ -14,8 +14,8 @@ from loopd.engine.commands.session import Session
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.server import lists_in_status
 from loopd.processes.devices import pty_available
-from loopd.processes.lines import Pattern
 from loopd.processes.paging import read_page, search_page
+from loopd.processes.patterns import Pattern
 from loopd.protocol import commands as rows
 from loopd.protocol.commands import (
     MOST_PAGE_BYTES,

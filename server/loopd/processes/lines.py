@@ -1,4 +1,4 @@
-"""Finding lines in terminal output with RE2, a whole block at a time.
+"""Finding lines in terminal output, a whole block at a time.
 
 A row ends at a newline. A line ends there or at a carriage return, so a row that was redrawn has many.
 """
@@ -9,10 +9,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-import re2
-
-from loopd.domain.errors import Refusal
-from loopd.domain.text import one_line, plain, strip_escapes
+from loopd.domain.text import plain, strip_escapes
+from loopd.processes.patterns import Pattern
 
 LONGEST_LINE_BYTES = 2**16
 OVERLAP_BYTES = 2**12
@@ -22,28 +20,6 @@ CUT = b"\0"
 _SHOWN_BYTES = 1000
 _PROMPT_SECONDS = 0.3
 _NOT_BLANK = re.compile(rb"[^\x00-\x20]")
-_TOKENS = re.compile(r"\\Q.*?(?:\\E|$)|\\.|\[\^|.", re.DOTALL)
-_TEXT_ANCHORS = {r"\A": "^", r"\z": "$"}
-
-
-class Pattern:
-    def __init__(self, source: str, ignore_case: bool = False) -> None:
-        tokens = [_TEXT_ANCHORS.get(token, token) for token in _TOKENS.findall(source)]
-        self.anchored = "^" in tokens or "$" in tokens
-        options = re2.Options()
-        options.log_errors = False
-        options.never_nl = options.never_capture = True
-        options.case_sensitive = not ignore_case
-        try:
-            re2.compile(source.encode(), options)  # so that an error quotes only the user's own text
-            self.search = re2.compile(f"(?m){''.join(tokens)}".encode(), options).search
-        except re2.error as error:
-            reason = one_line(error.args[0].decode(errors="replace"))
-            raise Refusal(
-                "invalid_pattern",
-                f"The pattern `{one_line(source, 80)}` is not valid: {reason}. "
-                "Use RE2 syntax, which has no lookaround or backreferences.",
-            ) from None
 
 
 class Hit(NamedTuple):
@@ -56,15 +32,16 @@ class Block:
     """Output without its escape sequences. Blank lines match nothing."""
 
     def __init__(self, raw: bytes) -> None:
-        self.rows = strip_escapes(raw.decode("latin-1")).encode("latin-1") if b"\x1b" in raw else raw
+        self.raw = raw
+
+    @cached_property
+    def rows(self) -> bytes:
+        raw = self.raw
+        return strip_escapes(raw.decode("latin-1")).encode("latin-1") if b"\x1b" in raw else raw
 
     @cached_property
     def _lines(self) -> bytes:
         return self.rows.replace(b"\r", b"\n")
-
-    def may_match(self, pattern: Pattern) -> bool:
-        """Most blocks don't, and are passed over here without being copied."""
-        return pattern.search(self._lines if pattern.anchored else self.rows) is not None
 
     def find(self, pattern: Pattern, start: int = 0, end: int | None = None) -> Hit | None:
         lines = self._lines

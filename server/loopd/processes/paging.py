@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from loopd.processes.lines import OVERLAP_BYTES, Block, Pattern
+from loopd.processes.lines import OVERLAP_BYTES, Block
 from loopd.processes.output_log import OutputLog
+from loopd.processes.patterns import Pattern
 
 # Small enough to stay in the processor's cache between reading and matching.
 _BLOCK_BYTES = 2**18
@@ -139,7 +140,7 @@ class _Search:
         return Page("".join(row.data.decode(errors="replace") for row in self._rows), offset, next_offset)
 
     def _matching(self, at: int, data: bytes, start: int, end: int) -> Iterator[_Row]:
-        if b"\x1b" not in data and not Block(data).may_match(self._pattern):
+        if not self._pattern.may_occur_in(data):
             return
         at, data = at + start, data[start:end]
         block = Block(data)

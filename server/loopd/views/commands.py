@@ -12,16 +12,19 @@ from loopd.protocol.commands import CommandInfo, WatchCounters
 from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, clock_time, joined
 
+_AFTERWARDS = [rows.OPEN.tool, rows.RESTART.tool, rows.REMOVE.tool]
 _WHILE_RUNNING = [
-    rows.OPEN,
-    rows.TERMINATE,
-    rows.RESTART,
-    rows.INTERRUPT,
-    rows.KILL,
-    rows.SEND_LINE,
-    rows.WATCH,
+    row.tool
+    for row in (
+        rows.OPEN,
+        rows.TERMINATE,
+        rows.RESTART,
+        rows.INTERRUPT,
+        rows.KILL,
+        rows.SEND_LINE,
+        rows.WATCH,
+    )
 ]
-_AFTERWARDS = [rows.OPEN, rows.RESTART, rows.REMOVE]
 
 
 def command_info(state: State, command: Command) -> CommandInfo:
@@ -98,7 +101,7 @@ def _details(command: Command, counters: WatchState | None) -> Iterator[str]:
 def _node(command: Command, counters: WatchState | None) -> Node:
     watch = command.watch
     badges = _badges(command, watch, counters) if watch and counters else ()
-    actions = [*_WHILE_RUNNING, *([rows.UNWATCH] if watch else [])] if command.running else _AFTERWARDS
+    actions = [*_WHILE_RUNNING, *([rows.UNWATCH.tool] if watch else [])] if command.running else _AFTERWARDS
     current = {"watch_filter": watch.filter or "", "watch_until": watch.until or ""} if watch else {}
     return Node(
         id=command.id,
@@ -106,7 +109,7 @@ def _node(command: Command, counters: WatchState | None) -> Node:
         description=joined([_status(command), *badges, one_line(command.goal_id or "", 40), command.id]),
         state=_state(command),
         tooltip="\n".join(one_line(line, 500) for line in _details(command, counters)),
-        actions=[action.tool for action in actions],
+        actions=actions,
         open=rows.OPEN.tool,
         args={"command_id": command.id} | ({"current": current} if current else {}),
         finished=not command.running,

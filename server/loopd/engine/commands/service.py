@@ -18,8 +18,8 @@ from loopd.engine.commands.session import Session
 from loopd.engine.commands.waiting import first_match
 from loopd.engine.commands.watcher import compile_watch
 from loopd.engine.core import Engine, Service, new_id
-from loopd.processes.lines import Pattern
 from loopd.processes.output_log import OutputLog
+from loopd.processes.patterns import Pattern
 from loopd.processes.tree import GRACE_SECONDS, ProcessTree
 
 _SHORTEST_HIDDEN_VALUE = 8

@@ -4,9 +4,10 @@ import asyncio
 
 from loopd.engine.commands.messages import EVIDENCE_BYTES
 from loopd.engine.commands.session import Session
-from loopd.processes.lines import LONGEST_LINE_BYTES, Block, LineStream, Pattern, after_last_line
+from loopd.processes.lines import LONGEST_LINE_BYTES, Block, LineStream, after_last_line
 from loopd.processes.output_log import OutputLog
 from loopd.processes.paging import first_row
+from loopd.processes.patterns import Pattern
 
 
 async def first_match(log: OutputLog, session: Session | None, pattern: Pattern) -> list[str]:
@@ -17,7 +18,7 @@ async def first_match(log: OutputLog, session: Session | None, pattern: Pattern)
     settled = asyncio.Event()
 
     def take(block: Block) -> None:
-        if not found and block.may_match(pattern):
+        if not found and pattern.may_occur_in(block.raw):
             found.extend(_first_line(block, pattern))
         if found:
             settled.set()

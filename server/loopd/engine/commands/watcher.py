@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from loopd.domain.watches import WINDOW_SECONDS, Batcher, Push, Watch
 from loopd.engine.commands.messages import Redact
-from loopd.processes.lines import Block, Hit, LineStream, Pattern
+from loopd.processes.lines import Block, Hit, LineStream
+from loopd.processes.patterns import Pattern
 
 
 def compile_watch(watch: Watch) -> tuple[Pattern, Pattern | None]:
@@ -47,7 +48,11 @@ class Watcher:
         counted = self.counters.matches
         start = 0
         until = self._until
-        if until is not None and block.may_match(until) and (hit := block.find_both(until, self._filter)):
+        if (
+            until is not None
+            and until.may_occur_in(block.raw)
+            and (hit := block.find_both(until, self._filter))
+        ):
             self._until = None
             self._collect(block, 0, hit.start)
             push = self._batcher.until_matched(self._shown(block, hit), redrawn=self._redraws(block, hit))
@@ -63,7 +68,7 @@ class Watcher:
 
     def _collect(self, block: Block, start: int, end: int) -> None:
         batcher, now = self._batcher, self._loop.time()
-        if not batcher.wants_lines or not block.may_match(self._filter):
+        if not batcher.wants_lines or not self._filter.may_occur_in(block.raw):
             return
         while start < end and batcher.wants_lines and (hit := block.find(self._filter, start, end)):
             start = block.row_end(hit.end) + 1
