@@ -122,6 +122,9 @@ def test_ways_to_write_the_same_checklist(read, text):
         ("- [ ] T1 a\n- [ ] T2 b, depends on: none\n- [ ] T3 c\n  Depends on T1 and T2", "T1 T2 T3<T1,T2"),
         ("- [ ] T1 a (depends on T2)\n- [ ] T2 b", "T1<T2 T2"),
         ("- [ ] **US-1**: a\n- [ ] SHA-256 sums, depends on UTF-8", "US-1 2<US-1"),
+        ("- [ ] a\n##\xa0Nice\xa0to\xa0have\n- [ ] b", "1 2?<1"),
+        ("# Progress\n- a\n## Next chunk\nb", "1x 2"),
+        ('[{"id": "a", "title": "Listed", "status": "closed"}]', "ax"),
         ("- [ ] T1 a\n- [ ] T1 b", "T1 T1-2<T1"),
         ("- [-] a\n- [ ]\n- [ ] uses `<!--`", "1 2<1"),
         ("## Progress\n- a\n## Next chunk\n**All done.**", "1x"),
@@ -131,6 +134,14 @@ def test_ways_to_write_the_same_checklist(read, text):
 )
 def test_order_and_states(read, text, tasks):
     assert shape(read(text)) == tasks
+
+
+def test_an_unknown_status_is_named(read):
+    plan = read('{"tasks": [{"title": "a", "status": "shipped"}]}')
+    assert (shape(plan), plan.warnings) == (
+        "1",
+        ['The status "shipped" is unknown, so it was read as not done.'],
+    )
 
 
 def test_unordered_keeps_only_stated_dependencies():

@@ -127,23 +127,24 @@ def _read_stated_needs(boxes: list[_Box]) -> None:
 def _chain(boxes: list[_Box]) -> None:
     """Makes each task need what comes before it, unless it says otherwise."""
     before: list[Draft] = []  # the last required task, and the [P] tasks since
+    before_optional: list[Draft] = []  # the same, for an optional task, which may follow any other
     unfinished: list[Draft] = []  # open tasks above a ticked box, whose order must survive it
-    last_optional: Draft | None = None
     settled: set[str] = set()
     for box in boxes:
         draft = box.draft
         follows = not (box.parallel or box.states_needs)
         if follows and draft.optional:
-            draft.needs = [earlier.id for earlier in ([last_optional] if last_optional else before)]
+            draft.needs = [earlier.id for earlier in before_optional]
         elif follows:
             draft.needs = [earlier.id for earlier in (before if draft.done else unfinished + before)]
         if not settled.issuperset(draft.needs):
             continue  # It waits for a task further down, so waiting for it in turn could close a cycle.
         settled.add(draft.id)
+        if not box.parallel:
+            before_optional = []
+        before_optional.append(draft)
         if draft.optional:
-            last_optional = draft
             continue
-        last_optional = None
         if box.parallel:
             before.append(draft)
             continue

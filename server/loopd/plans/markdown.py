@@ -36,7 +36,7 @@ def read_markdown(text: str, *, ordered: bool) -> Plan:
     for index, section in enumerate(sections):
         own_role = _ROLES.get(words_of(section.heading.partition("(")[0]))
         is_title = section.level == 1 and index == 1 and sum(other.level == 1 for other in sections) == 1
-        if own_role in roles and not (is_title and own_role == "progress"):
+        if own_role in roles:
             role, role_level = own_role, section.level
         elif section.level <= role_level or role_level == 1:
             role = None

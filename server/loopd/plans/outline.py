@@ -11,6 +11,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from loopd.domain.text import plain
 from loopd.plans.model import PlanError
 
 DEEPEST_LIST = 30
@@ -65,7 +66,8 @@ def outline(text: str) -> list[Section]:
         raise PlanError(f"there are more than {_MOST_LINES:,} lines. Split the plan.")
     if front_matter := _FRONT_MATTER.match(text):
         text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
-    lines = [line.rstrip() for line in text.split("\n")]
+    # Text pasted from a web page has no-break spaces, and text from a terminal has colours.
+    lines = [line.rstrip() for line in plain(text).replace("\xa0", " ").split("\n")]
     code, headings = _structure(lines)
     _remove_comments(lines, code)
     sections = [Section("", 0)]

@@ -1,15 +1,18 @@
 """The JSON plans of other tools: Ralph's prd.json, Task Master's tasks.json and beads' issues.jsonl."""
 
 import json
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from loopd.domain.text import plain
 from loopd.plans.drafts import Draft, finish, make_ids_unique
 from loopd.plans.model import Plan, PlanError, check_size
 
 _DONE = {"done", "completed", "closed"}
 _SET_ASIDE = {"cancelled", "canceled", "deferred"}
+_OPEN = {"", "pending", "open", "todo", "in-progress", "in_progress", "review", "blocked"}
 _Priority = Annotated[float, Field(allow_inf_nan=False)]
 _LAST = 1e9
 
@@ -67,6 +70,8 @@ _Model = TypeVar("_Model", bound=_Entry)
 def read_json(text: str) -> Plan:
     values = _parse(text)
     first = values[0][1]
+    if len(values) == 1 and isinstance(first, list) and first:  # as `bd list --json` prints them
+        return _beads([(None, issue) for issue in first])
     if len(values) == 1 and isinstance(first, dict):
         if "userStories" in first:
             return _ralph(first)
@@ -128,6 +133,11 @@ def _paragraphs(*parts: tuple[str, str]) -> str:
     return "\n\n".join(f"{label}:\n{text}" if label else text for label, text in parts if text)
 
 
+def _unknown_statuses(statuses: Iterable[str]) -> list[str]:
+    unknown = {status.lower() for status in statuses} - _DONE - _SET_ASIDE - _OPEN
+    return [f'The status "{status}" is unknown, so it was read as not done.' for status in sorted(unknown)]
+
+
 def _plan(name: str, drafts: list[Draft], warnings: list[str], goal: str | None = None) -> Plan:
     for position, draft in enumerate(drafts, 1):
         draft.id = draft.id or str(position)
@@ -146,7 +156,7 @@ def _ralph(document: dict[str, Any]) -> Plan:
         criteria = "\n".join(f"- {criterion}" for criterion in story.criteria)
         text = _paragraphs(("", story.description), ("Acceptance criteria", criteria), ("Notes", story.notes))
         drafts.append(Draft(story.id, story.title, text, story.depends_on, story.passes))
-    return _plan("ralph", drafts, [], _validate(_Prd, document, "plan").description or None)
+    return _plan("ralph", drafts, [], plain(_validate(_Prd, document, "plan").description) or None)
 
 
 def _task_master(lists: dict[str, Any]) -> Plan:
@@ -154,6 +164,7 @@ def _task_master(lists: dict[str, Any]) -> Plan:
     chosen = "master" if "master" in filled else filled[0]
     warnings = [f'The tag "{tag}" was left out; only "{chosen}" was read.' for tag in filled if tag != chosen]
     tasks = _validate_all(_Task, lists[chosen], "tasks")
+    warnings += _unknown_statuses(item.status for task in tasks for item in (task, *task.subtasks))
     owners = {f"{task.id}.{subtask.id}": task.id for task in tasks for subtask in task.subtasks}
     drafts = []
     for task in tasks:
@@ -181,7 +192,8 @@ def _subtask(subtask: _Subtask) -> str:
     return "\n  ".join(lines)
 
 
-def _beads(values: list[tuple[int, Any]]) -> Plan:
+def _beads(values: Sequence[tuple[int | None, Any]]) -> Plan:
+    check_size(len(values))
     issues = [(line, _validate(_Issue, value, "issue", line)) for line, value in values]
     deleted = {issue.id for _, issue in issues if issue.status == "tombstone"}
     drafts = []
@@ -197,4 +209,4 @@ def _beads(values: list[tuple[int, Any]]) -> Plan:
         needs = [blocker for blocker in blockers if blocker not in deleted]
         status = issue.status.lower()
         drafts.append(Draft(issue.id, issue.title, text, needs, status in _DONE, status in _SET_ASIDE, line))
-    return _plan("beads", drafts, [])
+    return _plan("beads", drafts, _unknown_statuses(i.status for _, i in issues if i.id not in deleted))
