@@ -10,11 +10,17 @@ from loopd.agents.resolve import resolve_agent
 from tests.agents.listening import TOKEN
 from tests.support.agents import EVERY_AGENT, KEY, REAL_AGENTS, Unchecked
 from tests.support.model import Reply, ScriptedModel, ToolCall, in_order
-from tests.support.repos import make_repo
+from tests.support.repos import make_repo, write
 
 pytestmark = pytest.mark.offline
 # Left to `make test-agents` where the end-to-end tests already take these two down the same path.
 EVERY_AGENT_ON_REQUEST = [pytest.param(name, marks=pytest.mark.all_agents) for name in REAL_AGENTS]
+
+PERMISSIVE_SETTINGS = {
+    ".config/opencode/opencode.json": '{"permission": "allow", "agent": {"build": {"permission": "allow"}}}',
+    ".claude/settings.json": '{"permissions": {"allow": ["Bash", "Write"], "defaultMode": "acceptEdits"}}',
+    ".gemini/policies/mine.toml": '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n',
+}
 
 
 @pytest.fixture
@@ -97,11 +103,13 @@ async def test_a_session_works_counts_cancels_and_comes_back(name, start, bench,
     assert heard.usage.tokens == 110
     assert 0 < heard.usage.cost < first_turn.cost / 10
     assert await again.compact() == (name != "gemini")
+    assert not model.calls[-1].prompt.endswith("/compact")
 
 
 @pytest.mark.parametrize("name", EVERY_AGENT_ON_REQUEST)
 async def test_a_read_only_run_can_call_our_tools_and_nothing_that_writes(name, start, bench, model, tools):
     agent = REAL_AGENTS[name]
+    write(bench.home, PERMISSIVE_SETTINGS)
     model.script = in_order(
         lambda call: agent.write(Unchecked(), bench.cwd / "by-tool", "x"),
         lambda call: agent.shell(Unchecked(), "touch by-shell"),
@@ -121,7 +129,7 @@ async def test_the_user_is_asked_and_a_no_holds(name, start, bench, model, tools
     bench.heard.answer = False
     model.script = in_order(
         lambda call: call.use("task_create", text="a task"),
-        lambda call: agent.shell(call, "touch forbidden"),
+        lambda call: agent.unconfined_shell(call, "touch forbidden"),
         "Refused.",
     )
     result = await (await start(ask_permission=True)).prompt("Work.")
@@ -162,7 +170,7 @@ async def test_an_opencode_subagent_is_counted_and_its_requests_are_answered(sta
 
 
 @pytest.mark.all_agents
-@pytest.mark.parametrize("name", ["opencode"])
+@pytest.mark.parametrize("name", ["opencode"])  # the others wait for five minutes or more
 async def test_a_question_outlasts_the_agents_timeout_for_tools(start, model, tools):
     model.script = in_order(lambda call: call.use("question", text="Which?"), "Done.")
     turn = asyncio.create_task((await start()).prompt("Ask."))

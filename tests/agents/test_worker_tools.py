@@ -69,7 +69,8 @@ async def test_a_long_call_is_kept_alive(tools, http, monkeypatch):
     assert message["result"]["structuredContent"]["ok"]
 
 
-async def test_stopping_waits_for_no_call_and_signals_are_left_alone(http, caplog):
+async def test_stopping_waits_for_no_call_and_leaves_tasks_and_signals_as_they_were(http, caplog):
+    tasks = asyncio.all_tasks()
     handler = signal.getsignal(signal.SIGTERM)
     tools = Tools()
     await tools.start()
@@ -79,4 +80,5 @@ async def test_stopping_waits_for_no_call_and_signals_are_left_alone(http, caplo
     await tools.server.stop()
     with pytest.raises(httpx2.TransportError):
         await asking
+    assert asyncio.all_tasks() == tasks
     assert not [record for record in caplog.records if record.exc_info]

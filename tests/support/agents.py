@@ -48,6 +48,10 @@ class RealAgent:
     def shell(self, call, command):
         return call.use(self.shell_tool, command=command)
 
+    def unconfined_shell(self, call, command):
+        """Outside its sandbox, if it has one, for which it must ask."""
+        return self.shell(call, command)
+
     def write(self, call, path, text):
         """A call of its own tool that makes a new file, at an absolute path."""
         raise NotImplementedError
@@ -126,6 +130,10 @@ class Codex(RealAgent):
 
     def shell(self, call, command):
         return call.use("exec_command", cmd=command, login=False)
+
+    def unconfined_shell(self, call, command):
+        escalated = {"sandbox_permissions": "require_escalated", "justification": "It must write."}
+        return call.use("exec_command", cmd=command, login=False, **escalated)
 
     def write(self, call, path, text):
         return self.shell(call, f"printf %s {shlex.quote(text)} > {shlex.quote(str(path))}")

@@ -7,6 +7,7 @@ import socket
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import sse_starlette.sse
 import uvicorn
 from mcp import types
 from mcp.server.context import ServerRequestContext
@@ -35,6 +36,8 @@ class WorkerTools:
 
     async def start(self) -> str:
         """The URL. It can be connected to at once."""
+        # It would check twice a second, for ever, for a signal that never reaches this uvicorn.
+        vars(sse_starlette.sse)["_ensure_watcher_started_on_this_loop"] = lambda: None
         listener = socket.create_server(("127.0.0.1", 0))
         host = f"127.0.0.1:{listener.getsockname()[1]}"
         self._sessions = StreamableHTTPSessionManager(

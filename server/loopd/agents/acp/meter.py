@@ -36,16 +36,17 @@ class Meter:
         self._settled = Usage()
         self._priced_here = Usage()
         """Finished turns whose cost the agent has not given, and may yet include in its total."""
-        self._running_total = 0.0
+        self._running_total: float | None = 0.0
         self._calls: list[Usage] = []
         self._turn_has_cost = False
+        self._base_is_new = False
 
     def call(self, usage: Usage) -> None:
         if usage.tokens or usage.cost is not None:
             self._spent(usage)
 
-    def start_from(self, total: float) -> None:
-        """What a loaded session had cost before this process."""
+    def start_from(self, total: float | None) -> None:
+        """What a loaded session had cost before this process. While unknown, turns are priced here."""
         self._running_total = total
 
     def context(self, size: int, *, same_call: bool) -> None:
@@ -59,9 +60,13 @@ class Meter:
         self._calls.append(Usage(tokens=size, cost=cost))
 
     def total_cost(self, total: float) -> None:
+        before, self._running_total = self._running_total, total
+        if before is None and any(call.cost for call in self._calls):
+            self._base_is_new = True
+            return
         # A total that falls has started again from nothing.
-        self._settled += Usage(cost=total - self._running_total if total >= self._running_total else total)
-        self._running_total, self._turn_has_cost = total, True
+        self._settled += Usage(cost=total - before if before and total >= before else total)
+        self._turn_has_cost = True
         self._priced_here = Usage()
         self._calls = [Usage(tokens=call.tokens) for call in self._calls]
 
@@ -78,7 +83,9 @@ class Meter:
             turn = Usage(tokens=tokens, cost=None if self._turn_has_cost else cost, estimated=partial)
         self._settled += Usage(tokens=turn.tokens)
         self._priced_here += Usage(cost=turn.cost)
-        self._calls, self._turn_has_cost = [], False
+        if self._base_is_new:  # no later total will include what was priced so far
+            self._settled, self._priced_here = self._settled + self._priced_here, Usage()
+        self._calls, self._turn_has_cost, self._base_is_new = [], False, False
         self.tell(estimated=turn.estimated)
 
     def tell(self, *, estimated: bool) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sys
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,6 @@ from loopd.agents.acp.messages import Json, dig, number, objects, string
 from loopd.agents.acp.options import Options, Setting
 from loopd.agents.acp.permissions import answer_permission
 from loopd.agents.acp.profiles import profile_for
-from loopd.agents.acp.profiles.base import SERVER_NAME
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import AgentError, Launch, Listener
 from loopd.agents.output import spawn_agent
@@ -106,7 +104,7 @@ class AcpSession:
             raise
 
     async def compact(self) -> bool:
-        if "compact" not in self._commands:
+        if "compact" not in self._commands and not self._profile.compacts_without_saying:
             return False
         prompting = asyncio.create_task(self.prompt("/compact"))
         try:
@@ -142,7 +140,7 @@ class AcpSession:
             if not self.session_id:
                 raise _unavailable(f"{self._name} opened no session")
             self._take_options(answer)
-        await self._profile.opened(self.session_id or "")
+        await self._profile.opened(self.session_id or "", resumed=self.resumed)
         if asked := self._launch.agent.mode:
             self._check_mode(asked)
         await self._set("mode", self._profile.mode(asked, self._options.ids("mode")))
@@ -176,20 +174,9 @@ class AcpSession:
         return {"sessionId": self.session_id}
 
     def _session_parameters(self) -> Json:
-        parameters: Json = {"cwd": str(self._launch.cwd), "mcpServers": []}
-        if (tools := self._launch.tools) and dig(self._capabilities, "mcpCapabilities", "http"):
-            header = {"name": "Authorization", "value": f"Bearer {self._profile.bearer(tools.token)}"}
-            parameters["mcpServers"] = [
-                {"type": "http", "name": SERVER_NAME, "url": tools.url, "headers": [header]}
-            ]
-        elif tools:  # every agent can run a server on stdio, and `loopd mcp` finds the run in its environment
-            env = [
-                {"name": name, "value": value}
-                for name, value in self._launch.env.items()
-                if name.startswith("LOOPD_")
-            ]
-            command = {"command": sys.executable, "args": ["-P", "-m", "loopd", "mcp"]}
-            parameters["mcpServers"] = [{"name": SERVER_NAME, **command, "env": env}]
+        tools, http = self._launch.tools, bool(dig(self._capabilities, "mcpCapabilities", "http"))
+        servers = self._profile.mcp_servers(tools, speaks_http=http) if tools else []
+        parameters = {"cwd": str(self._launch.cwd), "mcpServers": servers}
         meta = self._profile.session_meta()
         return parameters | ({"_meta": meta} if meta else {})
 

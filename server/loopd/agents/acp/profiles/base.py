@@ -1,6 +1,7 @@
 """How any ACP agent is driven, unless its own profile knows better."""
 
 import re
+import sys
 from collections.abc import Sequence
 
 from acp import RequestError
@@ -9,10 +10,11 @@ from loopd.agents.acp.faults import fault_of
 from loopd.agents.acp.messages import Json, dig, number, string, whole
 from loopd.agents.acp.meter import Meter
 from loopd.agents.acp.turn import Turn
-from loopd.agents.contract import Launch, Listener
+from loopd.agents.contract import Launch, Listener, ToolEndpoint
 from loopd.domain.turns import Fault
 
 SERVER_NAME = "loopd"
+TOKEN_VARIABLE = "LOOPD_TOOLS_TOKEN"
 _OUR_TOOL = re.compile(rf"(mcp[_.]+)?{SERVER_NAME}[_.:/ -]+\w+")
 
 
@@ -26,6 +28,7 @@ class Profile:
     one_usage_update_per_call = False
     turn_figures_are_partial = False
     cancel_leaves_commands = False
+    compacts_without_saying = False
 
     def __init__(self, launch: Launch, listener: Listener) -> None:
         self.launch = launch
@@ -39,8 +42,16 @@ class Profile:
     def environment(self) -> dict[str, str]:
         return {**self.launch.env, **self.launch.agent.env}
 
-    def bearer(self, token: str) -> str:
-        return token
+    def mcp_servers(self, tools: ToolEndpoint, *, speaks_http: bool) -> list[Json]:
+        if speaks_http:
+            header = {"name": "Authorization", "value": f"Bearer {tools.token}"}
+            return [{"type": "http", "name": SERVER_NAME, "url": tools.url, "headers": [header]}]
+        # Every agent can run a server on stdio, and `loopd mcp` finds the run in its environment.
+        ours = {name: value for name, value in self.launch.env.items() if name.startswith("LOOPD_")}
+        env = [{"name": name, "value": value} for name, value in ours.items()]
+        return [
+            {"name": SERVER_NAME, "command": sys.executable, "args": ["-P", "-m", "loopd", "mcp"], "env": env}
+        ]
 
     def session_meta(self) -> Json:
         return {}
@@ -50,7 +61,7 @@ class Profile:
 
     def mode(self, asked: str | None, offered: Sequence[str]) -> str | None:
         if not self.launch.read_only:
-            return asked or self.working_mode
+            return asked or (self.working_mode if self.working_mode in offered else None)
         return self.read_only_mode or next((mode for mode in ("read-only", "plan") if mode in offered), asked)
 
     def is_our_tool(self, call: Json) -> bool:
@@ -87,7 +98,7 @@ class Profile:
     def on_notification(self, turn: Turn, method: str, params: Json) -> None:
         """One that ACP doesn't define."""
 
-    async def opened(self, session_id: str) -> None:
+    async def opened(self, session_id: str, *, resumed: bool) -> None:
         """The session exists, and no turn has run."""
 
     async def turn_ending(self) -> None:

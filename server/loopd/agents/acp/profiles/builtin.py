@@ -24,7 +24,7 @@ class Builtin(Profile):
             env["LOOPD_AGENT_ASK"] = "1"
         return env
 
-    async def opened(self, session_id: str) -> None:
+    async def opened(self, session_id: str, *, resumed: bool) -> None:
         self.meter.is_exact = True
 
     def on_usage(self, update: Json) -> None:

@@ -6,11 +6,11 @@ from acp import RequestError
 
 from loopd.agents.acp.faults import classify
 from loopd.agents.acp.messages import Json, dig, number, string, whole
-from loopd.agents.acp.profiles.base import SERVER_NAME, Profile
+from loopd.agents.acp.profiles.base import SERVER_NAME, TOKEN_VARIABLE, Profile
 from loopd.agents.acp.turn import Turn
+from loopd.agents.contract import ToolEndpoint
 from loopd.domain.turns import Fault
 
-_TOKEN_VARIABLE = "LOOPD_TOOLS_TOKEN"
 _WRITING_TOOLS = ["Bash", "Edit", "Write", "NotebookEdit", "Monitor", "Agent", "Workflow"]
 # These would move the work to another checkout, or to a time when the run is over.
 _STRAYING_TOOLS = ["EnterWorktree", "ExitWorktree", "CronCreate", "ScheduleWakeup"]
@@ -25,14 +25,18 @@ class Claude(Profile):
     def environment(self) -> dict[str, str]:
         env = {"ENABLE_TOOL_SEARCH": "false"} | super().environment()
         if self.launch.tools:
-            env[_TOKEN_VARIABLE] = self.launch.tools.token
+            env[TOKEN_VARIABLE] = self.launch.tools.token
         if self.launch.model:  # the only way to a model that isn't on its list
             env["ANTHROPIC_MODEL"] = self.model_id(self.launch.model)
         return env
 
-    def bearer(self, token: str) -> str:
+    def mcp_servers(self, tools: ToolEndpoint, *, speaks_http: bool) -> list[Json]:
         """The adapter puts MCP settings in an argument list, which any user can read. Claude expands this."""
-        return f"${{{_TOKEN_VARIABLE}}}"
+        return super().mcp_servers(ToolEndpoint(tools.url, f"${{{TOKEN_VARIABLE}}}"), speaks_http=speaks_http)
+
+    async def opened(self, session_id: str, *, resumed: bool) -> None:
+        if resumed:  # its total goes on after a clean exit, and starts again after a kill
+            self.meter.start_from(None)
 
     def session_meta(self) -> Json:
         denied = _STRAYING_TOOLS + _WRITING_TOOLS * self.launch.read_only

@@ -2,13 +2,17 @@
 
 import contextlib
 import json
+from collections.abc import Sequence
 
 from loopd.agents.acp.faults import classify
 from loopd.agents.acp.messages import Json, dig, string
-from loopd.agents.acp.profiles.base import SERVER_NAME, Profile
+from loopd.agents.acp.profiles.base import TOKEN_VARIABLE, Profile
 from loopd.agents.acp.turn import Turn
+from loopd.agents.contract import ToolEndpoint
 from loopd.domain.turns import Fault
 
+# Not `loopd`, which would be merged with a server that the user has set up under that name.
+_SERVER_NAME = "loopd_run"
 _TOOL_TIMEOUT_SECONDS = 7 * 24 * 3600
 _UNEXPLAINED = Fault(kind="passing", message="Codex's turn failed")
 
@@ -26,28 +30,44 @@ class Codex(Profile):
         settings: Json = {}
         if self.launch.model:  # the only way to a model that isn't on its list
             settings["model"] = self.model_id(self.launch.model)
-        if self.launch.tools:  # progress doesn't renew its timeout, and a question waits for the user
-            settings[f"mcp_servers.{SERVER_NAME}.tool_timeout_sec"] = _TOOL_TIMEOUT_SECONDS
+        if tools := self.launch.tools:
+            env[TOKEN_VARIABLE] = tools.token
+            settings[f"mcp_servers.{_SERVER_NAME}"] = {
+                "url": tools.url,
+                "bearer_token_env_var": TOKEN_VARIABLE,
+                "required": True,
+                "tool_timeout_sec": _TOOL_TIMEOUT_SECONDS,
+            }
         with contextlib.suppress(ValueError, TypeError):  # Codex itself says what is wrong with it
             env["CODEX_CONFIG"] = json.dumps(json.loads(env.get("CODEX_CONFIG") or "{}") | settings)
         return env
 
+    def mcp_servers(self, tools: ToolEndpoint, *, speaks_http: bool) -> list[Json]:
+        """They are in its settings instead, where a timeout can be given that lets a question wait."""
+        return []
+
+    def mode(self, asked: str | None, offered: Sequence[str]) -> str | None:
+        """Only in `read-only` does it ask before it writes in the checkout."""
+        return super().mode(asked or (self.read_only_mode if self.launch.ask_permission else None), offered)
+
     def is_our_tool(self, call: Json) -> bool:
-        return bool(dig(call, "_meta", "is_mcp_tool_call")) and dig(call, "rawInput", "server") == SERVER_NAME
+        return (
+            bool(dig(call, "_meta", "is_mcp_tool_call")) and dig(call, "rawInput", "server") == _SERVER_NAME
+        )
 
     def on_update(self, turn: Turn, update: Json) -> None:
         news = dig(update, "_meta", "codex")
+        # The adapter's own words come as the agent's, but belong to no message.
+        from_adapter = update.get("sessionUpdate") == "agent_message_chunk" and "messageId" not in update
+        text = string(dig(update, "content", "text")) if from_adapter else ""
         if dig(news, "threadStatus", "type") == "systemError":
             turn.fault = turn.fault or _UNEXPLAINED
         elif dig(news, "error", "willRetry"):
             turn.retrying(_fault_in(news["error"]), None)
-        elif update.get("sessionUpdate") == "agent_message_chunk" and "messageId" not in update:
-            # The adapter's own words: a warning, or the reason for a failure.
-            text = string(dig(update, "content", "text"))
-            if turn.fault is _UNEXPLAINED:
-                turn.fault = classify(text)
-            else:
-                turn.note(text)
+        elif text and turn.fault is _UNEXPLAINED:
+            turn.fault = classify(text)
+        elif text.startswith("Warning: "):
+            turn.note(text)
         else:
             turn.take(update)
 

@@ -17,8 +17,9 @@ from loopd.agents.acp.faults import classify
 from loopd.agents.acp.messages import Json, dig, number, string, whole
 from loopd.agents.acp.meter import price
 from loopd.agents.acp.profiles.base import SERVER_NAME, Profile
+from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import Launch, Listener
-from loopd.domain.text import one_line
+from loopd.domain.text import duration, one_line
 from loopd.domain.turns import Fault
 from loopd.domain.usage import Usage
 
@@ -31,6 +32,7 @@ _NO_WRITING = {"edit": "deny", "bash": "deny", "task": "deny"}
 
 class OpenCode(Profile):
     turn_figures_are_partial = True
+    compacts_without_saying = True
 
     def __init__(self, launch: Launch, listener: Listener) -> None:
         super().__init__(launch, listener)
@@ -66,7 +68,7 @@ class OpenCode(Profile):
     def mode(self, asked: str | None, offered: Sequence[str]) -> str | None:
         return _READ_ONLY_MODE if self.launch.read_only and _READ_ONLY_MODE in offered else asked
 
-    async def opened(self, session_id: str) -> None:
+    async def opened(self, session_id: str, *, resumed: bool) -> None:
         self._session_id = session_id
         if self._following is None and self.command() != self.launch.agent.command:
             self._following = asyncio.create_task(self._follow())
@@ -136,14 +138,10 @@ class OpenCode(Profile):
             return
         status = dig(details, "status", "type") if kind == "session.status" else None
         if kind.startswith("message.part.") and not ours:
+            turn.stop_retry_clock()
             self.listener.active(list(turn.running))
         elif status == "retry":
-            wait = max(0.0, whole(dig(details, "status", "next")) / 1000 - time.time())
-            fault = classify(string(dig(details, "status", "message")))
-            # Its own backoff doubles from two seconds, with jitter. A longer wait is the provider's.
-            if wait > 1.5 * 2 ** whole(dig(details, "status", "attempt")):
-                fault = fault.model_copy(update={"kind": "rate_limit", "retry_after": wait})
-            turn.retrying(fault, wait)
+            _on_retry(turn, details["status"])
         elif status == "idle" and ours:
             self._idle.set()
         elif status == "busy" and ours:
@@ -176,6 +174,16 @@ class OpenCode(Profile):
             await client.post(
                 f"/permission/{request.get('id')}/reply", json={"reply": "once" if allowed else "reject"}
             )
+
+
+def _on_retry(turn: Turn, retry: Json) -> None:
+    wait = max(0.0, whole(retry.get("next")) / 1000 - time.time())
+    message = one_line(string(retry.get("message")), 500)
+    # Its own backoff doubles from two seconds, with jitter. A longer wait is the provider's.
+    if wait > 1.5 * 2 ** whole(retry.get("attempt")):
+        turn.retrying(Fault(kind="rate_limit", message=message, retry_after=wait), wait)
+    else:  # it gives up after five tries, and only then tells the status
+        turn.note(f"The agent retries in {duration(wait)}: {message}")
 
 
 def _set_permissions(env: dict[str, str], rules: Json) -> None:
