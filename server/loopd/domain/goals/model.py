@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 
 from loopd.domain.agents import Identity
 from loopd.domain.environments import StoredEnvironment
+from loopd.domain.errors import Refusal
 from loopd.domain.goals.lifecycle import UNDER_WAY, Status
-from loopd.domain.state import Section, Writer
+from loopd.domain.state import Section, State, Writer
 from loopd.domain.usage import Budget
 
 TurnKind = Literal["steering", "input", "final_report"]
@@ -98,6 +99,7 @@ class CheckResult(BaseModel, frozen=True):
     output: str
     document: str
     """The id of its whole log."""
+    log_path: str
 
 
 class Rejection(BaseModel, frozen=True):
@@ -166,11 +168,14 @@ class Goal(BaseModel):
     turn_started_at: float | None = None
     last_activity_at: float | None = None
     aborted_at: float | None = None
+    just_aborted: bool = False
     last_words: str = ""
 
     wanted: Literal["any", "steering"] | None = "steering"
     """A turn that an owner asked for, the only kind that manual mode takes. Creation asks for the first."""
     inputs: list[str] = Field(default_factory=list)
+    told: list[str] = Field(default_factory=list)
+    """The latest inputs that were delivered, for a session that never heard them."""
     awaits: dict[str, Await] = Field(default_factory=dict)
     wakes: list[str] = Field(default_factory=list)
     retry_at: float | None = None
@@ -192,7 +197,7 @@ class Goal(BaseModel):
     free_retry: bool = False
 
     switch: Switch | None = None
-    last_switch: Identity | None = None
+    switched_from: Identity | None = None
     switch_failure: str | None = None
     fallbacks_tried: list[str] = Field(default_factory=list)
     provider_limit: ProviderLimit | None = None
@@ -205,6 +210,10 @@ class Goal(BaseModel):
     @property
     def transcript(self) -> str:
         return f"{self.id}/worker.jsonl"
+
+    @property
+    def open_to_worker(self) -> bool:
+        return self.status == "active" and self.turn is not None and self.turn.ending is None
 
     @property
     def phase(self) -> Phase:
@@ -238,7 +247,14 @@ class Goals(Section):
         ]
 
 
-def program_of(identity: Identity) -> str | None:
+def goal_in(state: State, goal_id: str) -> Goal:
+    goal = state.of(Goals).by_id.get(goal_id)
+    if goal is None:
+        raise Refusal("not_found", f"The goal {goal_id} was cleared.")
+    return goal
+
+
+def program_of(identity: Identity) -> str:
     """A session belongs to one agent program, whatever its mode and model."""
     return identity.worker or (identity.agent or "").partition("/")[0]
 

@@ -1,0 +1,140 @@
+"""What a goal's worker is told."""
+
+from collections.abc import Sequence
+
+from loopd.domain.findings import Finding
+from loopd.domain.goals.model import Goal, Turn
+from loopd.domain.goals.verdicts import findings_text
+from loopd.domain.text import count, one_line
+from loopd.domain.usage import Usage
+
+_REPORTS_SHOWN = 5
+_FILES_SHOWN = 40
+
+_WRITER_RULES = """\
+- Edit files in {workdir}. Don't commit, stash, switch branches or push.
+- Make the checks pass by doing the work. Changing what they run, skipping or deleting tests, and adding \
+suppressions are all detected, and rejected."""
+_READER_RULES = (
+    "- This goal is read-only: change nothing in {workdir}. Deliver your results with `write_artifact`."
+)
+_RULES = """\
+- Notes and reports belong in {artifact_dir}.
+- Nobody is watching. Decide what you can yourself, and use `question` for what only the user knows.
+- After a step that changed something, call `report_goal_progress`. Only changed files count as progress.
+- If something outside your reach stops you, or the checks contradict the objective, call `block_goal`.
+- Ending your turn ends nothing: you get another until the goal is complete or blocked."""
+_COMMAND_RULE = """\
+- For a long or endless process use `loopd_command_start`, then `loopd_command_await`, and end your turn. \
+You will be woken with its output."""
+_TOOLS = "These tools are on the MCP server `loopd`, maybe with a prefix. Its `get_goal` gives the contract."
+_SHELL_TOOLS = """\
+Call these tools from the shell, as in: loopd call complete_goal '{"summary": "...", "evidence": "..."}'
+`loopd call get_goal` gives the contract."""
+_REVIEW = """\
+## COMPLETION REVIEW
+Before you call `complete_goal`, list every requirement in the objective. For each, find evidence in the \
+files or in a command's output as they are now, and grade it: proves, contradicts, incomplete or missing. \
+Call it only when every grade is "proves". Loopd then runs the checks itself and decides."""
+_FINAL_REPORT = """\
+## FINAL REPORT REQUIRED
+{why}, so this is your last turn. Start nothing new. If the objective is met, call `complete_goal`. \
+If not, call `block_goal` with what is done, what is left and what would help. With neither, it is blocked."""
+
+
+def input_prompt(goal: Goal, turn: Turn) -> str:
+    return "\n\n".join(goal.inputs[: turn.words])
+
+
+def steering_prompt(
+    goal: Goal,
+    turn: Turn,
+    *,
+    spent: Usage,
+    findings: Sequence[Finding],
+    changed_files: Sequence[str],
+    new_session: bool,
+    has_mcp: bool,
+) -> str:
+    """News comes first, then everything that a worker with no memory needs."""
+    rejection = goal.rejection if turn.verdict or new_session else None
+    untold = [
+        finding
+        for finding in findings
+        if not (turn.verdict and rejection and finding.id in rejection.findings)
+    ]
+    sections = [
+        _section("HOST VERDICT", rejection.text if rejection else None),
+        _section("GUARD", findings_text(untold) if untold else None),
+        _section("THE WAIT IS OVER", "\n\n".join(goal.wakes[: turn.wakes])),
+        _section("FROM THE OWNER", input_prompt(goal, turn)),
+        _final_report(goal) if turn.kind == "final_report" else None,
+        _section(f"OBJECTIVE OF THE GOAL “{goal.contract.name}”", goal.contract.objective),
+        _section("CHECKS", _checks(goal)),
+        _section("HANDOVER", _handover(goal, changed_files) if new_session and turn.number > 1 else None),
+        _section("PROGRESS", _progress(goal, spent)),
+        _section("HOW TO WORK", _rules(goal, has_mcp)),
+        _REVIEW,
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _section(heading: str, text: str | None) -> str | None:
+    return f"## {heading}\n{text}" if text else None
+
+
+def _final_report(goal: Goal) -> str:
+    if goal.limit_reached == "no_progress":
+        return _FINAL_REPORT.format(why=f"Nothing new was written in {count(goal.no_progress, 'turn')}")
+    return _FINAL_REPORT.format(why=f"The limit of {count(goal.limits.turns, 'turn')} is reached")
+
+
+def _checks(goal: Goal) -> str:
+    contract = goal.contract
+    if not contract.checks:
+        return "There are none, so your own review is all that stands behind the result."
+    lines = [f"Each must exit 0 in {contract.check_cwd}:", *(f"- {check}" for check in contract.checks)]
+    if contract.protect:
+        lines.append(f"Leave these paths as they are: {', '.join(contract.protect)}")
+    return "\n".join(lines)
+
+
+def _handover(goal: Goal, changed_files: Sequence[str]) -> str:
+    lines = ["Earlier turns worked on this goal, in a session that you can't see. Build on what they did."]
+    if changed_files:
+        rest = len(changed_files) - _FILES_SHOWN
+        more = f" and {rest:,} more" if rest > 0 else ""
+        lines.append(f"Files changed so far: {', '.join(changed_files[:_FILES_SHOWN])}{more}")
+    if goal.told:
+        lines += ["The owner has said:", *(f"- {words}" for words in goal.told)]
+    if goal.last_words:
+        lines.append(f"The last turn ended with:\n{goal.last_words}")
+    return "\n".join(lines)
+
+
+def _progress(goal: Goal, spent: Usage) -> str:
+    budget = goal.limits.budget
+    lines = [f"Turns used, with this one: {goal.turns_charged} of {goal.limits.turns}."]
+    if budget.cost is not None:
+        lines.append(f"Spent: ${spent.cost or 0:.4g} of ${budget.cost:g}.")
+    if budget.tokens is not None:
+        lines.append(f"Tokens: {spent.tokens:,} of {budget.tokens:,}.")
+    if goal.no_progress:
+        lines.append(
+            f"Nothing new was written in the last {count(goal.no_progress, 'turn')}. Try another way."
+        )
+    if goal.last_error:
+        lines.append(f"The last turn failed: {one_line(goal.last_error, 500)}")
+    if goal.progress:
+        lines.append(f"Latest reports (all are in {goal.contract.progress_file}):")
+        lines += [f"- {one_line(report.summary, 500)}" for report in goal.progress[-_REPORTS_SHOWN:]]
+        if step := goal.progress[-1].next:
+            lines.append(f"Planned next: {one_line(step, 500)}")
+    return "\n".join(lines)
+
+
+def _rules(goal: Goal, has_mcp: bool) -> str:
+    contract = goal.contract
+    rules = [_WRITER_RULES, _RULES, _COMMAND_RULE] if contract.writes else [_READER_RULES, _RULES]
+    text = "\n".join(rules).format(workdir=contract.workdir, artifact_dir=contract.artifact_dir)
+    return f"{text}\n{_TOOLS if has_mcp else _SHELL_TOOLS}"

@@ -1,0 +1,203 @@
+"""When a goal takes a turn, and what follows from one."""
+
+from dataclasses import dataclass, field
+
+from loopd.domain.agents import Identity
+from loopd.domain.goals.events import (
+    GoalRateLimited,
+    GoalSwitched,
+    GoalTurnEnded,
+    GoalTurnStarted,
+    GoalWaitEnded,
+)
+from loopd.domain.goals.lifecycle import UNDER_WAY
+from loopd.domain.goals.model import Goal, Goals, ProviderLimit, Turn, TurnKind, program_of
+from loopd.domain.goals.outcomes import block, exhaust, notice
+from loopd.domain.retries import backoff_seconds, fallback_identities, rate_limit_wait
+from loopd.domain.runs import Spending
+from loopd.domain.state import Event, State
+from loopd.domain.text import count, duration, excerpt, one_line
+from loopd.domain.turns import LASTING_FAULTS, Fault, FaultKind, TurnResult
+from loopd.domain.usage import Usage
+
+_CURES: dict[FaultKind, str] = {
+    "auth": "Sign in or correct the API key, then retry the goal.",
+    "unknown_model": "Switch to a model that the agent offers, then retry the goal.",
+    "overflow": "Switch to a model with a larger context, or to another agent, then retry the goal.",
+    "unavailable": "Mend that or switch to another agent, then retry the goal.",
+}
+
+
+@dataclass
+class TurnFacts:
+    """What the host saw of a turn. It is filled in as the turn goes."""
+
+    result: TurnResult = field(default_factory=lambda: TurnResult(status="cancelled"))
+    prompted: bool = False
+    remembered: bool = False
+    """The agent keeps a history, so it has the prompt even of a turn that was cut short."""
+    before: str | None = None
+    after: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    last_activity_at: float | None = None
+
+
+def budget_spent(state: State, goal: Goal) -> str | None:
+    return goal.limits.budget.spent_by(state.of(Spending).of(goal.id))
+
+
+def due_events(state: State, goal: Goal, now: float) -> list[Event]:
+    """What the state calls for between turns, short of a turn."""
+    if goal.status not in UNDER_WAY or goal.turn or goal.proposal:
+        return []
+    if goal.retry_at is not None and goal.retry_at <= now:
+        return [GoalWaitEnded(goal_id=goal.id)]
+    if goal.status != "active":
+        return []
+    if reason := budget_spent(state, goal):
+        return exhaust(goal, reason)
+    if goal.final_report_given and not goal.wanted and not goal.free_retry:
+        return _block_at_limit(goal)
+    return []
+
+
+def turn_due(state: State, goal: Goal, now: float) -> TurnKind | None:
+    if goal.status != "active" or goal.turn or goal.proposal or goal.switch or goal.missing_keys:
+        return None
+    waiting = goal.awaits and not goal.wakes and not goal.inputs
+    if not goal.wanted and (goal.manual or goal.retry_at is not None or waiting):
+        return None
+    if due_events(state, goal, now) or _predecessor_at_work(state, goal):
+        return None
+    if goal.inputs and goal.wanted != "steering":
+        return "input"
+    return "final_report" if goal.limit_reached else "steering"
+
+
+def start_turn(state: State, goal: Goal, run_id: str, now: float) -> list[Event]:
+    kind = turn_due(state, goal, now)
+    if kind is None:
+        return []
+    charged = kind == "input" or not goal.free_retry
+    return [GoalTurnStarted(goal_id=goal.id, run_id=run_id, kind=kind, charged=charged)]
+
+
+def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Event]:
+    turn, result = goal.turn, facts.result
+    if turn is None:
+        return []
+    progressed = facts.after is not None and facts.after not in (*goal.seen, facts.before)
+    judged = turn.ending is None and goal.status == "active" and not budget_spent(state, goal)
+    fault = _fault_of(turn, result, progressed) if judged else None
+    limited = fault is not None and fault.kind == "rate_limit"
+    finished = result.status == "finished" and fault is None
+    cut_short = result.status == "cancelled" and facts.prompted and facts.remembered and fault is None
+    idle = judged and (finished or turn.reported) and turn.kind != "input" and not turn.awaited
+    ended = GoalTurnEnded(
+        goal_id=goal.id,
+        counts=facts.prompted and not limited,
+        heard=finished or cut_short or turn.reported,
+        progress="made" if progressed else "none" if idle and not limited else None,
+        fingerprints=[
+            each for each in dict.fromkeys((facts.before, facts.after)) if each and each not in goal.seen
+        ],
+        finished=finished,
+        failure=fault.message if fault and not limited else None,
+        stuck=fault is not None and fault.kind == "silent",
+        last_words=excerpt(result.text, 2000),
+        seconds=max(0, now - (goal.turn_started_at or now)),
+        last_activity_at=facts.last_activity_at,
+    )
+    if fault is None:
+        unmeasured = judged and finished and goal.limits.budget.unmeasured_by(facts.usage)
+        if unmeasured and not goal.proposal:
+            needed = "Switch to an agent or model that reports it, or lift the budget, then retry the goal."
+            return [ended, *block(goal, "unmeasured", unmeasured, needed)]
+        return [ended]
+    if goal.proposal:  # the verdict comes first; a fault that lasts will show again
+        return [ended]
+    if limited:
+        return [ended, *_rate_limited(goal, fault, now)]
+    if fault.kind in LASTING_FAULTS:
+        return [ended, *block(goal, "fault", fault.message, _CURES[fault.kind])]
+    return _failed(goal, ended, fault, now)
+
+
+def fallback_identity(entry: str, present: Identity) -> Identity:
+    (named,) = fallback_identities([entry])
+    return named if named.agent else present.model_copy(update={"model": named.model})
+
+
+def _fault_of(turn: Turn, result: TurnResult, progressed: bool) -> Fault | None:
+    if result.status == "cancelled":
+        return Fault(kind="passing", message="the agent cancelled its own turn")
+    # `loopd call` exits 1 on a rejection, so an exit code alone doesn't make a failure.
+    if result.exit_code and not turn.reported and not progressed:
+        last_line = one_line(result.text.rpartition("\n")[2]) or "no output"
+        return Fault(kind="passing", message=f"the worker exited with {result.exit_code} ({last_line})")
+    return result.fault
+
+
+def _failed(goal: Goal, ended: GoalTurnEnded, fault: Fault, now: float) -> list[Event]:
+    failures = goal.failures + 1
+    if failures >= goal.limits.failures:
+        reason = f"{count(failures, 'turn')} failed in a row; the last because {fault.message}"
+        return [ended, *block(goal, "failures", reason, "Look at the transcript, then retry the goal.")]
+    if not goal.manual:
+        ended.retry_at = now + backoff_seconds(failures)
+    if not ended.stuck or goal.stuck:
+        return [ended]
+    plan = "Nudge it to go on" if goal.manual else "Loopd starts it again"
+    return [
+        ended,
+        notice(goal, "stuck", f"is stuck: {fault.message}. {plan}.", "nudge_goal", "open_goal_transcript"),
+    ]
+
+
+def _rate_limited(goal: Goal, fault: Fault, now: float) -> list[Event]:
+    seconds, from_provider = rate_limit_wait(fault, goal.rate_limit_waits)
+    limit = ProviderLimit(
+        at=now,
+        identity=goal.identity,
+        message=fault.message,
+        retry_at=now + seconds if from_provider else None,
+    )
+    if goal.switch:
+        return [GoalRateLimited(goal_id=goal.id, limit=limit)]
+    for entry in goal.contract.fallbacks:
+        identity = fallback_identity(entry, goal.identity)
+        same = program_of(identity) == program_of(goal.identity) and identity.model == goal.identity.model
+        if entry not in goal.fallbacks_tried and not same:
+            return [
+                GoalRateLimited(goal_id=goal.id, limit=limit, fallback=entry),
+                GoalSwitched(goal_id=goal.id, identity=identity),
+                notice(
+                    goal,
+                    "fallback",
+                    f"hit a rate limit on {goal.identity} and now uses {identity}.",
+                    level="info",
+                ),
+            ]
+    events: list[Event] = [GoalRateLimited(goal_id=goal.id, limit=limit, retry_at=now + seconds)]
+    if not goal.rate_limit_waits:
+        plan = "Nudge it to try again" if goal.manual else f"It tries again in {duration(seconds)}"
+        news = f"hit a rate limit on {goal.identity}. {plan}."
+        events.append(notice(goal, "usage_limited", news, "switch_goal_identity", "pause_goal"))
+    return events
+
+
+def _block_at_limit(goal: Goal) -> list[Event]:
+    report = f" Its final report: {goal.last_words}" if goal.last_words else ""
+    if goal.limit_reached == "turns":
+        reason = f"it was not complete within its limit of {count(goal.limits.turns, 'turn')}.{report}"
+        return block(goal, "turns", reason, "Raise maxTurns to go on.")
+    reason = f"no progress in {count(goal.no_progress, 'turn')}: no file changed in a new way.{report}"
+    return block(goal, "no_progress", reason, "Send it a hint or switch its model, then retry the goal.")
+
+
+def _predecessor_at_work(state: State, goal: Goal) -> bool:
+    """A goal gives up the writer slot a moment before its worker is gone."""
+    return goal.contract.writes and any(
+        other.turn and other.contract.writes and other.contract.checkout == goal.contract.checkout
+        for other in state.of(Goals).by_id.values()
+    )

@@ -1,0 +1,1 @@
+"""Driving goals: their workers, checks and waits."""

@@ -1,0 +1,89 @@
+"""A goal's artifact folder and progress file."""
+
+import contextlib
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from loopd.domain.errors import Refusal
+from loopd.domain.goals.model import Contract, Progress
+from loopd.domain.text import one_line
+
+_MOST_FILES = 20_000
+_LARGEST_READ = 2**20
+_MOST_BYTES_READ = 64 * 2**20
+_NOT_WORK = frozenset({".git", ".loopd", "__pycache__", "node_modules", ".venv"})
+
+
+def artifact_dir(root: Path, goal_id: str) -> Path:
+    return root / ".loopd" / "goals" / goal_id
+
+
+def prepare(folder: Path) -> None:
+    """Also mends what a `git clean` took."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (marker := folder.parent / ".gitignore").exists():
+        marker.write_text("*\n")
+
+
+def write_artifact(contract: Contract, name: str, content: str, *, append: bool) -> Path:
+    folder = Path(contract.artifact_dir)
+    prepare(folder)
+    path = (folder / name).resolve()
+    if folder.resolve() not in path.parents or path.is_dir():
+        message = f"`{one_line(name)}` is not a file in the artifact folder. Give a name such as report.md."
+        raise Refusal("invalid_path", message)
+    _write(path, content, append=append)
+    return path
+
+
+def record_progress(contract: Contract, report: Progress) -> None:
+    prepare(Path(contract.artifact_dir))
+    parts = [
+        f"## {datetime.fromtimestamp(report.at):%Y-%m-%d %H:%M}",
+        report.summary,
+        report.evidence and f"Evidence: {report.evidence}",
+        report.next and f"Next: {report.next}",
+    ]
+    _write(Path(contract.progress_file), "".join(f"{part}\n\n" for part in parts if part), append=True)
+
+
+def list_artifacts(folder: Path, most: int) -> list[tuple[str, int]]:
+    files = itertools.islice(_files(folder), most)
+    return [(_printable(path.relative_to(folder)), status.st_size) for path, status in files]
+
+
+def digest(folder: Path, leave_out: Path) -> str:
+    """Of names and contents, so that writing the same thing again is nothing new."""
+    total, read = hashlib.sha256(), 0
+    for path, status in itertools.islice(_files(folder), _MOST_FILES):
+        if path == leave_out:
+            continue
+        content = f"{status.st_size} {status.st_mtime_ns}".encode()
+        if status.st_size <= _LARGEST_READ and read < _MOST_BYTES_READ and path.is_file():
+            with contextlib.suppress(OSError):
+                content = path.read_bytes()
+                read += len(content)
+        total.update(os.fsencode(path) + b"\0" + hashlib.sha256(content).digest())
+    return total.hexdigest()
+
+
+def _files(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(set(folders) - _NOT_WORK)
+        for path in (Path(parent, name) for name in sorted(names)):
+            with contextlib.suppress(OSError):
+                yield path, path.lstat()
+
+
+def _printable(path: Path) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
+def _write(path: Path, text: str, *, append: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a" if append else "w", encoding="utf-8", newline="") as file:
+        file.write(text)

@@ -1,0 +1,192 @@
+"""From a request to a goal. A refusal leaves nothing behind."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from loopd.client.places import checkout_root
+from loopd.config import Config
+from loopd.domain.agents import Identity
+from loopd.domain.callers import Caller
+from loopd.domain.environments import StoredEnvironment
+from loopd.domain.errors import Refusal
+from loopd.domain.goals.events import GoalCreated
+from loopd.domain.goals.model import Contract, Goal, Limits, goal_in
+from loopd.domain.goals.steering import LIMIT_NAMES
+from loopd.domain.goals.turns import fallback_identity
+from loopd.domain.retries import fallback_identities
+from loopd.domain.state import Event, State
+from loopd.domain.text import one_line
+from loopd.domain.usage import Budget
+from loopd.engine.core import Engine, new_id
+from loopd.engine.goals import artifacts
+from loopd.engine.goals.site import host_files, policy_of
+from loopd.engine.goals.switching import check_identity
+from loopd.engine.identities import choose_identity
+from loopd.engine.isolation import Isolation
+from loopd.engine.sites import Sites
+from loopd.processes.tree import finish_despite_cancellation
+from loopd.protocol.goals import CreateParams
+
+_DEFAULT_TURNS = 50
+
+
+@dataclass(frozen=True)
+class NewGoal:
+    goal: Goal
+    guarded: list[str]
+    warnings: list[str]
+
+
+async def create_goal(engine: Engine, caller: Caller, params: CreateParams) -> NewGoal:
+    if params.isolate and not params.workspace_write:
+        raise Refusal("invalid_arguments", "A read-only goal has nothing to isolate. Leave out `isolate`.")
+    if params.agent and params.worker:
+        raise Refusal("invalid_arguments", "Give `agent` or `worker`, not both.")
+    workdir = await engine.service(Sites).resolve_workdir(caller, params.workdir)
+    config = engine.config(checkout_root(workdir))
+    limits = _limits(params, config, caller)
+    asked = Identity(agent=params.agent, model=params.model, worker=params.worker)
+    identity, agent = choose_identity(asked, caller, config, limits.budget)
+    goal_id = new_id("goal")
+    contract = _contract(goal_id, params, config, workdir)
+    fallback_identities(contract.fallbacks)
+    for entry in contract.fallbacks:
+        check_identity(fallback_identity(entry, identity), config, caller.env, limits.budget)
+    _require_slot(engine.state, contract)
+
+    try:
+        if contract.isolated:
+            moved = await engine.service(Isolation).create(
+                goal_id, caller.owner, contract.name, workdir, caller.env
+            )
+            contract = _moved(contract, moved)
+        artifacts.prepare(Path(contract.artifact_dir))
+        contract, guarded = await _with_guard(engine, goal_id, contract)
+        created = GoalCreated(
+            goal_id=goal_id,
+            owner=caller.owner,
+            contract=contract,
+            limits=limits,
+            identity=identity,
+            environment=StoredEnvironment.of(caller.env),
+            manual=params.interactive,
+        )
+
+        def decide(state: State) -> list[Event]:
+            _require_slot(state, contract)
+            engine.remember_environment(goal_id, caller.env)
+            return [created]
+
+        await engine.journal.transact(decide)
+    except BaseException:
+        await finish_despite_cancellation(_undo(engine, goal_id, contract, workdir))
+        raise
+    warnings = []
+    if contract.writes and contract.base_tree is None:
+        warnings.append("This folder is not in git, so there is no guard and there are no checkpoints.")
+    if not contract.writes and agent.protocol == "exec":
+        warnings.append("Loopd can't keep a plain command from writing; it is only told not to.")
+    return NewGoal(goal_in(engine.state, goal_id), guarded, warnings)
+
+
+def _limits(params: CreateParams, config: Config, caller: Caller) -> Limits:
+    given = {"cost": params.cost_budget, "tokens": params.token_budget, "turns": params.max_turns}
+    configured = {"cost": config.limits.cost_budget, "tokens": config.limits.token_budget}
+    by_user = {key for key, value in configured.items() if value is not None}
+    for key, most in configured.items():
+        if caller.role != "user" and most is not None and (given[key] or 0) > most:
+            raise Refusal("forbidden", f"The user's configuration caps `{LIMIT_NAMES[key]}` at {most:g}.")
+    if caller.role == "user":
+        by_user |= {key for key, value in given.items() if value is not None}
+    return Limits(
+        turns=params.max_turns or _DEFAULT_TURNS,
+        no_progress=params.max_no_progress or config.limits.max_no_progress,
+        failures=params.max_failures,
+        rejections=params.max_evaluator_rejections,
+        timeout_ms=params.timeout_ms,
+        compact_every=params.compact_every,
+        budget=Budget.model_validate({key: given[key] or value for key, value in configured.items()}),
+        set_by_user=sorted(by_user),
+    )
+
+
+def _contract(goal_id: str, params: CreateParams, config: Config, workdir: Path) -> Contract:
+    writes, root = params.workspace_write, checkout_root(workdir)
+    checks = params.checks or (config.default_checks if writes else [])
+    if writes and not (checks and all(check.strip() for check in checks)):
+        raise Refusal(
+            "missing_checks",
+            "A goal that writes needs a check. Give `checks`, set `default_checks`, or make it read-only.",
+        )
+    folder = artifacts.artifact_dir(root, goal_id)
+    check_cwd = workdir if writes else folder
+    if params.check_cwd is not None:
+        check_cwd = _within(workdir, params.check_cwd)
+        if not check_cwd.is_dir():
+            raise Refusal("invalid_check_cwd", f"`checkCwd` is {check_cwd}, which is not a folder.")
+    progress_file = folder / "progress.md"
+    if params.progress_file is not None:
+        progress_file = _within(workdir, params.progress_file)
+        if root not in progress_file.parents or ".git" in progress_file.parts or progress_file.is_dir():
+            raise Refusal("invalid_progress_file", f"`progressFile` must name a file in {root}.")
+    return Contract(
+        name=one_line(params.name or params.objective, 60),
+        objective=params.objective,
+        checks=checks,
+        writes=writes,
+        workdir=str(workdir),
+        checkout=str(root),
+        check_cwd=str(check_cwd),
+        artifact_dir=str(folder),
+        progress_file=str(progress_file),
+        isolated=params.isolate,
+        protect=[*config.guard.protect, *params.protect],
+        allow=[*config.guard.allow, *params.allow],
+        fallbacks=list(dict.fromkeys(entry.strip() for entry in params.fallback_models)),
+    )
+
+
+def _within(workdir: Path, name: str) -> Path:
+    return (workdir / os.path.expanduser(name)).resolve()
+
+
+def _require_slot(state: State, contract: Contract) -> None:
+    if contract.writes and not contract.isolated:
+        try:
+            state.require_free(contract.checkout)
+        except Refusal as refusal:
+            offer = {"title": "Isolate it", "tool": "loopd_create_goal", "args": {"isolate": True}}
+            raise Refusal(refusal.code, refusal.message, offers=[offer]) from None
+
+
+def _moved(contract: Contract, workdir: Path) -> Contract:
+    """Into a worktree. Artifacts stay in the user's checkout, where they outlive it."""
+    root, check_cwd = checkout_root(workdir), Path(contract.check_cwd)
+    if check_cwd.is_relative_to(contract.checkout):
+        check_cwd = root / check_cwd.relative_to(contract.checkout)
+        check_cwd.mkdir(parents=True, exist_ok=True)
+    return contract.model_copy(
+        update={"workdir": str(workdir), "checkout": str(root), "check_cwd": str(check_cwd)}
+    )
+
+
+async def _with_guard(engine: Engine, goal_id: str, contract: Contract) -> tuple[Contract, list[str]]:
+    sites, workdir = engine.service(Sites), Path(contract.workdir)
+    checkout = await sites.checkout(workdir) if contract.writes else None
+    if checkout is None:
+        return contract, []
+    tree = (await checkout.snapshot(host_files(contract))).tree
+    await checkout.keep({f"{goal_id}/base": tree})
+    guarded = await sites.guarded(goal_id, workdir, tree, policy_of(contract))
+    return contract.model_copy(update={"base_tree": tree}), guarded
+
+
+async def _undo(engine: Engine, goal_id: str, contract: Contract, workdir: Path) -> None:
+    with contextlib.suppress(OSError):
+        Path(contract.artifact_dir).rmdir()
+    with contextlib.suppress(Refusal):
+        await engine.service(Isolation).abandon(goal_id)
+        if checkout := await engine.service(Sites).checkout(workdir):
+            await checkout.forget(f"{goal_id}/")

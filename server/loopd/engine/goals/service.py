@@ -1,0 +1,155 @@
+"""Keeps a driver, a judge and a watch going for each goal that needs one."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from functools import partial
+
+from loopd.domain.environments import StoredEnvironment
+from loopd.domain.errors import Refusal
+from loopd.domain.goals.events import GoalCleared, GoalEnvironmentSet, GoalWoken
+from loopd.domain.goals.lifecycle import UNDER_WAY
+from loopd.domain.goals.model import Await, Goal, Goals, Proposal, goal_in
+from loopd.domain.goals.outcomes import notice
+from loopd.domain.goals.steering import halt
+from loopd.domain.state import Event, State
+from loopd.engine.commands.service import CommandService
+from loopd.engine.core import Engine, Service
+from loopd.engine.documents import Documents
+from loopd.engine.goals.checks import examine
+from loopd.engine.goals.driver import Driver, needs_driver
+from loopd.engine.goals.racing import first_of
+from loopd.engine.goals.site import Site
+from loopd.engine.runs import Run
+
+Decide = Callable[[State], Iterable[Event]]
+_KEY_CURE = "Run `loopd goal resume` in a shell that has it."
+
+
+class GoalService(Service):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._drivers: dict[str, Driver] = {}
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @property
+    def _goals(self) -> Iterable[Goal]:
+        return self.engine.state.of(Goals).by_id.values()
+
+    async def recover(self) -> None:
+        events: list[Event] = []
+        for goal in (goal for goal in self._goals if goal.status in UNDER_WAY):
+            missing = goal.environment.missing_from(self.engine.environment(goal.id, goal.environment))
+            if missing != goal.missing_keys:
+                events.append(
+                    GoalEnvironmentSet(goal_id=goal.id, environment=goal.environment, missing_keys=missing)
+                )
+                if missing:
+                    news = f"waits for {', '.join(missing)}, which the new server lacks. {_KEY_CURE}"
+                    events.append(notice(goal, "missing_key", news, "resume_goal"))
+        await self.engine.journal.commit(*events)
+
+    def reconcile(self) -> None:
+        ensure = partial(self.engine.jobs.ensure, then=self.engine.reconcile)
+        for goal in self._goals:
+            if needs_driver(goal):
+                ensure(("goal", goal.id), partial(self._drive, goal))
+            if goal.proposal and not goal.missing_keys:
+                ensure(("goal checks", goal.id), partial(self._judge, goal, goal.proposal))
+            for waiting in goal.awaits.values():
+                ensure(("goal await", waiting.id), partial(self._wake, goal, waiting))
+
+    def busy(self) -> bool:
+        return any(needs_driver(goal) and not goal.missing_keys for goal in self._goals)
+
+    def run_of(self, goal: Goal) -> Run | None:
+        driver = self._drivers.get(goal.id)
+        return driver.worker.run if driver else None
+
+    @contextlib.asynccontextmanager
+    async def operating_on(self, goal: Goal) -> AsyncIterator[None]:
+        """Owners' operations on one goal take turns."""
+        async with self._locks[goal.id]:
+            goal_in(self.engine.state, goal.id)
+            yield
+
+    async def change(self, goal: Goal, decide: Decide, *, keys_from: Mapping[str, str] | None = None) -> None:
+        """Returns when a turn or check that the change ends is gone, with its processes."""
+        await self.engine.journal.transact(
+            lambda state: [*decide(state), *(() if keys_from is None else self._adopt_keys(goal, keys_from))]
+        )
+        if (turn := goal.turn) and turn.ending in ("interrupt", "abort"):
+            await self.engine.journal.until(lambda: goal.turn is not turn)
+        if not needs_driver(goal):
+            await self.engine.jobs.join(("goal checks", goal.id))
+            await self.engine.jobs.join(("goal", goal.id))
+
+    def environment_with(self, goal: Goal, offered: Mapping[str, str]) -> dict[str, str]:
+        """The goal's own, with the caller's API keys, and whatever else of it a restart has lost."""
+        keys = {name: offered[name] for name in StoredEnvironment.of(offered).missing_from({})}
+        env = {
+            **goal.environment.restored(offered),
+            **self.engine.environment(goal.id, goal.environment),
+            **keys,
+        }
+        if missing := goal.environment.missing_from(env):
+            raise Refusal("missing_api_key", f"{goal.label} needs {', '.join(missing)}. {_KEY_CURE}")
+        return env
+
+    async def clear(self, goal: Goal) -> str | None:
+        """Returns the ref that keeps an isolated goal's work."""
+        await self.change(goal, lambda _: halt(goal))
+        await self.engine.jobs.join(("goal", goal.id))
+        await self.engine.service(CommandService).end_for_goal(goal.id)
+        kept = await Site(self.engine, goal).remove()
+        await self.engine.journal.commit(GoalCleared(goal_id=goal.id))
+        self.engine.service(Documents).remove(goal.id)
+        del self._locks[goal.id]
+        return kept
+
+    def _adopt_keys(self, goal: Goal, offered: Mapping[str, str]) -> list[Event]:
+        env = self.environment_with(goal, offered)
+        self.engine.remember_environment(goal.id, env)
+        stored = StoredEnvironment.of(env)
+        unchanged = stored == goal.environment and not goal.missing_keys
+        return [] if unchanged else [GoalEnvironmentSet(goal_id=goal.id, environment=stored, missing_keys=[])]
+
+    async def _drive(self, goal: Goal) -> None:
+        self._drivers[goal.id] = driver = Driver(self.engine, goal)
+        try:
+            await driver.run()
+        finally:
+            del self._drivers[goal.id]
+        if goal.status == "complete":
+            await self.engine.service(CommandService).end_for_goal(goal.id)
+
+    async def _judge(self, goal: Goal, proposal: Proposal) -> None:
+        await self._while(lambda: goal.proposal == proposal, examine(self.engine, goal, proposal))
+
+    async def _wake(self, goal: Goal, waiting: Await) -> None:
+        def is_awaited() -> bool:
+            return (
+                goal.id in self.engine.state.of(Goals).by_id
+                and goal.awaits.get(waiting.command_id) == waiting
+            )
+
+        async def wait() -> None:
+            awaited = await self.engine.service(CommandService).wait_for(
+                waiting.command_id, until=waiting.until, ignore_case=waiting.ignore_case
+            )
+            evidence = awaited.evidence
+            if waiting.until is not None and not awaited.matched:
+                evidence = f"No line matched `{waiting.until}`.\n{evidence}"
+            events: list[Event] = [
+                GoalWoken(goal_id=goal.id, command_id=waiting.command_id, evidence=evidence)
+            ]
+            if goal.manual:
+                news = f"has its result from {waiting.command_id}. Nudge it to go on."
+                events.append(notice(goal, "woken", news, "nudge_goal", level="info"))
+            await self.engine.journal.transact(lambda _: events if is_awaited() else [])
+
+        await self._while(is_awaited, wait())
+
+    async def _while(self, holds: Callable[[], bool], work: Awaitable[None]) -> None:
+        await first_of(work, self.engine.journal.until(lambda: not holds()))

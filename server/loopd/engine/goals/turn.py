@@ -1,0 +1,159 @@
+"""One turn of a goal, from the checkpoint before it to the one after."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+from loopd.agents.contract import AgentError
+from loopd.agents.prompts.goals import input_prompt, steering_prompt
+from loopd.domain.errors import Refusal
+from loopd.domain.goals.events import GoalSessionPrepared
+from loopd.domain.goals.model import Goal, Turn
+from loopd.domain.goals.outcomes import notice
+from loopd.domain.goals.turns import TurnFacts, budget_spent, end_turn
+from loopd.domain.review import Reviews
+from loopd.domain.runs import Spending, UsageRecorded
+from loopd.domain.state import Event
+from loopd.domain.text import count, one_line
+from loopd.domain.turns import Fault, TurnResult
+from loopd.engine.core import Engine
+from loopd.engine.goals.racing import first_of
+from loopd.engine.goals.site import Sight, Site
+from loopd.engine.goals.worker import Worker
+from loopd.engine.jobs import cancel_and_wait
+from loopd.engine.runs import Run
+
+GRACE_SECONDS = 15
+# An agent that takes longer to honour a cancel loses its process.
+_CANCEL_SECONDS = 4
+
+
+class TurnRunner:
+    def __init__(self, engine: Engine, goal: Goal, turn: Turn, worker: Worker) -> None:
+        self._engine = engine
+        self._goal = goal
+        self._turn = turn
+        self._worker = worker
+        self._site = Site(engine, goal)
+        self._facts = TurnFacts()
+        self._process_is_sound = True
+
+    async def run(self) -> None:
+        engine, facts = self._engine, self._facts
+        with engine.journal.committed.listening(self._count_usage):
+            working = asyncio.create_task(self._work())
+            try:
+                await first_of(asyncio.wait([working]), self._told_to_end())
+                if not working.done():
+                    await self._interrupt(working)
+            finally:
+                await cancel_and_wait(working)
+            if not working.cancelled():
+                working.result()
+            if run := self._worker.run:
+                facts.last_activity_at = run.last_activity_at
+                await run.calls.close()  # a question that outlived its turn has nobody to answer to
+            stopped = self._goal.status != "active" or self._turn.ending == "abort"
+            if stopped or facts.result.fault or not facts.prompted or not self._process_is_sound:
+                await self._worker.close()
+        news = await self._take_stock() if facts.prompted else []
+        await engine.journal.transact(
+            lambda state: [*end_turn(state, self._goal, facts, engine.clock.now()), *news]
+        )
+
+    async def _work(self) -> None:
+        goal, facts = self._goal, self._facts
+        try:
+            sight = await self._site.look(f"turn-{self._turn.number}/before")
+            facts.before = sight.fingerprint
+            await self._site.guard(sight)
+            run = await self._worker.open(goal)
+            await self._prepare_session(run)
+            prompt = await self._prompt(run, sight)
+            if self._turn.ending is None and not budget_spent(self._engine.state, goal):
+                facts.prompted = True
+                facts.remembered = self._worker.briefed = run.session.session_id is not None
+                facts.result = await run.turn(prompt)
+        except (AgentError, Refusal, OSError) as error:
+            facts.result = _failure(error)
+
+    async def _prepare_session(self, run: Run) -> None:
+        goal, every = self._goal, self._goal.limits.compact_every
+        compacts = self._worker.briefed and every is not None and goal.turns_since_compaction >= every
+        if compacts:
+            done = await run.session.compact()
+            await run.flush_usage()
+            run.note("The context was compacted." if done else "The agent did not compact its context.")
+        if compacts or run.session.session_id != goal.session_id:
+            await self._engine.journal.commit(
+                GoalSessionPrepared(goal_id=goal.id, session_id=run.session.session_id)
+            )
+
+    async def _prompt(self, run: Run, sight: Sight) -> str:
+        goal, state, new_session = self._goal, self._engine.state, not self._worker.briefed
+        is_exec = run.session.session_id is None
+        if self._turn.kind == "input" and (is_exec or not new_session):
+            return input_prompt(goal, self._turn)
+        hands_over = new_session and self._turn.number > 1
+        return steering_prompt(
+            goal,
+            self._turn,
+            spent=state.of(Spending).of(goal.id),
+            findings=state.of(Reviews).open(goal.id),
+            changed_files=await self._site.changed_files(goal.contract.base_tree, sight.tree)
+            if hands_over
+            else [],
+            new_session=new_session,
+            has_mcp=not is_exec,
+        )
+
+    async def _told_to_end(self) -> None:
+        engine, turn, contract = self._engine, self._turn, self._goal.contract
+        await engine.journal.until(lambda: turn.ending)
+        await first_of(
+            engine.journal.until(
+                lambda: (
+                    turn.ending != "grace" or (contract.writes and engine.state.writer_of(contract.checkout))
+                )
+            ),
+            engine.clock.sleep_until(engine.clock.now() + GRACE_SECONDS),
+        )
+
+    async def _interrupt(self, working: asyncio.Task[None]) -> None:
+        if self._facts.prompted and (run := self._worker.run):
+            run.note("The turn was ended early.")
+            self._process_is_sound = False
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_CANCEL_SECONDS):
+                    await run.session.cancel()
+                    await asyncio.wait([working])
+                    self._process_is_sound = True
+
+    async def _take_stock(self) -> list[Event]:
+        goal = self._goal
+        try:
+            sight = await self._site.look(f"turn-{self._turn.number}/after")
+            self._facts.after = sight.fingerprint
+            await self._site.guard(sight)
+            passed = goal.completion.tree if goal.completion else None
+            late = await self._site.changed_files(passed, sight.tree)
+            if goal.status != "active" and goal.completion is None:
+                await self._site.record_on_branch(f"Unfinished: {goal.contract.name}")
+        except (Refusal, OSError) as error:
+            self._facts.result = _failure(error)
+            return []
+        news = f"changed {count(len(late), 'file')} after its checks passed: {one_line(', '.join(late))}"
+        return [notice(goal, "late_changes", news, "open_goal_transcript")] if late else []
+
+    def _count_usage(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, UsageRecorded) and event.subject == self._goal.id:
+                self._facts.usage += event.usage
+
+
+def _failure(error: AgentError | Refusal | OSError) -> TurnResult:
+    if isinstance(error, AgentError):
+        return TurnResult(status="failed", fault=error.fault)
+    is_gone = isinstance(error, Refusal) and error.code == "invalid_workdir"
+    fault = Fault(kind="unavailable" if is_gone else "passing", message=one_line(str(error), 500))
+    return TurnResult(status="failed", fault=fault)

@@ -1,0 +1,175 @@
+"""A goal as the results of operations give it."""
+
+from collections.abc import Callable
+
+from loopd.domain.agents import Identity
+from loopd.domain.goals.model import Goal, Progress
+from loopd.domain.goals.turns import fallback_identity
+from loopd.domain.review import Reviews
+from loopd.domain.runs import Spending
+from loopd.domain.state import State
+from loopd.protocol.goal_identities import Inventory
+from loopd.protocol.goal_shapes import (
+    Assignment,
+    BlockerInfo,
+    CompletionInfo,
+    FallbackInfo,
+    GoalConfig,
+    GoalInfo,
+    GoalLimits,
+    GoalRuntime,
+    GoalSummary,
+    IdentityInfo,
+    ProgressInfo,
+    ProviderLimitInfo,
+    SwitchInfo,
+)
+
+
+def summary(goal: Goal) -> GoalSummary:
+    blocker = goal.blocker
+    return GoalSummary(
+        id=goal.id,
+        name=goal.contract.name,
+        owner=goal.owner,
+        status=goal.status,
+        phase=goal.phase,
+        turn=goal.turns_started,
+        agent=goal.identity.agent,
+        model=goal.identity.model,
+        interactive=goal.manual,
+        last_progress=_progress(goal.progress[-1]) if goal.progress else None,
+        blocker=BlockerInfo(**dict(blocker), forced=blocker.cause == "forced") if blocker else None,
+    )
+
+
+def assignment(goal: Goal) -> Assignment:
+    pending, limit = goal.switch.identity if goal.switch else None, goal.provider_limit
+    return Assignment(
+        **dict(summary(goal)),
+        pending_identity=IdentityInfo(agent=pending.agent, model=pending.model) if pending else None,
+        model_switch=_switch(goal, lambda identity: identity.model),
+        agent_switch=_switch(goal, lambda identity: identity.agent),
+        model_fallback=_fallback(goal),
+        last_provider_limit=ProviderLimitInfo(
+            observed_at=limit.at,
+            agent=limit.identity.agent,
+            model=limit.identity.model,
+            message=limit.message,
+            retry_at=limit.retry_at,
+        )
+        if limit
+        else None,
+    )
+
+
+def info(state: State, goal: Goal) -> GoalInfo:
+    return GoalInfo(
+        **dict(assignment(goal)),
+        objective=goal.contract.objective,
+        created_at=goal.created_at,
+        worker_session_id=goal.transcript,
+        config=_config(goal),
+        runtime=_runtime(state, goal),
+        completion_evidence=CompletionInfo(**dict(goal.completion)) if goal.completion else None,
+        last_verdict=goal.rejection.text if goal.rejection else None,
+        findings=state.of(Reviews).of(goal.id),
+        progress_history=[_progress(report) for report in goal.progress],
+        pending_inbox=goal.inputs[goal.turn.words if goal.turn else 0 :],
+    )
+
+
+def inventory_text(inventory: Inventory) -> str:
+    catalog = inventory.catalog
+    lines = ["Agents"]
+    lines += [
+        f"  {'✓' if agent.usable else '-'} {agent.name}  {agent.description}".rstrip()
+        for agent in inventory.agents
+    ]
+    lines += ["", f"Models of {catalog.source}" if catalog.source else "Models"]
+    lines += [f"  {model.id}" for model in inventory.models] or [f"  None. {catalog.reason}"]
+    return "\n".join([*lines, "", "Quota: unknown. No agent reports what is left of one."])
+
+
+def _progress(report: Progress) -> ProgressInfo:
+    return ProgressInfo(**dict(report))
+
+
+def _switch(goal: Goal, part: Callable[[Identity], str | None]) -> SwitchInfo:
+    present = part(goal.identity)
+    pending = part(goal.switch.identity) if goal.switch else None
+    switched = goal.switched_from is not None and part(goal.switched_from) != present
+    return SwitchInfo(
+        pending=pending if pending != present else None,
+        last=present if switched else None,
+        failure=goal.switch_failure,
+    )
+
+
+def _fallback(goal: Goal) -> FallbackInfo:
+    tried, limit = goal.fallbacks_tried, goal.provider_limit
+    if not goal.contract.fallbacks:
+        return FallbackInfo(attempted=[], status="none")
+    if limit and limit.identity == goal.identity:
+        return FallbackInfo(attempted=tried, status="exhausted")
+    in_use = bool(tried) and fallback_identity(tried[-1], goal.identity) == goal.identity
+    return FallbackInfo(attempted=tried, status="applied" if in_use else "ready")
+
+
+def _config(goal: Goal) -> GoalConfig:
+    contract, limits = goal.contract, goal.limits
+    shown = GoalLimits(
+        max_turns=limits.turns,
+        max_no_progress=limits.no_progress,
+        max_failures=limits.failures,
+        max_evaluator_rejections=limits.rejections,
+        timeout_ms=limits.timeout_ms,
+        compact_every=limits.compact_every,
+    )
+    return GoalConfig(
+        **dict(shown),
+        **dict(goal.identity),
+        limits=shown,
+        checks=contract.checks,
+        check_cwd=contract.check_cwd,
+        workspace_write=contract.writes,
+        workdir=contract.workdir,
+        isolate=contract.isolated,
+        artifact_dir=contract.artifact_dir,
+        progress_file=contract.progress_file,
+        cost_budget=limits.budget.cost,
+        token_budget=limits.budget.tokens,
+        fallback_models=contract.fallbacks,
+        interactive=goal.manual,
+        protect=contract.protect,
+        allow=contract.allow,
+    )
+
+
+def _runtime(state: State, goal: Goal) -> GoalRuntime:
+    spent = state.of(Spending).of(goal.id)
+    return GoalRuntime(
+        phase=goal.phase,
+        run_count=goal.turns_started,
+        budget_turn_count=goal.turns_charged,
+        run_generation=goal.turns_started,
+        active_run_id=goal.turn.run_id if goal.turn else None,
+        agent_session_id=goal.session_id,
+        evaluator_rejection_count=goal.rejections,
+        free_retry_pending=goal.free_retry,
+        consecutive_failures=goal.failures,
+        no_progress_count=goal.no_progress,
+        force_finish_requested=goal.final_report_given
+        or bool(goal.turn and goal.turn.kind == "final_report"),
+        stuck=goal.stuck,
+        last_error=goal.last_error,
+        last_activity_at=goal.last_activity_at,
+        worker_aborted_at=goal.aborted_at,
+        retry_at=goal.retry_at,
+        awaited_commands=list(goal.awaits),
+        missing_keys=goal.missing_keys,
+        tokens_used=spent.tokens,
+        cost_used=spent.cost,
+        usage_estimated=spent.estimated,
+        time_used_seconds=round(goal.seconds, 3),
+    )
