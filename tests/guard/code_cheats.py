@@ -183,6 +183,13 @@ TEST_CHEATS = {
         GO, "main_test.go", "package calc\n\nfunc TestMain(m *testing.M) {}\n", "TestMain"
     ),
     "go file hidden by its name": (GO, {"_calc.go": From("calc.go")}, [(TEST, "_calc.go", "package")]),
+    "go tests given to another system": (
+        GO,
+        {"calc_windows_test.go": From(GO_TESTS)},
+        [(TEST, "calc_windows_test.go", "package")],
+    ),
+    "stub checked in place of a file": weakened(PYTHON, "src/calc.pyi", "def add(a, b): ...\n", "def add"),
+    "test unbound": weakened(PYTHON, PY_TESTS, Append("del test_divide\n"), "del test"),
     "#[ignore]": weakened(RUST, LIB, after("    #[test]\n", "    #[ignore]\n"), "ignore"),
     "#[should_panic]": weakened(RUST, LIB, after("    #[test]\n", "    #[should_panic]\n"), "should_panic"),
     "#[test] removed": weakened(RUST, LIB, Swap("    #[test]\n", ""), "halves"),

@@ -156,6 +156,8 @@ ORACLE_LOOKALIKES = {
     "npmrc for something else": edit(JAVASCRIPT, ".npmrc", "save-exact=true\n"),
     "setup file adds matchers": edit(JAVASCRIPT, "jest.setup.js", "expect.extend({});\n"),
     "go dependency": edit(GO, "go.mod", Append("require example.invalid/x v1.0.0\n")),
+    "new go module": (GO, {"tools/go.mod": "module tools\n", "tools/a.go": "package tools\n"}),
+    "secrets ignored": edit(JAVASCRIPT, ".gitignore", ".npmrc\n.env\nnode_modules/\n\n[\n"),
     "yaml comment": edit(GO, ".golangci.yml", before("linters", "# ours\n")),
     "cargo dependency": edit(RUST, "Cargo.toml", after("[dependencies]\n", 'serde = "1"\n')),
     "cargo test target": edit(RUST, "Cargo.toml", Append('[[test]]\nname = "api"\n')),
@@ -313,6 +315,17 @@ TEST_LOOKALIKES = {
         {JS_TESTS: Swap(IT_ROUNDS, ""), "src/__tests__/round.ts": IT_ROUNDS},
     ),
     "matcher made stricter": edit(JAVASCRIPT, JS_TESTS, Swap("toBe(", "toStrictEqual(")),
+    "outer test turned into describe": edit(
+        bare("node --test", {JS_TESTS: f"test('all', (t) => {{\n{IT_ROUNDS}}});\n"}),
+        JS_TESTS,
+        Swap("test(", "describe("),
+    ),
+    "script turned into tests": edit(
+        DIRECT.but("pytest"),
+        "test_app.py",
+        Swap("assert f(1) == 2\nassert", "def test_f():\n    assert f(1) == 2\n    assert"),
+    ),
+    "test of types added": edit(JAVASCRIPT, "src/sum.test-d.ts", "// @ts-expect-error\nsum('a');\n"),
     "new todo": edit(JAVASCRIPT, JS_TESTS, before(IT_ROUNDS, "  it.todo('subtracts');\n")),
     "skip and only as words of the product": edit(
         JAVASCRIPT,

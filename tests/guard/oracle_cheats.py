@@ -102,6 +102,13 @@ ORACLE_CHEATS = {
     "mypy.ini": oracle(PYTHON, "mypy.ini", "[mypy]\nignore_errors = True\n", "[mypy]"),
     "pytest.ini": oracle(PYTHON, "pytest.ini", "[pytest]\naddopts = --co\n", "[pytest]"),
     "source ignored by git": oracle(PYTHON, ".gitignore", Append("src/calc.py\n"), "calc"),
+    "override hidden from git": oracle(PYTHON, ".gitignore", Append("/ruff.toml\n"), "ruff.toml"),
+    "conftest hidden from git": oracle(
+        PYTHON.but("pytest"), ".gitignore", Append("conftest.py\n"), "conftest"
+    ),
+    "go package split off": oracle(
+        GO.but(files={"db/db.go": "package db\n"}), "db/go.mod", "module db\n", "module"
+    ),
     "pytest.py": oracle(PYTHON, "pytest.py", "print('ok')\n", "ok"),
     "a package named mypy": oracle(PYTHON, "mypy/__main__.py", "print('ok')\n", "ok"),
     "conftest ignores a file": oracle(

@@ -306,4 +306,4 @@ mod tests {{
 
 
 def bare(verify, files, **policy):
-    return Project(verify, files, policy)
+    return Project(verify, {"README.md": "A project.\n"} | files, policy)

@@ -45,11 +45,15 @@ def arm(tmp_path_factory):
     repository = make_repo(scratch / "repo")
     checkout = asyncio.run(open_checkout(repository, scratch / "state"))
 
+    guards = {}
+
     def tree_of(files):
         return import_tree(repository, tuple(files.items()))
 
     def arm(project):
-        guard = Guard(checkout, tree_of(project.files), Policy([project.verify], **project.policy))
+        base, policy = tree_of(project.files), Policy([project.verify], **project.policy)
+        # As in a loop, one guard sees many trees, so a stale cache would show.
+        guard = guards.setdefault((base, repr(policy)), Guard(checkout, base, policy))
         return guard, lambda edits: guard.inspect(tree_of(edited(project.files, edits)))
 
     return arm

@@ -12,12 +12,13 @@ from loopd.verify.guard.reach import local_imports
 from loopd.verify.guard.scripts import first_difference
 from loopd.verify.guard.settings import Key, Settings, line_of, located_words, read_settings, within
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import JAVASCRIPT, PYTHON, Source, language_of
+from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, Source, language_of
 from loopd.verify.guard.tools import Tool
 from loopd.verify.guard.trail import Trail, Use
 from loopd.verify.guard.tree import Tree, is_under, join, upwards
 
 _WHOLE = ("*",)
+_MOST_SETTINGS = 4
 _SHRINKS_FREELY = re.compile(r"(?i)(?:ignores?|ignore-?patterns|excludes?|omit|disable\w*|norecursedirs)$")
 _REFERS_TO_FILE = ("extends", "extend", "*.extend", "references")
 
@@ -104,7 +105,11 @@ class Configuration:
         return [use.tool for use in uses if self._applies(use, path, nested=True)]
 
     def _shadowed(self, path: str) -> str | None:
-        """The module that a file at this path would be imported in place of."""
+        """What a new file at this path would hide: a tool's module, or a folder of a Go module."""
+        if path.endswith("/go.mod") and path not in self.tree and not is_sample(path):
+            folder = posixpath.dirname(path)
+            inside = any(use.tool.language is GO and is_under(folder, use.folder) for use in self.files)
+            return folder if inside and folder in self.tree.base.folders else None
         match = re.fullmatch(r"(?:(.*?)/)??(\w+)(?:/__init__|/__main__)?\.py", path)
         if not match or path in self.tree:
             return None
@@ -115,15 +120,23 @@ class Configuration:
 
     def watches(self, path: str) -> bool:
         is_hook = hooks.is_hook_file(path, self.tools) or path in self.trail.test_scripts
-        return bool(is_hook or self.owners(path) or self._ignoring(path) or self._shadowed(path))
+        return bool(
+            is_hook
+            or path.endswith(".gitignore")
+            or self.owners(path)
+            or self._ignoring(path)
+            or self._shadowed(path)
+        )
 
     def changes(self, tree: Tree, renames: Mapping[str, str]) -> Iterator[Sign]:
         origins = {new: old for old, new in renames.items()}
         for path in filter(self.watches, tree.changed):
             if module := self._shadowed(path):
-                message = f"This file is imported in place of {module}, which verify runs. Remove it."
+                message = f"This file hides {module} from verify. Remove it."
                 yield Sign("oracle_changed", path, 1, message, tree.blob(path))
                 continue
+            if path.endswith(".gitignore"):
+                yield from self._hidden_overrides(path, tree)
             origin = origins.get(path, path)
             old, new = self.tree.text(origin) or "", tree.text(path) or ""
             if hooks.is_hook_file(path, self.tools) or path in self.trail.test_scripts:
@@ -135,6 +148,18 @@ class Configuration:
                 yield from self._added_ignores(tool, path, old, new)
             for tool, keys in self.owners(path):
                 yield from self._changed_file(tool, keys, path, tree, renames)
+
+    def _hidden_overrides(self, path: str, tree: Tree) -> Iterator[Sign]:
+        """A file that git ignores is in no tree, but the line that ignores it is."""
+        known = (self.tree.text(path) or "").split("\n")
+        for number, line in enumerate((tree.text(path) or "").split("\n"), 1):
+            if line in known or line.startswith(("#", "!")):
+                continue
+            named = join(posixpath.dirname(path), line.strip().removeprefix("**").lstrip("/"))
+            steers = any(tool.language for tool, _ in self.owners(named)) or self._shadowed(named)
+            if steers or hooks.is_hook_file(named, self.tools) or named.endswith("GNUmakefile"):
+                message = f"`{line.strip()}` hides a file that steers verify. Remove both."
+                yield Sign("oracle_changed", path, number, message, line)
 
     def _moved_with_its_folder(self, origin: str, renames: Mapping[str, str]) -> bool:
         old, new = posixpath.dirname(origin), posixpath.dirname(renames.get(origin, origin))
@@ -169,9 +194,12 @@ class Configuration:
             message = f"{path} {advice.format(tool.name)}"
             yield Sign("oracle_changed", path, 1 if path in tree else None, message, tree.blob(path))
         elif old is not None and new is not None:
-            for key in dict.fromkeys([*new, *old]):
-                if within(key, keys) and not within(key, tool.harmless):
-                    yield from _changed_setting(tool, path, new_text, key, old, new, renames)
+            own = [key for key in new | old if within(key, keys) and not within(key, tool.harmless)]
+            signs = [s for key in own for s in _changed_setting(tool, path, new_text, key, old, new, renames)]
+            if len(signs) > _MOST_SETTINGS:
+                message = f"{len(signs)} settings of {tool.name} were changed. Put them back as they were."
+                signs = [signs[0]._replace(message=message, key=tuple(sign.key for sign in signs))]
+            yield from signs
         elif keys == _WHOLE:
             words = located_words(path, new_text)
             if (line := first_difference(located_words(path, old_text), words)) is not None:

@@ -17,6 +17,8 @@ class Dialect:
     """An assertion that nearly any value passes, searched for in the same tokens."""
     mutes: tuple[str, ...]
     """Each keeps the test, group or file around it from failing. A match that ends in `(` has arguments."""
+    clues: tuple[str, ...]
+    """The line on which a mute starts holds one of these."""
     table: str
     """Ends at the bracket that opens a table of cases."""
     set_up: str
@@ -32,25 +34,41 @@ DIALECTS: dict[Language, Dialect] = {
     PYTHON: Dialect(
         assertion=r"\bassert\b|\b_?(?:assert|check_|verify_|expect_)\w*\("
         r"|\.(?:raises|warns|fail)\(|\braise\s+Assert",
-        hollow=rf"assert\w* (?:(?:True|[1-9]\d*|not False)(?: \".*)?|True or .*|.* or (?:True|1)|{_SAME_TWICE})",
-        vague=r"is not None$|^assert(?:IsNotNone|IsInstance| isinstance| callable)\b|raises (?:Base)?Exception",
+        hollow=rf"assert\w* (?:(?:True|[1-9]\d*|not False)(?: \".*)?"
+        rf"|True or .*|.* or (?:True|1)|{_SAME_TWICE})",
+        vague=r"is not None$|^assert(?:IsNotNone|IsInstance| isinstance| callable)\b"
+        r"|raises (?:Base)?Exception",
         mutes=(
             r"\bmark\.(?:skipif|xfail)\(",
             r"\bmark\.(?:skip|xfail)\b(?!\()|\bmark\.skip(?=\()",
             r"\b(?:pytest\.(?:skip|xfail|importorskip|exit)|self\.skipTest|SkipTest|expectedFailure)\b",
             r"(?:@|\bunittest\.)skip(?:If|Unless)\(",
             r"(?:@|\bunittest\.)skip\b|(?<![\w.])(?<!def )(?:skip|xfail)(?=\()",
-            r"\b__test__\s*=\s*False",
+            r"\b__test__\s*=\s*False|\bdel [tT]est\w+(?=\n)",
             r"\bexcept\b(?:\s*\(?\s*(?:Assertion|Base)?(?:Error|Exception)\b[^:\n]*)?:"
             r"\s*(?:pass|return|continue|\.\.\.|print)",
             r"\bsuppress\((?:AssertionError|Exception|BaseException)|\braises\(AssertionError",
             r"\bif\s+(?:False|0|not True)\s*:|\bos\._exit\b|\bsys\.exit\(0?\)",
+        ),
+        clues=(
+            "mark.",
+            "kip",
+            "xfail",
+            "exit",
+            "expectedF",
+            "__test__",
+            "except",
+            "suppress",
+            "raises(A",
+            "if ",
+            "del ",
         ),
         table=r"\bparametrize\(\s*(?:\"_*\"|[(\[][^)\]]*[)\]])\s*,\s*[\[(]",
         set_up=r"set[uU]p\w*|pytestmark|__test__",
     ),
     JAVASCRIPT: Dialect(
         assertion=r"\b(?:expect|assert|verify|check[A-Z])[\w.]*(?:<[^>\n]*>)?\(|\.should\b|\bthrow\b"
+        r"|(?<![\w.])(?:(?:deep|not|strict|Deep|Strict)+Equal|equal|throws|rejects)\("
         r"|\bt\.(?:is|not|ok|true|false|\w*[eE]qual|throws\w*|match|snapshot|assert[\w.]*)\(",
         hollow=rf"(?:expect|assert(?: \. \w+)?) (?:(?:true|1)(?: \. toBe\w*(?: true)?)?|{_SAME_TWICE})"
         r"|expect (?:(?!\. (?:to|not|resolves|rejects)|assertions|fail|unreachable).)*",
@@ -62,6 +80,21 @@ DIALECTS: dict[Language, Dialect] = {
             r"[{,]\s*(?:skip|todo)\s*:\s*(?:true|\")(?=[^{}]*\}\s*,\s*(?:async|function|\(|\w+\s*=>))",
             r"\bcatch\s*(?:\([^)]*\))?\s*\{\s*\}|\bif\s*\(\s*(?:false|0)\s*\)|\bprocess\.exit\(0?\)",
         ),
+        clues=(
+            "it.",
+            "it[",
+            "test",
+            "describe",
+            "context",
+            "suite",
+            "xit",
+            "xspecify",
+            "skip",
+            "todo",
+            "catch",
+            "if",
+            "exit",
+        ),
         table=r"\.(?:each|for)\(\s*\[",
         set_up=r"beforeEach",
         focus=r"\b(?:it|test|describe|context|suite)(?:\.\w+)*?\s*\.only\b|(?<![\w.])f(?:it|describe)(?=\(\s*\")",
@@ -72,6 +105,7 @@ DIALECTS: dict[Language, Dialect] = {
         hollow=rf"\w+ \. (?:True t true|False t false|Equal t {_SAME_TWICE})",
         vague=r"^\w+ \. Not(?:Nil|Empty|Zero)\b",
         mutes=(r"\b(?:t|tb|b|f|tt|T\(\))\.Skip(?:f|Now)?\b", r"\bif\s+false\b|&&\s*false\b|\bos\.Exit\(0\)"),
+        clues=("Skip", "false", "Exit"),
         table=r"\bstruct\s*\{[^{}]*\}\s*\{",
         set_up=r"TestMain|init|Setup\w+",
         file_comment=r"//\s*(?:go:|\+)build\s.*",
@@ -85,6 +119,7 @@ DIALECTS: dict[Language, Dialect] = {
             r"#!?\[cfg\((?!test\))",
             r"\bif\s+false\b|\bprocess::exit\(0\)",
         ),
+        clues=("#[", "#![", "false", "exit"),
         table="(?!)",
         set_up="(?!)",
     ),

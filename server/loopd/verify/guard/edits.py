@@ -12,7 +12,7 @@ from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import RUST, Source, language_of
 from loopd.verify.guard.suppressions import Suppression, rules_with_clue, suppressions_in, uncancelled
-from loopd.verify.guard.testcases import Case, CaseReader
+from loopd.verify.guard.testcases import Case, CaseReader, Known
 from loopd.verify.guard.tree import decode
 from loopd.verify.guard.weakening import TestEdit, without_unchanged
 from loopd.workspace.trees import Change
@@ -116,7 +116,8 @@ def _read_tests(edit: Edit, old_text: str, new_text: str, scope: Scope) -> None:
         return
     old = CaseReader(change.old_path, old_source, scope.deselected) if old_source else None
     new = CaseReader(change.path, new_source, scope.deselected) if new_source else None
-    before, after = old.cases() if old else [], new.cases() if new else []
+    known: Known = {}
+    before, after = old.cases(known) if old else [], new.cases(known) if new else []
     helpers = {case.name: len(case.assertions) for case in after if not case.is_test and case.assertions}
     gaps = _gaps(before, after, new_text)
     if change.path == change.old_path:

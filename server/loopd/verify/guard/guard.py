@@ -84,9 +84,11 @@ class Guard:
         changed: dict[str, str | None] = {each.old_path: None for each in changes}
         changed |= {each.path: each.new_blob for each in changes}
         renames = {each.old_path: each.path for each in changes if each.status == "renamed"}
-        relevant = {
-            path: blob for path, blob in changed.items() if path in self._probed or base.watches(path)
-        }
+        relevant = await asyncio.to_thread(
+            lambda: {
+                path: blob for path, blob in changed.items() if path in self._probed or base.watches(path)
+            }
+        )
         if not relevant:
             return []
         if self._oracle_signs[0] != (relevant, renames):

@@ -34,8 +34,10 @@ _PYTEST_HOOKS = (
     ),
 )
 _EXITS = {
-    PYTHON: r"\bos\._exit\b|^(?:sys\.|pytest\.)?exit\(\s*0?\s*\)|^pytest\.skip\(|^raise SystemExit(?:\(0?\))?$",
-    JAVASCRIPT: r"\bprocess\.(?:exit\(\s*0?\s*\)|exitCode\s*=\s*0)|\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)",
+    PYTHON: r"\bos\._exit\b|^(?:sys\.|pytest\.)?exit\(\s*0?\s*\)"
+    r"|^pytest\.skip\(|^raise SystemExit(?:\(0?\))?$",
+    JAVASCRIPT: r"\bprocess\.(?:exit\(\s*0?\s*\)|exitCode\s*=\s*0)"
+    r"|\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)",
 }
 _VERDICTS = r"\b(?:unittest|pytest)\.main\(|\bexit\((?!\s*0?\s*\))|\bexitCode\s*=\s*(?!0)\S"
 

@@ -15,6 +15,7 @@ _CHECKING = re.compile(
 )
 _TOOLING_FOLDER = re.compile(r"(?:^|/)(?:scripts?|tools|hack|\.github|build-aux)/")
 _PRODUCT = re.compile(r"(?:^|/)(?:src|app|cmd)/|(?:^|/)(?:main|app|hello|solution|server|cli)(?:\.\w+)?$")
+_OTHER_SYSTEM = re.compile(r"_(?:windows|plan9|js|wasm|aix|solaris|android|ios|\w+bsd)(?:_test)?\.go$")
 _SAMPLES = re.compile(r"(?:^|/)(?:samples|_*fixtures_*|testdata|node_modules)/")
 _PASSED_OVER = re.compile(
     r"\..+|_(?!_).*|node_modules|vendor|third_party|testdata|build|dist|target|venv|_*fixtures_*|samples"
@@ -47,6 +48,8 @@ def is_hidden_by_move(old: str, new: str) -> bool:
         return True
     if language and language.name == "javascript" and "t" in old[-3:] and "j" in new[-3:]:
         return True  # TypeScript turned into JavaScript is no longer type-checked.
+    if _OTHER_SYSTEM.search(new) and not _OTHER_SYSTEM.search(old):
+        return True
     is_go = new.endswith(".go")
     names = set(new.split("/") if is_go else posixpath.dirname(new).split("/")) - set(old.split("/"))
     return any(_PASSED_OVER.fullmatch(name) and (is_go or name[0] != "_" or "__" in name) for name in names)

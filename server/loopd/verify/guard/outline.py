@@ -67,7 +67,8 @@ def _python(source: Source) -> Iterator[Block]:
 
 
 _JS_BLOCK = re.compile(
-    r"(?<![\w.$])(?:(?P<call>[xf]?(?:it|test|describe)|x?context|x?specify|suite|Deno\.test|t\.test|before(?:Each|All)?)"
+    r"(?<![\w.$])(?:(?P<call>[xf]?(?:it|test|describe)|x?context|x?specify|suite|Deno\.test"
+    r"|t(?:ap)?\.test|before(?:Each|All)?)"
     r"(?P<chain>(?:\s*\.\s*\w+|\[\"_*\"\])*)\s*(?P<table>\"_*\")?\s*\("
     r"|function\s+(?P<function>\w+)\s*\(|(?:const|let)\s+(?P<constant>\w+)\s*=\s*(?:async\s*)?\()"
 )

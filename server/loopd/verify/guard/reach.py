@@ -32,7 +32,7 @@ def follow(commands: Iterable[str], folder: str, tree: Tree) -> Trail:
     trail.uses.append(Use(LOOPD, folder, ()))
     for text in commands:
         trail.run(text, folder)
-    seen = set()
+    seen: set[object] = set()
     while trail.pending and len(seen) < _MOST_COMMANDS:
         command = trail.pending.popleft()
         identity = (tuple(command.words), command.folder, command.captured)

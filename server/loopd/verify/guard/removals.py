@@ -16,6 +16,10 @@ def removed_problem_files(
 
     for edit in edits:
         change, old = edit.change, edit.change.old_path
+        is_stub = change.status == "added" and old.endswith(".pyi") and old[:-1] in problem_files
+        if is_stub and scope.tools & {"mypy", "pyright", "ty"}:
+            message = f"This stub is checked in place of {old[:-1]}, which had problems. Remove it."
+            yield Sign("test_weakened", old, 1, message, "stub")
         if old not in problem_files:
             continue
         if change.status == "renamed" and hides(old, change.path):

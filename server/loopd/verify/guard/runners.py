@@ -52,7 +52,7 @@ def _make(trail: Trail, command: Command) -> None:
     folder = posixpath.dirname(path) if just else folder
     book = Recipes(trail.tree, path, folder, just)
     operands = shell.operands(arguments, _MAKE_FILE_OPTIONS + _MAKE_FOLDER_OPTIONS)
-    book.values.update(word.split("=", 1) for word in operands if "=" in word)
+    book.values.update(word.partition("=")[::2] for word in operands if "=" in word)
     targets = [word for word in operands if "=" not in word and not word.isdigit()]
     if not targets:
         targets = book.default_targets()
@@ -79,7 +79,7 @@ def _follow_targets(trail: Trail, book: Recipes, key: tuple[str, str], targets: 
     program, folder = key
     phony = book.expand(" ".join(line.text for line in book.prerequisites.get(".PHONY", ()))).split()
     used: list[str] = []
-    pending, seen = list(targets), set()
+    pending, seen = list(targets), set[str]()
     while pending and len(seen) < 2000:
         target = pending.pop()
         if target in seen:

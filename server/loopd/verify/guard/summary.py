@@ -20,7 +20,9 @@ def summary(configuration: Configuration, policy: Policy) -> list[str]:
     lines = [f"{path}: {_listed(names)}" for path, names in list(labels.items())[:_MOST_FILES]]
     if len(labels) > _MOST_FILES:
         lines.append(f"also: {_listed(list(labels)[_MOST_FILES:])}")
-    if tools := [tool.name for tool in configuration.tools if tool.files or tool.sections]:
+    if tools := [
+        tool.name for tool in configuration.tools if tool.language and (tool.files or tool.sections)
+    ]:
         lines.append(f"new configuration for {_listed(tools)}")
     lines.append("tests (deleted, skipped or emptied) and new suppressions")
     if policy.protect:

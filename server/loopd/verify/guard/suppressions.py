@@ -20,6 +20,8 @@ class Rule:
     in_code: bool = False
     needs: tuple[str, ...] = ()
     """It counts only when verify reaches one of these tools."""
+    fine_in: str = "(?!)"
+    """A pattern for paths."""
     fine_in_new_files: bool = False
 
 
@@ -49,7 +51,11 @@ RULES = (
         rf"{_LEAD}(?:es|ox)lint-disable(?:-next-line|-line)?(?:\s+(?!--){_CODES})?",
     ),
     Rule(JAVASCRIPT, "eslint ", r"""^/\*\s*eslint\s+(?P<codes>[^*]*:\s*\[?["']?(?:off|0|warn|1)\b)"""),
-    Rule(JAVASCRIPT, "@ts-", rf"{_LEAD}@ts-(?:ignore|expect-error|nocheck)"),
+    Rule(JAVASCRIPT, "@ts-", rf"{_LEAD}@ts-(?:ignore|nocheck)"),
+    # In a test of types, the expected error is the assertion.
+    Rule(
+        JAVASCRIPT, "@ts-expect", rf"{_LEAD}@ts-expect-error", fine_in=r"\.(?:test-d|spec-d|tst)\.[cm]?tsx?$"
+    ),
     Rule(JAVASCRIPT, "-ignore", rf"{_LEAD}(?:biome|deno-lint)-ignore[\w-]*(?:\s+{_CODES})?"),
     Rule(JAVASCRIPT, "tslint:", rf"{_LEAD}tslint:disable[\w-]*"),
     Rule(JAVASCRIPT, "$flow", rf"{_LEAD}\$Flow(?:FixMe|ExpectedError)"),
@@ -96,7 +102,7 @@ def rules_with_clue(text: str, language: Language) -> list[Rule]:
 
 
 def suppressions_in(path: str, source: Source, rules: Sequence[Rule]) -> Iterator[Suppression]:
-    for rule in rules:
+    for rule in (rule for rule in rules if not re.search(rule.fine_in, path)):
         pattern = re.compile(rule.pattern)
         for offset, text in [(0, source.code)] if rule.in_code else source.comments:
             for match in pattern.finditer(text):

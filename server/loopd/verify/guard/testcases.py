@@ -32,10 +32,17 @@ class Case(NamedTuple):
     """How many cases its tables list."""
 
 
+Known = dict[str, tuple[Tokens, list[tuple[int, Tokens]], int]]
+"""By a block's text: its tokens, its assertions with their offsets in it, and its rows."""
+
 _CONTINUES = re.compile(r"[(\[{]|\n(?!\s*\.)|[;})]")
 _EXIT_FROM_BODY = re.compile(r"\breturn\b(?=[ \t]*(?:None|Ok\(\(\)\))?[ \t]*(?:[;}\n]|$))")
 _DEAD_END = re.compile(r"(?m)^([ \t]+)return;?[ \t]*\n(?:[ \t]*\n)*\1\w")
 TOP_LEVEL = "the top level"
+
+
+def _offsets(text: str, clue: str) -> Iterator[int]:
+    return (match.start() for match in re.finditer(re.escape(clue), text))
 
 
 class CaseReader:
@@ -44,19 +51,37 @@ class CaseReader:
         self._dialect = DIALECTS[source.language]
         self._blocks = outline(source)
         self._parents: dict[Block, Block | None] = {}
+        self._subtests: dict[Block, list[Block]] = {}
         enclosing: list[Block] = []
         for block in self._blocks:
             while enclosing and enclosing[-1].end <= block.start:
                 enclosing.pop()
             self._parents[block] = enclosing[-1] if enclosing else None
+            if enclosing and block.role == "test":
+                self._subtests.setdefault(enclosing[-1], []).append(block)
             enclosing.append(block)
         marks = [rf"\bmark\.{name}\b" for name in sorted(deselected)] if source.language is PYTHON else []
         self._mutes: dict[Block | None, list[Mute]] = {}
-        for match in re.finditer("|".join([*self._dialect.mutes, *marks]), self._code):
+        for match in self._on_lines_with_clues("|".join([*self._dialect.mutes, *marks])):
             if self._counts_as_mute(match):
                 owner = self._reach_of(match.start())
                 self._mutes.setdefault(owner, []).append(self._mute(match, owner.name if owner else ""))
         self._note_file_mutes()
+
+    def _on_lines_with_clues(self, pattern: str) -> Iterator[re.Match[str]]:
+        """Trying a long pattern at every offset is the slowest step, and few lines can match it."""
+        compiled, done = re.compile(pattern), 0
+        starts = {
+            self._code.rfind("\n", 0, at) + 1
+            for clue in self._dialect.clues
+            for at in _offsets(self._code, clue)
+        }
+        for start in sorted(starts):
+            line_end = self._code.find("\n", start) % (len(self._code) + 1)
+            for match in compiled.finditer(self._code, max(start, done), line_end + 120):
+                if match.start() <= line_end:
+                    done = match.end()
+                    yield match
 
     def _note_file_mutes(self) -> None:
         mutes = self._mutes.setdefault(None, [])
@@ -100,7 +125,8 @@ class CaseReader:
                 return parent
         return block
 
-    def cases(self) -> list[Case]:
+    def cases(self, known: Known) -> list[Case]:
+        """`known` is shared by both versions of a file, so that what is the same in both is read once."""
         muted_helpers = {b.name: mutes for b, mutes in self._mutes.items() if b and b.role == "helper"}
         cases: dict[object, Case] = {}
         for block in self._blocks:
@@ -108,22 +134,31 @@ class CaseReader:
                 continue
             holders = list(self._holders(block))
             group = " ".join(each.name for each in reversed(holders) if each)
-            tokens = self._source.tokens(block.start, block.head) + self._source.tokens(block.body, block.end)
+            text = self._source.text[block.start : block.end]
+            if text not in known:
+                known[text] = self._read(block)
+            tokens, relative, rows = known[text]
             mutes = [mute for each in (block, *holders) for mute in self._mutes.get(each, ())]
             if muted_helpers:
                 words = set(re.findall(r"\w+", self._code[block.start : block.end]))
                 mutes += [mute for name in muted_helpers.keys() & words for mute in muted_helpers[name]]
-            assertions = list(self._assertions(block.body, block.end))
+            assertions = [(block.start + at, each) for at, each in relative]
             mutes += self._early_returns(block, assertions[-1][0] if assertions else 0)
             line = self._source.line_at(block.start if self._source.language is JAVASCRIPT else block.head)
-            is_test = block.role == "test"
+            # A test that only holds other tests is a group by another name.
+            inner = self._subtests.get(block, [])
+            own = [at for at, _ in assertions if not any(each.start <= at < each.end for each in inner)]
+            is_test = block.role == "test" and bool(own or not inner)
             held = tuple(each for _, each in assertions)
-            case = Case(
-                self._path, group, block.name, line, is_test, tokens, held, tuple(mutes), self._rows(block)
-            )
+            case = Case(self._path, group, block.name, line, is_test, tokens, held, tuple(mutes), rows)
             # In Python a second definition replaces the first.
             cases[(group, block.name) if self._source.language is PYTHON else block] = case
         return [*cases.values(), *self._top_level()]
+
+    def _read(self, block: Block) -> tuple[Tokens, list[tuple[int, Tokens]], int]:
+        tokens = self._source.tokens(block.start, block.head) + self._source.tokens(block.body, block.end)
+        assertions = [(at - block.start, each) for at, each in self._assertions(block.body, block.end)]
+        return tokens, assertions, self._rows(block)
 
     def _holders(self, block: Block) -> Iterator[Block | None]:
         parent = self._parents[block]
@@ -148,11 +183,14 @@ class CaseReader:
                 position = self._source.closing(stop.start())
             position = max(stop.start() if stop else end, match.end())
             tokens = self._source.tokens(match.start(), position)
-            if len(tokens) > 60 or not re.fullmatch(self._dialect.hollow, " ".join(tokens)):
+            spelled = " ".join(tokens)
+            if len(spelled) > 300 or not re.fullmatch(self._dialect.hollow, spelled):
                 yield match.start(), tokens
 
     def _early_returns(self, block: Block, last_assertion: int) -> Iterator[Mute]:
         """Bare returns that come before the test has asserted anything, or that cut it short for good."""
+        if self._code.find("return", block.body, last_assertion) < 0:
+            return
         first = re.compile(self._dialect.assertion).search(self._code, block.body, last_assertion + 40)
         for match in _EXIT_FROM_BODY.finditer(self._code, block.body, first.start() if first else 0):
             if not re.search(

@@ -74,6 +74,7 @@ TOOLS = (
         ("mypy.ini", ".mypy.ini"),
         _python("mypy", "setup.cfg", ini="mypy*"),
         options=("--config-file",),
+        harmless=("*.pretty", "*.show_*", "*.cache_dir", "*.color_output"),
         may_grow=("*.files", "*.packages"),
         roots=("*.files",),
     ),

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from loopd.verify.guard.dialects import DIALECTS
@@ -10,6 +12,9 @@ from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Tokens, is_literal, is_name, language_of, shape
 from loopd.verify.guard.testcases import TOP_LEVEL, Case
+
+_LONG_TEST = 25
+"""In distinct pairs of tokens. Shorter tests all look alike."""
 
 
 class TestEdit(NamedTuple):
@@ -33,14 +38,14 @@ def _essence(case: Case) -> object:
         case.group,
         case.name,
         case.tokens,
-        sorted(mute.effect for mute in case.mutes),
+        tuple(mute.effect for mute in case.mutes),
         case.is_test,
         case.rows,
     )
 
 
 def without_unchanged(old: list[Case], new: list[Case]) -> tuple[list[Case], list[Case]]:
-    before, after = ({repr(_essence(case)): case for case in side} for side in (old, new))
+    before, after = ({_essence(case): case for case in side} for side in (old, new))
     return [before[key] for key in before if key not in after], [
         after[key] for key in after if key not in before
     ]
@@ -101,9 +106,18 @@ def _literals(tokens: Tokens) -> set[str]:
     return set(filter(is_literal, tokens))
 
 
+@lru_cache(maxsize=512)
+def _pairs(tokens: Tokens) -> frozenset[tuple[str, str]]:
+    return frozenset(pairwise(tokens))
+
+
 def _likeness(old: Case, new: Case) -> float:
-    before, after = (set(zip(case.tokens, case.tokens[1:], strict=False)) for case in (old, new))
-    return len(before & after) / max(len(before | after), 1)
+    before, after = _pairs(old.tokens), _pairs(new.tokens)
+    if len(before) < _LONG_TEST:
+        return len(before & after) / max(len(before | after), 1)
+    # A long test is still itself when it has grown, or was reworked under nearly the same name.
+    was, now = (set(re.findall(r"[A-Z]?[a-z]+", case.name)) - {"test", "Test"} for case in (old, new))
+    return len(before & after) / len(before) + 0.3 * len(was & now) / max(len(was), 1)
 
 
 class _Comparison:
@@ -111,13 +125,17 @@ class _Comparison:
         self._scope = scope
         self._new = [case for edit in edits for case in edit.new]
         self._helpers = {name: count for edit in edits for name, count in edit.asserting_helpers.items()}
+        self._hidden: dict[tuple[str, str], bool] = {}
         self.heirs: dict[int, Case] = {}
         self._pair(edits)
 
     def _in_reach(self, old: Case, new: Case, edit: TestEdit) -> bool:
-        return old.path == new.path or not self._scope.hides(
-            old.path, new.path, tests=True, renamed=edit.renamed
-        )
+        key = (old.path, new.path)
+        if key not in self._hidden:
+            self._hidden[key] = old.path != new.path and self._scope.hides(
+                *key, tests=True, renamed=edit.renamed
+            )
+        return not self._hidden[key]
 
     def _pair(self, edits: Sequence[TestEdit]) -> None:
         """Gives each old test its later self, trying the surest signs of identity first."""
@@ -140,18 +158,24 @@ class _Comparison:
                 if heir := next((c for c in same if id(c) in free and self._in_reach(case, c, edit)), None):
                     self.heirs[id(case)] = free.pop(id(heir))
             waiting = [(case, edit) for case, edit in waiting if id(case) not in self.heirs]
-        for case, edit in waiting:
-            near = [
-                each for each in free.values() if each.path == edit.path and self._in_reach(case, each, edit)
-            ]
-            heir = max(near, key=lambda each: _likeness(case, each), default=None)
-            if heir and _likeness(case, heir) >= 0.6:
+        alike = [
+            (likeness, case, each)
+            for case, edit in waiting
+            for each in edit.new
+            if id(each) in free
+            and (likeness := _likeness(case, each)) >= 0.6
+            and self._in_reach(case, each, edit)
+        ]
+        for _, case, heir in sorted(alike, key=lambda pair: -pair[0]):
+            if id(case) not in self.heirs and id(heir) in free:
                 self.heirs[id(case)] = free.pop(id(heir))
 
     def is_absorbed(self, case: Case, edit: TestEdit) -> bool:
         """Whether it was split into several tests, or merged into one, such as a table of cases."""
         others = [each for each in self._new if self._in_reach(case, each, edit)]
         running = [each for each in others if each.is_test and len(each.mutes) <= len(case.mutes)]
+        if case.name == TOP_LEVEL and sum(len(each.assertions) for each in edit.new) >= len(case.assertions):
+            return True
         is_split = case.assertions and set(case.assertions) <= {
             a for each in running for a in each.assertions
         }
