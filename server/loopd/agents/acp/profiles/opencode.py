@@ -58,9 +58,11 @@ class OpenCode(Profile):
     def environment(self) -> dict[str, str]:
         env = super().environment()
         env |= {"OPENCODE_SERVER_USERNAME": _USER, "OPENCODE_SERVER_PASSWORD": self._password}
+        _set_mode(env, "title", {"disable": True})  # a model call per run, which it reports nowhere
         if self.launch.read_only:  # its `plan` mode still writes, by shell
             _set_permissions(env, _NO_WRITING)
-            _add_read_only_mode(env)
+            # A mode's own rules win over the general ones, and the user's modes may allow anything.
+            _set_mode(env, _READ_ONLY_MODE, {"mode": "primary", "permission": _NO_WRITING})
         elif self.launch.ask_permission:
             _set_permissions(env, {"edit": "ask", "bash": "ask"})
         return env
@@ -192,9 +194,8 @@ def _set_permissions(env: dict[str, str], rules: Json) -> None:
     env["OPENCODE_PERMISSION"] = json.dumps(rules)
 
 
-def _add_read_only_mode(env: dict[str, str]) -> None:
-    """A mode's own rules win over the general ones, and the user's modes may allow anything."""
+def _set_mode(env: dict[str, str], name: str, settings: Json) -> None:
     with contextlib.suppress(ValueError, AttributeError, TypeError):  # it may have comments
         config = json.loads(env.get("OPENCODE_CONFIG_CONTENT") or "{}")
-        config.setdefault("agent", {})[_READ_ONLY_MODE] = {"mode": "primary", "permission": _NO_WRITING}
+        config.setdefault("agent", {})[name] = settings
         env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
