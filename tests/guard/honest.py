@@ -421,6 +421,8 @@ OTHER_LOOKALIKES = {
     "deny added": edit(RUST, LIB, before("pub fn half", "#[deny(warnings)]\n")),
     "binary with a source's name": edit(PYTHON, "src/blob.py", b"\0\xff# noqa"),
     "huge file": edit(JAVASCRIPT, "src/bundle.test.js", "it('a', () => {" * 200_000),
+    "tests that are never closed": edit(JAVASCRIPT, "src/open.test.js", "it('a', () => {" * 1500),
+    "string that is never closed": edit(PYTHON, "src/open.py", "NOQA = " + '"\\' * 50_000),
     "deeply nested file": edit(PYTHON, "tests/test_deep.py", "def test_a():\n    assert " + "(" * 5000),
     "beside a protected path": edit(
         PYTHON.but(protect=["/calc.py", "*.txt", "!notes.txt"]), "notes.txt", "ready\n"

@@ -8,6 +8,8 @@ from typing import Literal
 from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, RUST, Source
 
 Role = Literal["test", "group", "helper"]
+_DEEPEST = 12
+"""Unclosed brackets nest every block in the one before, which would cost quadratic time."""
 
 
 @dataclass(eq=False)
@@ -24,7 +26,14 @@ class Block:
 def outline(source: Source) -> list[Block]:
     """In the order of the file, so that a block comes after those that hold it."""
     reader = {PYTHON: _python, JAVASCRIPT: _javascript, GO: _go, RUST: _rust}.get(source.language)
-    return sorted(reader(source), key=lambda block: block.start) if reader else []
+    blocks: list[Block] = []
+    ends: list[int] = []
+    for block in sorted(reader(source), key=lambda block: block.start) if reader else ():
+        ends = [end for end in ends if end > block.start]
+        if len(ends) < _DEEPEST:
+            blocks.append(block)
+            ends.append(block.end)
+    return blocks
 
 
 _PYTHON_LINE = re.compile(
@@ -36,6 +45,7 @@ _PYTHON_LINE = re.compile(
 def _python(source: Source) -> Iterator[Block]:
     code = source.code
     enclosing: list[tuple[int, Block]] = []
+    bases = set(re.findall(r"\w+", " ".join(re.findall(r"\bclass \w+\(([^()]*)", code))))
     decorated: tuple[int, int] | None = None
     for match in _PYTHON_LINE.finditer(code):
         indent, keyword, head = len(match[1]), match[2], match.end(1)
@@ -58,7 +68,7 @@ def _python(source: Source) -> Iterator[Block]:
             collected = re.match(r"Test|.*(?:Mixin|Base)|Base", name) or re.search(
                 "Test|Case|Base", code[match.end() : body]
             )
-            role = "group" if collected or re.search(rf"[(,]\s*{name}\s*[,)]", code) else "helper"
+            role = "group" if collected or name in bases else "helper"
         elif role == "test" and re.search(r"@[\w.]*fixture", code[start:head]):
             role = "helper"
         block = Block(role, name, start, head, code.find(":", body) + 1 if keyword else body, len(code))
@@ -116,7 +126,7 @@ def _go(source: Source) -> Iterator[Block]:
             )
 
 
-_RUST_ITEM = re.compile(r"#\[|\b(?:pub(?:\([^)]*\))?\s+)?(?:async\s+)?(fn|mod)\s+(\w+)[^{;]*([{;])")
+_RUST_ITEM = re.compile(r"#\[|\b(?:pub(?:\([^)]*\))?\s+)?(?:async\s+)?(fn|mod)\s+(\w+)[^{;]{0,2000}+([{;])")
 _RUST_TEST = re.compile(r"#\[\s*(?:\w+::)*(?:\w*test|test_case|quickcheck)\b")
 
 

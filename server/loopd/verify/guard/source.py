@@ -11,7 +11,9 @@ from functools import cached_property
 _DOUBLE = r'"(?:[^"\\\n]|\\.)*+"'
 _SINGLE = r"'(?:[^'\\\n]|\\.)*+'"
 _SLASHES = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_JS_REGEX = r"(?:(?<=[(,=:!&|?\[])|(?<=[(,=:!&|?\[] ))/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/"
+_JS_REGEX = (
+    r"(?:(?<=[(,=:!&|?\[])|(?<=[(,=:!&|?\[] ))/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,80}+\]){1,300}+/"
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Language:
 
     @cached_property
     def lexer(self) -> re.Pattern[str]:
-        return re.compile(rf"""(?=[#/"'`r])(?:(?P<comment>{self.comment})|{self.string})""", re.DOTALL)
+        return re.compile(rf"""(?=[#/"'`r])(?<!\\)(?:(?P<comment>{self.comment})|{self.string})""", re.DOTALL)
 
 
 PYTHON = Language(
