@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+NODE_READY := vscode-client/node_modules/.package-lock.json
+PYTEST := $(BIN)/pytest -q -n auto
 
-.PHONY: install demo test test-quick lint
+.PHONY: install demo test test-quick test-agents soak lint lint-editors generate vsix benchmarks
 
 install: $(READY)
 
@@ -13,17 +15,39 @@ $(READY): pyproject.toml
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable . --group dev
 	touch $@
 
+$(NODE_READY): vscode-client/package-lock.json
+	npm --prefix vscode-client ci --no-audit --no-fund
+
 demo: $(READY)
 	$(BIN)/loopd demo
 
 test: $(READY)
-	$(BIN)/pytest -n auto -q
+	$(PYTEST)
 
 test-quick: $(READY)
-	$(BIN)/pytest -n auto -q -m 'not slow and not all_agents and not soak'
+	$(PYTEST) -m 'not slow and not all_agents and not soak'
+
+test-agents: $(READY)
+	.ci/install/optional/agents
+	$(PYTEST) -m all_agents
+
+soak: $(READY)
+	$(PYTEST) -m soak --timeout 0
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-editors: $(NODE_READY)
+	npm --prefix vscode-client run lint
+	nvim-client/lint
+
+generate: $(READY)
+	$(BIN)/python -m loopd.protocol.reference > docs/protocol.md
+	$(BIN)/python vscode-client/generate.py
+	$(BIN)/python nvim-client/generate.py
+
+vsix: $(NODE_READY)
+	npm --prefix vscode-client run package

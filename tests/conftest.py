@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.server import Loopd
 
+pytest_plugins = ["tests.support.offline"]
+
 
 @pytest.fixture
 def loopd(tmp_path):

@@ -23,8 +23,8 @@ PATIENCE = 120
 # Tests get these programs and no others, so they can't stumble on an agent that the machine has.
 _ORDINARY_PROGRAMS = """
     [ awk basename bash cat chmod cmp cp cut dash date dd diff dirname echo env expr false find git grep
-    head kill less ln ls make mkdir mkfifo mktemp mv nohup printf ps pwd readlink rm sed seq setsid sh sleep sort
-    stty tail tee test timeout touch tput tr true tty uname uniq wc xargs yes
+    head kill less ln ls make mkdir mkfifo mktemp mv nohup printf ps pwd readlink rm sed seq setsid sh
+    sleep sort stty tail tee test timeout touch tput tr true tty uname uniq wc xargs yes
 """
 
 

@@ -18,6 +18,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+LoopId = Annotated[str | None, typer.Argument(help="A loop's id; by default the latest.")]
+InLoop = Annotated[str | None, typer.Option(metavar="ID", help="Which loop; by default the latest.")]
+Agent = Annotated[
+    str | None, typer.Option(metavar="NAME", help="opencode, claude, codex, gemini, builtin, or your own.")
+]
+Model = Annotated[str | None, typer.Option(metavar="P/M", help="provider/model.")]
 
 
 class Refused(Exception):

@@ -69,8 +69,8 @@ def abridged(nodes: Iterable[Json], most_children: int) -> list[Json]:
             kept = sorted(ranked[: most_children - 1])
             rest = {
                 "id": f"{root['id']}/rest",
-                "label": "",
-                "description": f"and {len(rows) - len(kept):,} more",
+                "label": f"and {len(rows) - len(kept):,} more",
+                "description": "",
             }
             rows = [rows[i] for i in kept] + [rows[0] | rest | {"state": "info"}]
         shown += [root, *rows]

@@ -8,7 +8,7 @@ from typing import Any
 import re2
 
 from loopd.domain.errors import Refusal
-from loopd.domain.text import _ESCAPES, one_line
+from loopd.domain.text import ESCAPES, one_line
 
 _TOKEN = re.compile(
     r"""
@@ -56,7 +56,7 @@ class Pattern:
 
     @cached_property
     def _sieves_for_escapes(self) -> list[Any]:
-        return self._make_sieves(f"(?:{{}}(?:{_ESCAPES.pattern})*)")
+        return self._make_sieves(f"(?:{{}}(?:{ESCAPES.pattern})*)")
 
     def _make_sieves(self, character: str) -> list[Any]:
         """The pattern without its assertions, and with each of its characters put into a template."""

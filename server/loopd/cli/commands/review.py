@@ -1,0 +1,80 @@
+"""Looking at what a loop did, and deciding what to keep."""
+
+import json
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loopd.cli.app import AsJson, InLoop, LoopId, app, ask, connect, perform
+
+Subject = Annotated[str | None, Argument(help="An isolated loop's or goal's id; by default the latest.")]
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)])
+
+
+@app.command(rich_help_panel="Review")
+def report(loop_id: LoopId = None, as_json: AsJson = False) -> None:
+    """The morning-after page, in Markdown."""
+    with connect() as connection:
+        result = ask(connection, "get_loop_report", loop_id=loop_id)
+    if as_json or not sys.stdout.isatty():
+        print(json.dumps(result) if as_json else result["document"]["text"].rstrip())
+        return
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    Console().print(Markdown(result["document"]["text"]))
+
+
+@app.command(rich_help_panel="Review")
+def diff(
+    task_id: Annotated[str | None, Argument(help="A task's id; by default the whole loop.")] = None,
+    loop: InLoop = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a task, or the loop, changed."""
+    with connect() as connection:
+        result = ask(connection, "task_diff", loop_id=loop, task_id=task_id)
+    if as_json or not sys.stdout.isatty():
+        print(json.dumps(result) + "\n" if as_json else result["diff"], end="")
+        return
+    from rich.console import Console
+
+    console, styles = (
+        Console(highlight=False, markup=False, emoji=False),
+        {"+": "green", "-": "red", "@": "cyan", "d": "bold"},
+    )
+    for line in result["diff"].translate(_CONTROLS).splitlines() or ["No changes."]:
+        console.print(line, style=styles.get(line[:1]), soft_wrap=True)
+
+
+@app.command(rich_help_panel="Review")
+def accept(
+    finding_id: Annotated[str, Argument(help="As `loopd status` shows it.")], as_json: AsJson = False
+) -> None:
+    """Let a change that the guard found stand."""
+    perform("accept_finding", as_json, finding_id=finding_id)
+
+
+@app.command(rich_help_panel="Review")
+def apply(
+    subject: Subject = None,
+    skip_conflicts: Annotated[
+        bool, Option("--skip-conflicts", help="Leave conflicting files on the branch.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Merge isolated work into this checkout's files."""
+    perform("apply_work", as_json, subject=subject, skip_conflicts=skip_conflicts)
+
+
+@app.command(rich_help_panel="Review")
+def worktree(subject: Subject = None, as_json: AsJson = False) -> None:
+    """Print the folder of isolated work."""
+    perform("open_worktree", as_json, lambda result: result["folder"], subject=subject)
+
+
+@app.command(rich_help_panel="Review")
+def discard(subject: Subject = None, as_json: AsJson = False) -> None:
+    """Remove isolated work's worktree and branch, after saving it to a ref."""
+    perform("discard_work", as_json, subject=subject)

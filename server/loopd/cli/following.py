@@ -1,0 +1,111 @@
+"""Following a loop to its end, through restarts of the server."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+
+from loopd.cli.app import Refused, ask, connect
+from loopd.cli.cards import abridged, apply_change, draw_rows, plain_row
+from loopd.client.connection import Connection, Disconnected, Json
+from loopd.client.places import ClientError
+
+Draw = Callable[[list[Json]], None]
+
+
+def follow(loop_id: str, *, quiet: bool) -> Json:
+    """What `get_loop` gives once the loop has stopped, or the user has detached."""
+    while True:
+        try:
+            with _drawing(quiet) as draw:
+                return _until_stopped(loop_id, draw)
+        except KeyboardInterrupt:
+            if not (sys.stdin.isatty() and sys.stderr.isatty()):
+                print(
+                    "\nDetached; the loop goes on. `loopd watch` follows it, `loopd stop` stops it.",
+                    file=sys.stderr,
+                )
+                raise
+            choice = _ask_what_next()
+            if choice != "k":
+                with connect() as connection:
+                    return ask(connection, "stop_loop" if choice == "s" else "get_loop", loop_id=loop_id)
+
+
+def _ask_what_next() -> str:
+    print(
+        "\n[s]top the loop, [d]etach and let it run, or [k]eep watching? [d] ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
+    try:
+        choice = sys.stdin.readline().strip().lower()[:1]
+    except KeyboardInterrupt:
+        choice = ""
+    return choice if choice in ("s", "k") else "d"
+
+
+def _until_stopped(loop_id: str, draw: Draw) -> Json:
+    while True:
+        with contextlib.suppress(Disconnected), connect() as connection:
+            return _follow_on(connection, loop_id, draw)
+
+
+def _follow_on(connection: Connection, loop_id: str, draw: Draw) -> Json:
+    card = ask(connection, "subscribe_views", cards=["progress"])["cards"]["progress"]
+    nodes = {node["id"]: node for node in card["nodes"]}
+    while True:
+        own = [node for node in nodes.values() if loop_id in (node["id"], node["parent"])]
+        if own:
+            draw(own)
+        if not own or own[0]["state"] not in ("running", "waiting"):
+            result = ask(connection, "get_loop", loop_id=loop_id)
+            if result["loop"]["status"] == "stopped":
+                return result
+        for message in [connection.notification(), *connection.arrived()]:
+            if message["method"] == "loopd/server/stopping":
+                text = "The server was stopped. The loop goes on at its next start, such as `loopd watch`."
+                raise Refused(ClientError("server_stopped", text).as_result())
+            if message["method"] == "loopd/view/changed" and (
+                change := message["params"]["cards"].get("progress")
+            ):
+                nodes = apply_change(nodes, change)
+
+
+@contextlib.contextmanager
+def _drawing(quiet: bool) -> Iterator[Draw]:
+    console = Console(stderr=quiet, highlight=False)
+    if not console.file.isatty() or console.is_dumb_terminal:
+        yield _line_by_line(console)
+        return
+    with Live(console=console, auto_refresh=False) as live:
+        yield lambda nodes: live.update(_card(nodes, console), refresh=True)
+
+
+def _card(nodes: list[Json], console: Console) -> Group:
+    tasks = [node for node in nodes if "task_id" in node["args"]]
+    done = sum(node["state"] == "done" for node in tasks)
+    bar = ProgressBar(total=len(tasks) or 1, completed=done, width=min(console.width, 60))
+    parts: list[RenderableType] = [draw_rows(abridged(nodes, max(6, console.height - 10))), bar, ""]
+    if any("answer_question" in node["actions"] for node in nodes):
+        parts.append("Answer in another terminal: loopd answer TEXT")
+    return Group(*parts)
+
+
+def _line_by_line(console: Console) -> Draw:
+    printed: dict[str, object] = {}
+
+    def draw(nodes: list[Json]) -> None:
+        for node in nodes:
+            is_news = node["state"] != "pending" or node["id"] in printed
+            is_chatter = node["id"].endswith(("/spend", "/reason")) or "/warning/" in node["id"]
+            mark = (node["state"], node["label"])
+            if is_news and not is_chatter and printed.get(node["id"]) != mark:
+                printed[node["id"]] = mark
+                print(plain_row(node), file=console.file, flush=True)
+
+    return draw

@@ -1,0 +1,2 @@
+def digits(isbn):
+    return isbn.replace(u"-", u"").replace(u" ", u"")

@@ -1,0 +1,2 @@
+def overdue(title, days):
+    return title + u" is " + str(days) + u" days overdue"

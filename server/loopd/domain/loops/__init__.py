@@ -1,0 +1,1 @@
+"""Loops: their state, their events, and the decisions that drive them."""

@@ -1,0 +1,37 @@
+"""How long to wait after an agent's fault, and whom to try next."""
+
+import re
+from collections.abc import Iterable
+
+from loopd.domain.agents import Identity
+from loopd.domain.errors import Refusal
+from loopd.domain.turns import Fault
+
+MOST_FALLBACKS = 16
+# The agent's name comes first, so `ollama/qwen3:8b` is a model and `claude:` an agent.
+_AGENT_AND_MODEL = re.compile(r"([\w.-]+):(.*)")
+
+
+def backoff_seconds(failures: int) -> float:
+    """After the nth fault in a row."""
+    return min(300.0, 2.0 * 3.0 ** min(failures - 1, 10))
+
+
+def rate_limit_wait(fault: Fault, waits: int) -> tuple[float, bool]:
+    """The seconds to wait after `waits` earlier ones in a row, and whether the provider named them."""
+    if fault.retry_after is not None:
+        return max(1.0, fault.retry_after), True
+    return min(1800.0, 60.0 * 2.0 ** min(waits, 10)), False
+
+
+def fallback_identities(entries: Iterable[str]) -> list[Identity]:
+    """From `provider/model`, `agent:provider/model` or `agent:`. Without an agent, the same one."""
+    identities = []
+    for entry in dict.fromkeys(entry.strip() for entry in entries):
+        if named := _AGENT_AND_MODEL.fullmatch(entry):
+            identities.append(Identity(agent=named[1], model=named[2] or None))
+        elif entry:
+            identities.append(Identity(model=entry))
+    if len(identities) > MOST_FALLBACKS:
+        raise Refusal("invalid_fallback_models", f"Name at most {MOST_FALLBACKS} fallbacks.")
+    return identities

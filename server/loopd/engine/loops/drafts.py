@@ -1,0 +1,52 @@
+"""From what a caller or a plan file says to tasks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from loopd.client.places import checkout_root, repository_of
+from loopd.domain.errors import Refusal
+from loopd.domain.loops.plan import Origin, Plan, Task
+from loopd.domain.loops.steps import task_from_text
+from loopd.plans import Plan as PlanFile
+from loopd.protocol.tasks import TaskFields
+
+
+def draft_tasks(
+    plan: Plan, fields: Sequence[TaskFields], origin: Origin, root: Path, imported: Sequence[Task] = ()
+) -> list[Task]:
+    """Refuses unknown needs, doubled ids and cycles."""
+    ids = plan.fresh_ids([task.id for task in imported] + [each.id for each in fields if each.id])
+    tasks = list(imported)
+    for each in fields:
+        task = task_from_text(each.id or next(ids), each.title, origin)
+        task.description = "\n\n".join(filter(None, (task.description, each.description)))
+        task.needs, task.files = each.needs, each.files
+        task.worktree = each.worktree and resolve_worktree(each.worktree, root)
+        tasks.append(task)
+    plan.check_additions(tasks)
+    return tasks
+
+
+def imported_tasks(file: PlanFile) -> list[Task]:
+    tasks = []
+    for each in file.tasks:
+        task = task_from_text(each.id, each.title, "user")
+        task.description = "\n\n".join(filter(None, (task.description, each.description)))
+        task.needs, task.optional = each.needs, each.optional
+        task.status = "completed" if each.done else "pending"
+        tasks.append(task)
+    return tasks
+
+
+def resolve_worktree(name: str, root: Path) -> str:
+    """An existing worktree's absolute path, or the name for one that Loopd will make."""
+    if not (root / ".git").exists():
+        raise Refusal("invalid_workdir", "A task can have a worktree only in a git repository.")
+    path = (root / name).resolve()
+    if path.is_dir() and checkout_root(path) == path and repository_of(path) == repository_of(root):
+        return str(path)
+    if Path(name).is_absolute() or name.startswith("."):
+        raise Refusal(
+            "invalid_workdir", f"{path} is not a worktree of this repository. Name one, or use a plain name."
+        )
+    return name

@@ -1,0 +1,216 @@
+"""Gathering the evidence on a loop's tree: merging finished work, the guard, and verify."""
+
+from dataclasses import replace
+
+from loopd.agents.exec import with_files
+from loopd.domain.errors import Refusal
+from loopd.domain.findings import Finding
+from loopd.domain.loops.events import LoopWarned, TaskMoved
+from loopd.domain.loops.judge import Evidence, judge, regression
+from loopd.domain.loops.loop import Attempt, Loop
+from loopd.domain.review import FindingsChanged, Reviews
+from loopd.domain.state import Event
+from loopd.domain.text import count, one_line
+from loopd.engine.isolation import Isolation
+from loopd.engine.loops.bench import Bench, Checked
+from loopd.engine.loops.context import LoopContext
+from loopd.engine.sites import Sites
+from loopd.workspace.checkout import REFS, Head
+from loopd.workspace.merge import merge_into
+from loopd.workspace.setup import copy_unstored
+
+
+async def examine(context: LoopContext, attempt: Attempt | None = None, *, fresh: bool = False) -> None:
+    """Look at the tree and commit what that means, for the attempt too if there is one."""
+    loop, engine = context.loop, context.engine
+    async with context.tree_lock:
+        bench = await context.bench()
+        await require_same_branch(loop, bench)
+        evidence = Evidence()
+        if attempt and attempt.ending:
+            evidence = Evidence(
+                touched=bench.relative(attempt.ending.files), conflict=await _merge(context, attempt)
+            )
+        if attempt and loop.spec.task_verify and loop.task_of(attempt).origin not in ("guard", "verify"):
+            checked = None
+            evidence = replace(evidence, task_verify_failure=await _verify_task(context, attempt, evidence))
+        else:
+            checked = await _verify(context, fresh=fresh)
+        findings = await _findings(context, attempt)
+        evidence = _weigh(context, evidence, checked, findings)
+        if attempt and not evidence.conflict and (set_aside := await _set_aside(context, attempt, evidence)):
+            checked, findings = await _verify(context), await _findings(context, attempt)
+            evidence = _weigh(context, Evidence(set_aside=set_aside), checked, findings)
+        if attempt and loop.site.isolated:
+            await _record_on_branch(context, attempt, evidence)
+
+        def conclude(_: object) -> list[Event]:
+            events = warnings_from(loop.id, loop.written_by_verify, bench, checked)
+            if findings != engine.state.of(Reviews).of(loop.id):
+                site = loop.site
+                events.append(
+                    FindingsChanged(
+                        subject=loop.id, owner=loop.owner, checkout=site.checkout, findings=findings
+                    )
+                )
+            return events + judge(loop, evidence, attempt)
+
+        await engine.journal.transact(conclude)
+
+
+async def require_same_branch(loop: Loop, bench: Bench) -> None:
+    if bench.checkout is None:
+        if loop.site.base_tree:
+            raise Refusal("invalid_workdir", f"{loop.site.checkout} is no longer a git checkout.")
+        return
+    head = await bench.checkout.head()
+    require_no_operation(head)
+    if head.branch != loop.site.branch:
+        was, now = (name or "a detached HEAD" for name in (loop.site.branch, head.branch))
+        raise Refusal(
+            "invalid_workdir", f"The branch changed from {was} to {now}. Resume on the one you mean."
+        )
+
+
+def require_no_operation(head: Head) -> None:
+    if head.operation:
+        raise Refusal("invalid_workdir", f"A git {head.operation} is under way. Finish or abort it first.")
+
+
+def warnings_from(loop_id: str, known: list[str], bench: Bench, checked: Checked | None) -> list[Event]:
+    events: list[Event] = []
+    if written := sorted(filter(str.isprintable, bench.written_by_verify.difference(known))):
+        names = ", ".join(written[:3]) + (
+            f" and {count(len(written) - 3, 'more file')}" if written[3:] else ""
+        )
+        text = (
+            f"The verify command writes {names}, so Loopd leaves that out of progress, its cache and diffs."
+        )
+        events.append(LoopWarned(loop_id=loop_id, text=text, written_by_verify=written))
+    if checked and checked.contradicts_cache:
+        text = (
+            "The verify command is flaky, or reads ignored files: it gave two verdicts for one tree. "
+            "It is no longer cached, and a pass must repeat."
+        )
+        events.append(LoopWarned(loop_id=loop_id, text=text, flaky=True))
+    return events
+
+
+def _weigh(
+    context: LoopContext, evidence: Evidence, checked: Checked | None, findings: list[Finding]
+) -> Evidence:
+    earlier = {finding.id for finding in context.engine.state.of(Reviews).open(context.loop.id)}
+    still_open = [finding for finding in findings if finding.status == "open"]
+    new = [finding for finding in still_open if finding.id not in earlier]
+    evidence = replace(evidence, open_findings=still_open, new_findings=new)
+    if checked is None:
+        return evidence
+    crashed, masked = checked.reading.crashed, checked.reading.masked
+    return replace(
+        evidence, verdict=checked.verdict, problems=checked.problems, crashed=crashed, masked=masked
+    )
+
+
+async def _verify(context: LoopContext, *, fresh: bool = False) -> Checked:
+    spec = context.loop.spec
+    bench = await context.bench()
+    return await bench.verify(spec.verify_command, context.env, spec.limits.verify_timeout, fresh=fresh)
+
+
+async def _verify_task(context: LoopContext, attempt: Attempt, evidence: Evidence) -> str | None:
+    spec, bench = context.loop.spec, await context.bench()
+    if evidence.conflict or not spec.task_verify:
+        return None
+    files = [
+        path
+        for path in context.loop.task_of(attempt).files or evidence.touched
+        if (bench.folder / path).exists()
+    ]
+    result, _ = await bench.shell(
+        with_files(spec.task_verify, files), context.env, spec.limits.verify_timeout
+    )
+    await bench.snapshot()
+    tail = one_line(result.output[-400:], 400)
+    return f"The task's verify command exited with {result.exit_code}: {tail}" if result.exit_code else None
+
+
+async def _findings(context: LoopContext, attempt: Attempt | None) -> list[Finding]:
+    loop = context.loop
+    snapshot = await (await context.bench()).snapshot(reuse=True)
+    if snapshot is None or loop.site.base_tree is None:
+        return []
+    # Without an attempt, the changes are those of a run that was interrupted.
+    tasks = [loop.task_of(attempt)] if attempt else [loop.plan.tasks[key] for key in loop.plan.first]
+    asked = "\n".join(
+        text
+        for task in tasks
+        if task.origin == "user"
+        for text in (task.title, task.description, *task.files)
+    )
+    sites = context.engine.service(Sites)
+    return await sites.findings(
+        loop.id, context.workdir, loop.site.base_tree, context.policy, snapshot.tree, asked
+    )
+
+
+async def move_work(context: LoopContext, run_id: str, base: str, theirs: str, purpose: str) -> list[str]:
+    """Bring a change into the loop's tree. Returns the conflicts; with any, nothing is written."""
+    bench = await context.bench()
+    assert bench.checkout is not None
+    save_as = f"{context.loop.id}/{run_id}/before-{purpose}"
+    merge = await merge_into(
+        bench.checkout, base=base, theirs=theirs, save_as=save_as, ignore=bench.written_by_verify
+    )
+    await bench.snapshot()
+    return [] if merge.applied else merge.conflicts
+
+
+def _kept(loop: Loop, attempt: Attempt) -> str:
+    return f"The work is kept on {REFS}{loop.id}/{attempt.run_id}/after."
+
+
+async def _merge(context: LoopContext, attempt: Attempt) -> str | None:
+    if attempt.worktree is None or not context.loop.holds_claim(attempt):
+        return None
+    after = attempt.ending.after if attempt.ending else None
+    if attempt.before is None or after is None:
+        return "Its worktree was lost before the work could be merged."
+    await _carry_unstored(context, attempt.worktree)
+    if after == attempt.before:
+        return None
+    if conflicts := await move_work(context, attempt.run_id, attempt.before, after, "merge"):
+        names = ", ".join(conflicts[:5])
+        kept = _kept(context.loop, attempt)
+        return f"Its work conflicted with newer changes in {names}: redo it on this tree. {kept}"
+    return None
+
+
+async def _carry_unstored(context: LoopContext, worktree: str) -> None:
+    """New files that no tree holds, such as `.env.example`."""
+    if context.folder_in(worktree).is_dir():
+        source, target = await context.bench(worktree), await context.bench()
+        snapshot = await source.snapshot(reuse=True)
+        if source.checkout and target.checkout and snapshot and snapshot.unstored:
+            await copy_unstored(source.checkout, target.checkout)
+            await target.snapshot()
+
+
+async def _set_aside(context: LoopContext, attempt: Attempt, evidence: Evidence) -> str | None:
+    """Only work that was done in a worktree; what a worker does in the user's checkout stays there."""
+    loop, after = context.loop, attempt.ending.after if attempt.ending else None
+    if not (attempt.worktree or loop.site.isolated) or not (
+        attempt.before and after and loop.holds_claim(attempt)
+    ):
+        return None
+    worse = regression(loop, loop.task_of(attempt), evidence)
+    if worse is None or await move_work(context, attempt.run_id, after, attempt.before, "setting-aside"):
+        return None
+    return f"{worse} It was set aside. {_kept(loop, attempt)}"
+
+
+async def _record_on_branch(context: LoopContext, attempt: Attempt, evidence: Evidence) -> None:
+    loop, task = context.loop, context.loop.task_of(attempt)
+    moves = (event for event in judge(loop, evidence, attempt) if isinstance(event, TaskMoved))
+    if any(move.task_id == task.id and move.status == "completed" for move in moves):
+        message = f"{task.title}\n\n{task.description}".strip()
+        await context.engine.service(Isolation).record(loop.id, message, loop.written_by_verify)

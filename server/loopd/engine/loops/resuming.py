@@ -1,0 +1,86 @@
+"""Arming a stopped loop again, or changing one that runs."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from loopd.domain.callers import Caller
+from loopd.domain.errors import Refusal
+from loopd.domain.loops.events import LoopRespecified, LoopResumed, LoopWaited, TaskMoved
+from loopd.domain.loops.loop import Loop, Site, Spec
+from loopd.domain.review import FindingsChanged
+from loopd.domain.state import Event, State
+from loopd.engine.core import Engine
+from loopd.engine.isolation import Isolation
+from loopd.engine.loops.context import LoopContext, policy_for
+from loopd.engine.loops.examine import require_no_operation
+from loopd.engine.loops.service import LoopService
+from loopd.engine.loops.specs import adjusted_spec
+from loopd.engine.sites import Sites
+from loopd.protocol.loops import ResumeParams
+
+
+async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParams) -> None:
+    isolated = engine.service(Isolation).of(loop.id)
+    if isolated and isolated.status != "open":
+        raise Refusal("invalid_workdir", f"This loop's work was {isolated.status}. Start a new loop.")
+    context = engine.service(LoopService).context(loop)
+    bench = await context.bench()
+    env = _refreshed(engine.environment(loop.id, loop.spec.env), caller.env, loop.spec)
+    missing = loop.spec.env.missing_from(env)
+    if missing and loop.wait and not (params.agent or params.worker):
+        raise Refusal("missing_api_key", f"{', '.join(missing)} is not set here either. Set it, then resume.")
+    spec = adjusted_spec(loop.spec, params, caller, engine.config(Path(loop.site.checkout)), env)
+    site, reviewed = loop.site, None
+    if not loop.armed:
+        engine.state.require_free(site.checkout)
+        await engine.jobs.join(loop.id)
+        if bench.checkout:
+            head = await bench.checkout.head()
+            require_no_operation(head)
+            site = site.model_copy(update={"branch": head.branch})
+            reviewed = await _review_outside_changes(context, caller, spec, site)
+
+    def decide(state: State) -> list[Event]:
+        events: list[Event] = [LoopRespecified(loop_id=loop.id, spec=spec)]
+        if not loop.armed:
+            state.require_free(site.checkout)
+            bench.forget_results()
+            events += [LoopResumed(loop_id=loop.id, site=site), *filter(None, [reviewed])]
+            stuck = loop.plan.having("failed", "blocked")
+            events += [
+                TaskMoved(loop_id=loop.id, task_id=task.id, status="pending", attempts=0) for task in stuck
+            ]
+        elif loop.wait:
+            events.append(LoopWaited(loop_id=loop.id, wait=None))
+        engine.remember_environment(loop.id, env)
+        return events
+
+    await engine.journal.transact(decide)
+
+
+def _refreshed(old: Mapping[str, str], new: Mapping[str, str], spec: Spec) -> dict[str, str]:
+    """New keys win. The loop keeps its virtualenv, since an editor that resumes it may not have one."""
+    path = dict.fromkeys(
+        entry for env in (old, new) for entry in env.get("PATH", "").split(os.pathsep) if entry
+    )
+    return {**old, **new, **spec.env.harmless, "PATH": os.pathsep.join(path)}
+
+
+async def _review_outside_changes(
+    context: LoopContext, caller: Caller, spec: Spec, site: Site
+) -> Event | None:
+    """What the user changed while the loop was stopped is theirs, and no worker is told to undo it."""
+    loop, sites = context.loop, context.engine.service(Sites)
+    snapshot = await (await context.bench()).snapshot()
+    unaccounted = any(attempt.ending is None for attempt in loop.attempts.values())
+    if caller.role != "user" or unaccounted or not (snapshot and site.base_tree and loop.last_tree):
+        return None
+    policy = policy_for(spec, site)
+    left, now = [
+        await sites.findings(loop.id, context.workdir, site.base_tree, policy, tree)
+        for tree in (loop.last_tree, snapshot.tree)
+    ]
+    workers = {finding.id for finding in left}
+    findings = [each if each.id in workers else each.model_copy(update={"status": "review"}) for each in now]
+    return FindingsChanged(subject=loop.id, owner=loop.owner, checkout=site.checkout, findings=findings)

@@ -1,0 +1,55 @@
+"""Keeps one driver running for each armed loop."""
+
+from functools import partial
+
+from loopd.domain.loops.endings import stopping
+from loopd.domain.loops.loop import Loop, Loops
+from loopd.engine.core import Engine, Service
+from loopd.engine.loops.bench import Bench, Checked
+from loopd.engine.loops.context import LoopContext
+from loopd.engine.loops.driver import Driver
+
+_MOST_STOPPED_CONTEXTS = 4
+
+
+class LoopService(Service):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._contexts: dict[str, LoopContext] = {}
+        self._handed_over: dict[str, Bench] = {}
+
+    def hand_over(self, loop_id: str, bench: Bench) -> None:
+        """So that a loop about to be armed starts from the verify run that armed it."""
+        self._handed_over[loop_id] = bench
+
+    def context(self, loop: Loop) -> LoopContext:
+        if loop.id not in self._contexts:
+            stopped = [key for key, context in self._contexts.items() if not context.loop.armed]
+            for key in stopped[:-_MOST_STOPPED_CONTEXTS]:
+                del self._contexts[key]
+            self._contexts[loop.id] = LoopContext(self.engine, loop, self._handed_over.pop(loop.id, None))
+        return self._contexts[loop.id]
+
+    def bench_of(self, loop: Loop) -> Bench | None:
+        """Only if the loop has been looked at since the server started."""
+        context = self._contexts.get(loop.id)
+        return context.benches.get(context.workdir) if context else None
+
+    def latest(self, loop: Loop) -> Checked | None:
+        bench = self.bench_of(loop)
+        return bench.latest if bench else None
+
+    def reconcile(self) -> None:
+        for loop in self.engine.state.of(Loops).armed():
+            self.engine.jobs.ensure(loop.id, partial(self._drive, self.context(loop)), self.engine.reconcile)
+
+    def busy(self) -> bool:
+        return bool(self.engine.state.of(Loops).armed())
+
+    async def disarm(self, loop: Loop, reason: str) -> None:
+        """Returns when its workers are gone."""
+        await self.engine.journal.transact(lambda state: stopping(state, loop, "stopped_by_user", reason))
+        await self.engine.jobs.cancel(loop.id)
+
+    async def _drive(self, context: LoopContext) -> None:
+        await Driver(context).drive()

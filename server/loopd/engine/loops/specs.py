@@ -1,0 +1,109 @@
+"""From a caller's arguments and the configuration to a loop's spec."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from loopd.config import Config
+from loopd.domain.agents import Identity
+from loopd.domain.callers import Caller
+from loopd.domain.environments import StoredEnvironment
+from loopd.domain.errors import Refusal
+from loopd.domain.loops.loop import Limits, Spec
+from loopd.domain.retries import fallback_identities
+from loopd.engine.identities import choose_identity
+from loopd.protocol.loops import Adjustable, ResumeParams, SetupParams
+
+_BUDGETS = ("max_iterations", "cost_budget", "token_budget", "time_budget")
+
+
+def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
+    configured = config.limits.model_dump(exclude_none=True)
+    asked = _asked_limits(params)
+    _require_authority(caller, asked, {name: configured.get(name) for name in _BUDGETS})
+    limits = Limits(**configured | asked)
+    identity, can_plan = _delegate(_asked_identity(params), caller, config, limits)
+    fallbacks = [
+        _delegate(Identity(agent=each.agent or identity.agent, model=each.model), caller, config, limits)
+        for each in fallback_identities(params.fallback_models)
+    ]
+    if any(plans != can_plan for _, plans in fallbacks) or (fallbacks and not can_plan):
+        raise Refusal("invalid_fallback_models", "Only an ACP agent can fall back, and only to another.")
+    return Spec(
+        goal=params.goal.strip(),
+        verify_command=params.verify_command,
+        task_verify=params.task_verify,
+        identity=identity,
+        can_plan=can_plan,
+        fallbacks=[fallback for fallback, _ in fallbacks],
+        parallelism=params.parallelism,
+        finish_plan=params.finish_plan,
+        confirm=params.confirm,
+        protect=[*config.guard.protect, *params.protect],
+        allow=[*config.guard.allow, *params.allow],
+        limits=limits,
+        limits_set_by_user=[
+            name for name in _BUDGETS if name in configured or (name in asked and caller.role == "user")
+        ],
+        env=StoredEnvironment.of(caller.env),
+    )
+
+
+def adjusted_spec(
+    spec: Spec, params: ResumeParams, caller: Caller, config: Config, env: Mapping[str, str]
+) -> Spec:
+    asked = _asked_limits(params)
+    _require_authority(caller, asked, {name: getattr(spec.limits, name) for name in spec.limits_set_by_user})
+    if params.allow and caller.role != "user":
+        raise Refusal(
+            "forbidden", "Only the user can let a change past the guard of a loop that has started."
+        )
+    limits = spec.limits.model_copy(update=asked)
+    wanted = _asked_identity(params)
+    if not wanted.agent and not wanted.worker:
+        wanted = spec.identity.model_copy(update={"model": wanted.model or spec.identity.model})
+    identity, can_plan = _delegate(wanted, replace(caller, env=env), config, limits)
+    by_user = [
+        name
+        for name in _BUDGETS
+        if name in spec.limits_set_by_user or (name in asked and caller.role == "user")
+    ]
+    return spec.model_copy(
+        update={
+            "verify_command": params.verify_command or spec.verify_command,
+            "identity": identity,
+            "can_plan": can_plan,
+            "finish_plan": spec.finish_plan or params.finish_plan,
+            "allow": [*spec.allow, *params.allow],
+            "limits": limits,
+            "limits_set_by_user": by_user,
+            "env": StoredEnvironment.of(env),
+        }
+    )
+
+
+def _asked_limits(params: Adjustable) -> dict[str, Any]:
+    return params.model_dump(include=set(Limits.model_fields), exclude_none=True)
+
+
+def _asked_identity(params: Adjustable) -> Identity:
+    if params.agent and params.worker:
+        raise Refusal("invalid_arguments", "Give an agent or a worker command, not both.")
+    return Identity(agent=params.agent, model=params.model, worker=params.worker)
+
+
+def _require_authority(caller: Caller, asked: Mapping[str, float], users: Mapping[str, float | None]) -> None:
+    for name, ceiling in users.items():
+        if caller.role != "user" and ceiling is not None and asked.get(name, 0) > ceiling:
+            raise Refusal("forbidden", f"The user set `{name}` to {ceiling:g}, and only they can raise it.")
+
+
+def _delegate(asked: Identity, caller: Caller, config: Config, limits: Limits) -> tuple[Identity, bool]:
+    """Who will work, and whether they can plan."""
+    identity, agent = choose_identity(asked, caller, config, limits.budget())
+    if agent.manual:
+        raise Refusal(
+            "manual_agent",
+            f"The agent `{agent.name}` is manual, so a loop can't delegate to it. Pick another.",
+        )
+    return identity, agent.protocol == "acp"

@@ -1,0 +1,154 @@
+"""What checkpoints make possible: diffs, the report, reverting a task and merging kept work."""
+
+from pathlib import Path
+
+from loopd.domain.errors import Refusal
+from loopd.domain.loops.events import TaskMoved, TaskRunsLanded
+from loopd.domain.loops.loop import Loop
+from loopd.domain.text import excerpt, one_line
+from loopd.engine.loops.examine import move_work
+from loopd.engine.sites import Sites
+from loopd.operations.dispatch import Call, handles
+from loopd.operations.loop_lookup import context_of, find_loop, find_task
+from loopd.protocol.documents import Document, DocumentResult
+from loopd.protocol.loops import LOOP_REPORT
+from loopd.protocol.tasks import (
+    TASK_DIFF,
+    TASK_INTEGRATE,
+    TASK_REVERT,
+    Diff,
+    DiffParams,
+    FileDiff,
+    LoopParams,
+    TaskParams,
+    TaskResult,
+)
+from loopd.verify.guard.layout import is_test_file
+from loopd.views.loop_info import task_info
+from loopd.views.report import render_report
+from loopd.workspace.checkout import REFS, Checkout
+
+_MOST_FILES = 500
+_LARGEST_FILE = 2**20
+_MOST_DIFF_CHARACTERS = 16 * 2**20
+
+
+async def _repository(call: Call, loop: Loop) -> Checkout | None:
+    """Any checkout will do, since they share their objects; the loop's own may be gone."""
+    own = Path(loop.site.checkout)
+    return await call.engine.service(Sites).checkout(own if own.is_dir() else call.caller.folder)
+
+
+@handles(TASK_DIFF)
+async def task_diff(call: Call, params: DiffParams) -> Diff:
+    loop = find_loop(call, params.loop_id)
+    checkout = await _repository(call, loop)
+    if checkout is None or not loop.site.base_tree or not loop.last_tree:
+        raise Refusal("unsupported", "This loop ran outside git, so it has no checkpoints.")
+    title, spans = loop.spec.goal, [(loop.site.base_tree, loop.last_tree)]
+    if params.task_id:
+        task = find_task(loop, params.task_id)
+        runs = [run for run in task.runs if run.files and run.landed] or [
+            run for run in task.runs if run.files
+        ][-1:]
+        title, spans = task.title, [(run.before, run.after) for run in runs if run.before and run.after]
+    blobs: dict[str, tuple[str | None, str | None]] = {}
+    patch = ""
+    for before, after in spans:
+        patch += await checkout.diff(before, after)
+        for change in await checkout.changes(before, after):
+            blobs[change.path] = blobs.get(change.path, (change.old_blob,))[0], change.new_blob
+    blobs = dict(list(blobs.items())[:_MOST_FILES])
+    contents = await checkout.read_blobs(blob for pair in blobs.values() for blob in pair if blob)
+
+    def text(blob: str | None) -> str | None:
+        data = contents.get(blob or "", b"")
+        return None if len(data) > _LARGEST_FILE or b"\0" in data else data.decode(errors="replace")
+
+    files = [
+        FileDiff(
+            path=path.encode(errors="replace").decode(),
+            status="added" if old is None else "deleted" if new is None else "modified",
+            before=text(old),
+            after=text(new),
+        )
+        for path, (old, new) in blobs.items()
+        if old != new
+    ]
+    return Diff(title=one_line(title, 60), diff=excerpt(patch, _MOST_DIFF_CHARACTERS), files=files)
+
+
+@handles(LOOP_REPORT)
+async def report(call: Call, params: LoopParams) -> DocumentResult:
+    loop = find_loop(call, params.loop_id)
+    checkout, tests = await _repository(call, loop), []
+    if checkout and loop.site.base_tree and loop.last_tree:
+        changes = await checkout.changes(loop.site.base_tree, loop.last_tree)
+        tests = [
+            f"{each.path} ({each.status})"
+            for each in changes
+            if is_test_file(each.path) or is_test_file(each.old_path)
+        ]
+    text = render_report(call.state, loop, tests).encode(errors="replace").decode()
+    title = f"Report: {one_line(loop.spec.goal, 40)}"
+    return DocumentResult(
+        document=Document(id=f"{loop.id}/report.md", title=title, language="markdown", text=text)
+    )
+
+
+@handles(TASK_REVERT)
+async def task_revert(call: Call, params: TaskParams) -> TaskResult:
+    loop = find_loop(call, params.loop_id)
+    task, context = find_task(loop, params.task_id), context_of(call, loop)
+    async with context.tree_lock:
+        call.state.require_free(loop.site.checkout)
+        spans = [
+            (run.run_id, run.before, run.after)
+            for run in task.runs
+            if run.landed and run.files and run.before and run.after
+        ]
+        bench = await context.bench()
+        start = await bench.snapshot()
+        if not spans or start is None:
+            raise Refusal("not_found", f"Task {task} has no changes to revert.")
+        for run_id, before, after in reversed(spans):
+            if conflicts := await move_work(context, run_id, after, before, "revert"):
+                if (reached := await bench.snapshot()) and reached.tree != start.tree:
+                    await move_work(context, run_id, reached.tree, start.tree, "rollback")
+                message = f"Later changes to {', '.join(conflicts[:5])} conflict, so nothing was reverted."
+                raise Refusal("conflict", message, conflicts=conflicts)
+        await call.engine.journal.commit(
+            TaskRunsLanded(
+                loop_id=loop.id, task_id=task.id, run_ids=[span[0] for span in spans], landed=False
+            ),
+            TaskMoved(loop_id=loop.id, task_id=task.id, status="dropped"),
+        )
+    saved = f"{REFS}{loop.id}/{spans[-1][0]}/before-revert"
+    return TaskResult(
+        task=task_info(task), message=f"Reverted {task}. The tree from before is saved as {saved}."
+    )
+
+
+@handles(TASK_INTEGRATE)
+async def task_integrate(call: Call, params: TaskParams) -> TaskResult:
+    loop = find_loop(call, params.loop_id)
+    task, context = find_task(loop, params.task_id), context_of(call, loop)
+    if (attempt := loop.attempts.get(task.run_id or "")) and attempt.ending:
+        await call.engine.journal.until(lambda: attempt.run_id not in loop.attempts or not loop.armed)
+    async with context.tree_lock:
+        call.state.require_free(loop.site.checkout, loop.id)
+        if task.run_id or any(attempt.worktree is None for attempt in loop.attempts.values()):
+            raise Refusal(
+                "task_running", "A worker's run is not over yet. The loop merges its work when it is."
+            )
+        run = task.runs[-1] if task.runs else None
+        if run is None or run.landed or not (run.files and run.before and run.after):
+            return TaskResult(task=task_info(task), message=f"Task {task} has nothing left to merge.")
+        if conflicts := await move_work(context, run.run_id, run.before, run.after, "merge"):
+            message = f"It conflicts in {', '.join(conflicts[:5])}, so nothing was changed."
+            raise Refusal("conflict", message, conflicts=conflicts)
+        await call.engine.journal.commit(
+            TaskRunsLanded(loop_id=loop.id, task_id=task.id, run_ids=[run.run_id], landed=True),
+            TaskMoved(loop_id=loop.id, task_id=task.id, status="completed"),
+        )
+    return TaskResult(task=task_info(task), message=f"Merged {task}.")

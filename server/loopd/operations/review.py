@@ -1,0 +1,103 @@
+"""The user's say on findings, and on work that was done in isolation."""
+
+from pathlib import Path
+
+from loopd.domain.errors import Refusal
+from loopd.domain.findings import Finding
+from loopd.domain.inbox import Offer
+from loopd.domain.isolation import Isolated, Isolations
+from loopd.domain.loops.loop import Loops
+from loopd.domain.review import FindingAccepted, Reviews, describe
+from loopd.domain.text import count, one_line
+from loopd.engine.isolation import Isolation
+from loopd.operations.dispatch import Call, handles
+from loopd.protocol import review as rows
+from loopd.protocol.review import Applied, ApplyParams, FindingParams, Folder, IsolatedParams, Location
+from loopd.protocol.rows import Done
+
+
+def _finding(call: Call, params: FindingParams) -> tuple[str, Finding]:
+    for subject, findings in reversed(call.state.of(Reviews).findings.items()):
+        for finding in findings:
+            if finding.id == params.finding_id and params.subject in (None, subject):
+                return subject, finding
+    raise Refusal(
+        "not_found", f"There is no finding `{one_line(params.finding_id)}`. `loopd status` lists them."
+    )
+
+
+@handles(rows.ACCEPT_FINDING)
+async def accept_finding(call: Call, params: FindingParams) -> Done:
+    subject, finding = _finding(call, params)
+    await call.engine.journal.commit(FindingAccepted(subject=subject, finding_id=finding.id))
+    return Done(message=f"Accepted {one_line(describe(finding))}")
+
+
+@handles(rows.OPEN_FINDING)
+async def open_finding(call: Call, params: FindingParams) -> Location:
+    subject, finding = _finding(call, params)
+    path = Path(call.state.of(Reviews).checkouts[subject], finding.path)
+    if not path.is_file():
+        raise Refusal(
+            "not_found", f"{finding.path} is not there any more. The loop's diff shows what it held."
+        )
+    return Location(path=str(path), line=finding.line or 1)
+
+
+def _isolated(call: Call, params: IsolatedParams) -> Isolated:
+    wanted = params.subject or params.loop_id
+    for isolated in reversed(call.state.of(Isolations).by_subject.values()):
+        if isolated.subject == wanted and isolated.status != "open":
+            raise Refusal("not_found", f"That work was {isolated.status} already.")
+        if wanted in (None, isolated.subject) and isolated.status == "open":
+            return isolated
+    raise Refusal(
+        "not_found", f"There is no isolated work{f' called `{one_line(wanted)}`' if wanted else ''}."
+    )
+
+
+async def _at_rest(call: Call, isolated: Isolated) -> list[str]:
+    """Refuses while it is still at work. Returns the files that only its verify command wrote."""
+    if writer := call.state.writer_of(isolated.worktree):
+        raise Refusal("already active", f"{writer.description} is still at work there. Stop it first.")
+    loop = call.state.of(Loops).by_id.get(isolated.subject)
+    if loop is None:
+        return []
+    await call.engine.jobs.join(loop.id)
+    return loop.written_by_verify
+
+
+@handles(rows.APPLY_WORK)
+async def apply_work(call: Call, params: ApplyParams) -> Applied:
+    isolated = _isolated(call, params)
+    ignore = await _at_rest(call, isolated)
+    call.state.require_free(isolated.source)
+    merge = await call.engine.service(Isolation).apply(isolated, ignore, skip_conflicts=params.skip_conflicts)
+    names = ", ".join(merge.conflicts[:5])
+    if merge.conflicts and not params.skip_conflicts:
+        offer = Offer(title="Apply the other files", tool="apply_work", args={"skip_conflicts": True})
+        message = f"Your changes to {names} conflict, so nothing was applied. You can skip those files."
+        raise Refusal("conflict", message, conflicts=merge.conflicts, offers=[offer.model_dump()])
+    left = (
+        f"Left on the branch {isolated.branch}: {names}."
+        if merge.conflicts
+        else f"The commits are on {isolated.branch}."
+    )
+    return Applied(
+        message=f"Applied {count(len(merge.changed), 'file')}. {left}",
+        changed=merge.changed,
+        conflicts=merge.conflicts,
+    )
+
+
+@handles(rows.OPEN_WORKTREE)
+async def open_worktree(call: Call, params: IsolatedParams) -> Folder:
+    isolated = _isolated(call, params)
+    return Folder(folder=isolated.worktree, branch=isolated.branch)
+
+
+@handles(rows.DISCARD_WORK)
+async def discard_work(call: Call, params: IsolatedParams) -> Done:
+    isolated = _isolated(call, params)
+    kept = await call.engine.service(Isolation).discard(isolated, await _at_rest(call, isolated))
+    return Done(message=f"Discarded {isolated.branch}. The work is saved as {kept}.")

@@ -1,0 +1,116 @@
+"""Loops and tasks as results, and the phrases that describe them everywhere."""
+
+from loopd.domain.isolation import Isolations
+from loopd.domain.loops.loop import DEFAULT_ITERATIONS, Loop, Wait
+from loopd.domain.loops.plan import Task
+from loopd.domain.review import Reviews
+from loopd.domain.runs import Spending
+from loopd.domain.state import State
+from loopd.domain.text import count, duration
+from loopd.protocol.loops import LoopInfo, WaitInfo
+from loopd.protocol.tasks import TaskInfo
+from loopd.views.cards import clock_time
+
+_BARS = "▁▂▃▄▅▆▇█"
+OUTCOME_WORDS = {
+    "goal_met": "goal met",
+    "oracle_too_weak": "verify is too weak",
+    "oracle_tampered": "the check was weakened",
+    "no_progress": "no progress",
+    "limit_reached": "limit reached",
+    "blocked": "blocked",
+    "stopped_by_user": "stopped",
+}
+
+
+def task_info(task: Task) -> TaskInfo:
+    fields = {name: getattr(task, name) for name in TaskInfo.model_fields if name != "changed_files"}
+    return TaskInfo(**fields, changed_files=task.changed_files())
+
+
+def loop_info(state: State, loop: Loop) -> LoopInfo:
+    isolated, spec, wait = state.of(Isolations).by_subject.get(loop.id), loop.spec, loop.wait
+    waiting = wait and WaitInfo(
+        cause=wait.cause,
+        resume_at=wait.until,
+        source="provider" if wait.from_provider else "backoff",
+        message=wait.message,
+    )
+    return LoopInfo(
+        id=loop.id,
+        owner=loop.owner,
+        goal=spec.goal,
+        verify_command=spec.verify_command,
+        status=loop.status,
+        outcome=loop.outcome,
+        reason=loop.reason,
+        waiting=waiting,
+        iterations=loop.iterations,
+        workdir=loop.site.workdir,
+        branch=isolated and isolated.branch,
+        agent=spec.identity.agent,
+        model=spec.identity.model,
+        worker=spec.identity.worker,
+        parallelism=spec.parallelism,
+        limits=spec.limits.model_dump(),
+        tasks=[task_info(task) for task in loop.plan.tasks.values()],
+        counts=loop.plan.counts(),
+        problems=loop.curve,
+        findings=[finding for finding in state.of(Reviews).of(loop.id) if finding.status != "accepted"],
+        flaky=loop.flaky,
+        usage=state.of(Spending).of(loop.id),
+        seconds=round(loop.seconds, 3),
+        armed_at=loop.armed_at,
+        passed_tree=loop.verdict.tree if loop.verdict and loop.outcome == "goal_met" else None,
+        warnings=loop.warnings,
+    )
+
+
+def limits_in_words(loop: Loop) -> str:
+    limits = loop.spec.limits
+    cap = limits.max_iterations
+    parts = [
+        f"{count(limits.max_no_progress, 'iteration')} in a row without progress",
+        f"{count(cap, 'iteration')} in all"
+        if cap
+        else f"{DEFAULT_ITERATIONS} in all, not counting those that make progress",
+        f"{count(limits.max_attempts, 'attempt')} per task",
+        limits.cost_budget and f"${limits.cost_budget:g}",
+        limits.token_budget and count(limits.token_budget, "token"),
+        limits.time_budget and f"{duration(limits.time_budget)} of work",
+        f"{duration(limits.verify_timeout)} per verify run",
+    ]
+    return "; ".join(str(part) for part in parts if part)
+
+
+def wait_in_words(wait: Wait) -> str:
+    if wait.until is None:
+        return "Waiting for an API key"
+    cause = "Rate limit" if wait.cause == "rate_limit" else "The agent failed"
+    return f"{cause}: resumes at {clock_time(wait.until)}{'' if wait.from_provider else ' (our own backoff)'}"
+
+
+def done_of_total(loop: Loop) -> tuple[int, int]:
+    counts = loop.plan.counts()
+    return counts["completed"], len(loop.plan.tasks) - counts["dropped"]
+
+
+def sparkline(curve: list[int], width: int = 12) -> str:
+    if len(curve) < 2 or not max(curve):
+        return ""
+    if len(curve) > width:
+        curve = [curve[round(step * (len(curve) - 1) / (width - 1))] for step in range(width)]
+    return "".join(_BARS[round(value * (len(_BARS) - 1) / (max(curve) or 1))] for value in curve)
+
+
+def problems_in_words(curve: list[int]) -> str:
+    start = f"{curve[0]:,} → " if len(curve) > 1 else ""
+    return start + count(curve[-1], "problem")
+
+
+def seconds_left(loop: Loop) -> float | None:
+    """From the pace so far."""
+    counts = loop.plan.counts()
+    if not loop.armed or not loop.counted:
+        return None
+    return loop.seconds / loop.counted * (counts["pending"] + counts["running"]) or None

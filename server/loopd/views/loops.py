@@ -1,0 +1,271 @@
+"""The Progress and Tasks cards."""
+
+from collections.abc import Iterator
+
+from loopd.domain.callers import Caller
+from loopd.domain.isolation import Isolations
+from loopd.domain.loops.loop import Loop, Loops
+from loopd.domain.loops.plan import CLOSED, Task, TaskStatus
+from loopd.domain.runs import Spending
+from loopd.domain.state import State
+from loopd.domain.text import count, duration, excerpt, one_line, plain
+from loopd.protocol.views import Node, NodeState
+from loopd.views.cards import Card, PillPart, clock_time, joined, question_nodes, spend
+from loopd.views.isolation import isolation_nodes
+from loopd.views.loop_info import (
+    OUTCOME_WORDS,
+    done_of_total,
+    limits_in_words,
+    problems_in_words,
+    seconds_left,
+    sparkline,
+    wait_in_words,
+)
+from loopd.views.review import finding_nodes
+
+_TASK_STATES: dict[TaskStatus, NodeState] = {
+    "pending": "pending",
+    "running": "running",
+    "completed": "done",
+    "blocked": "blocked",
+    "failed": "failed",
+    "dropped": "stopped",
+}
+_PREFILLED_CHARACTERS = 2000
+_drawn: dict[str, dict[str, tuple[object, list[Node]]]] = {}
+"""Per loop and task: what its rows were drawn from, and the rows."""
+
+
+def _shown(state: State, caller: Caller) -> list[Loop]:
+    isolations = state.of(Isolations).by_subject
+    current = state.of(Loops).current()
+    for gone in _drawn.keys() - {loop.id for loop in current}:
+        del _drawn[gone]
+    settled = {subject for subject, isolated in isolations.items() if isolated.status != "open"}
+    return [
+        loop for loop in current if caller.sees(loop.owner) and (loop.id not in settled or loop is current[0])
+    ]
+
+
+def _needs_user(loop: Loop) -> bool:
+    stuck = loop.wait is not None and loop.wait.until is None
+    return stuck or loop.outcome not in (None, "goal_met", "stopped_by_user")
+
+
+def _loop_node(loop: Loop) -> Node:
+    done, total = done_of_total(loop)
+    node_state: NodeState = "waiting" if loop.wait else "running"
+    actions = ["resume_loop_now", "stop_loop"] if loop.wait else ["stop_loop"]
+    if loop.outcome:
+        node_state = "blocked" if _needs_user(loop) else "done" if loop.outcome == "goal_met" else "stopped"
+        actions = [] if loop.outcome == "goal_met" else ["resume_loop", "adjust_loop"]
+    actions += ["get_loop_report", "get_verify_output", "task_create"]
+    actions += ["get_loop_transcript"] * bool(loop.last_run) + ["task_diff"] * bool(
+        loop.site.base_tree and loop.iterations
+    )
+    details = [
+        excerpt(plain(loop.spec.goal), 1000),
+        f"Verify: {one_line(loop.spec.verify_command, 500)}",
+        f"Worker: {one_line(str(loop.spec.identity), 500)}",
+        f"Folder: {one_line(loop.site.workdir, 500)}",
+        f"Limits: {limits_in_words(loop)}",
+        f"Id: {loop.id}",
+    ]
+    return Node(
+        id=loop.id,
+        label=one_line(loop.spec.goal),
+        description=joined(
+            [
+                OUTCOME_WORDS[loop.outcome] if loop.outcome else loop.status,
+                f"{done:,}/{total:,} tasks" if total else None,
+            ]
+        ),
+        state=node_state,
+        tooltip="\n".join(details),
+        actions=actions + ["clear_loop"] * (not loop.armed),
+        args={"loop_id": loop.id},
+        attention=_needs_user(loop),
+    )
+
+
+def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
+    def row(
+        name: str,
+        label: str,
+        description: str = "",
+        shown: NodeState = "info",
+        tool: str | None = None,
+        tip: str = "",
+    ) -> Node:
+        return Node(
+            id=f"{loop.id}/{name}",
+            parent=loop.id,
+            label=one_line(label, 1000),
+            description=description,
+            state=shown,
+            tooltip=plain(tip or label),
+            actions=[tool] if tool else [],
+            open=None if tool == "resume_loop_now" else tool,
+            args={"loop_id": loop.id},
+        )
+
+    if loop.outcome:
+        yield row("reason", loop.reason, tool="get_loop_report")
+    if loop.wait:
+        yield row(
+            "wait",
+            wait_in_words(loop.wait),
+            one_line(loop.wait.message),
+            "waiting",
+            "resume_loop_now",
+            loop.wait.message,
+        )
+    if loop.curve:
+        yield row("problems", problems_in_words(loop.curve), sparkline(loop.curve), tool="get_verify_output")
+    if loop.iterations:
+        left = seconds_left(loop)
+        label = joined(
+            [
+                spend(state.of(Spending).of(loop.id)),
+                duration(loop.seconds),
+                (left and f"~{duration(left)} left") or None,
+            ]
+        )
+        yield row("spend", label, count(loop.iterations, "iteration"))
+    for number, warning in enumerate(loop.warnings):
+        yield row(f"warning/{number}", warning)
+    if loop.planner_run:
+        yield row("planner", "Planning the next tasks", shown="running", tool="get_loop_transcript")
+
+
+def _task_rows(loop: Loop, task: Task, drawn: dict[str, tuple[object, list[Node]]]) -> list[Node]:
+    """The task's own row, then one for each failed approach."""
+    attempt = loop.attempts.get(task.run_id) if task.run_id else None
+    unmet = loop.plan.unmet_needs(task) if task.needs and task.status == "pending" else None
+    source = (
+        task.revision,
+        attempt is not None and attempt.ending is not None,
+        unmet,
+        bool(task.runs) and loop.armed,
+    )
+    if task.id not in drawn or drawn[task.id][0] != source:
+        own = _task_node(loop, task, verifying=source[1], unmet=unmet or [])
+        notes = [
+            Node(
+                id=f"{own.id}/{number}",
+                parent=own.id,
+                label=one_line(note, 1000),
+                state="info",
+                tooltip=plain(note),
+            )
+            for number, note in enumerate(task.notes)
+        ]
+        drawn[task.id] = source, [own, *notes]
+    return drawn[task.id][1]
+
+
+def _task_node(loop: Loop, task: Task, *, verifying: bool, unmet: list[str]) -> Node:
+    changed = task.changed_files()
+    has_diff = any(run.files for run in task.runs)
+    has_transcript = bool(task.runs or task.run_id)
+    offered = {
+        "task_diff": has_diff,
+        "get_loop_transcript": has_transcript,
+        "task_retry": task.status in ("failed", "blocked", "dropped"),
+        "task_update": task.status not in CLOSED,
+        "task_drop": task.status not in CLOSED,
+        "task_integrate": task.status not in (*CLOSED, "running")
+        and any(run.files and not run.landed for run in task.runs[-1:]),
+        "task_revert": bool(changed) and not loop.armed,
+    }
+    phase = "verifying" if verifying else "done" if task.status == "completed" else task.status
+    description = [
+        f"needs {one_line(', '.join(unmet), 40)}" if unmet else phase,
+        count(len(changed), "file") if changed else None,
+        count(task.attempts, "failed attempt") if task.attempts else None,
+        "optional" if task.optional else None,
+    ]
+    details = [
+        f"{task.id}: {task.title}",
+        excerpt(task.description, 600),
+        task.needs and f"Needs: {one_line(', '.join(task.needs))}",
+        task.files and f"Files: {one_line(', '.join(task.files))}",
+        changed and f"Changed: {one_line(', '.join(changed))}",
+        *(f"Failed approach: {note}" for note in task.notes[-3:]),
+    ]
+    current = {"title": task.title} | (
+        {"description": task.description} if 0 < len(task.description) <= _PREFILLED_CHARACTERS else {}
+    )
+    return Node(
+        id=f"{loop.id}/task/{task.id}",
+        parent=loop.id,
+        label=one_line(task.title),
+        description=joined(description),
+        state=_TASK_STATES[task.status],
+        tooltip=plain("\n".join(line for line in details if line)),
+        actions=[tool for tool, valid in offered.items() if valid],
+        open="task_diff"
+        if has_diff and not task.run_id
+        else "get_loop_transcript"
+        if has_transcript
+        else None,
+        args={"loop_id": loop.id, "task_id": task.id, "current": current},
+        finished=task.status in CLOSED,
+    )
+
+
+def _progress_nodes(state: State, caller: Caller) -> Iterator[Node]:
+    for loop in _shown(state, caller):
+        yield _loop_node(loop)
+        yield from _status_nodes(state, loop)
+        for nodes_of in (isolation_nodes, question_nodes, finding_nodes):
+            yield from nodes_of(state, loop.id)
+        drawn = _drawn.setdefault(loop.id, {})
+        for task in loop.plan.tasks.values():
+            if task.status != "dropped":
+                yield _task_rows(loop, task, drawn)[0]
+
+
+def _plan_nodes(state: State, caller: Caller) -> Iterator[Node]:
+    for loop in _shown(state, caller):
+        counts = [f"{number:,} {status}" for status, number in loop.plan.counts().items() if number]
+        heading = {
+            "description": joined(counts) or "no tasks yet",
+            "actions": ["task_create"],
+            "attention": False,
+        }
+        yield _loop_node(loop).model_copy(update=heading)
+        drawn = _drawn.setdefault(loop.id, {})
+        for task in loop.plan.tasks.values():
+            yield from _task_rows(loop, task, drawn)
+
+
+def _pill(state: State, caller: Caller) -> Iterator[PillPart]:
+    for loop in _shown(state, caller):
+        goal = one_line(loop.spec.goal, 80)
+        done, total = done_of_total(loop)
+        if loop.wait and loop.wait.until:
+            yield PillPart(
+                f"Loop waiting until {clock_time(loop.wait.until)}",
+                "waiting",
+                f"{goal}: {wait_in_words(loop.wait)}",
+            )
+        elif _needs_user(loop):
+            why = OUTCOME_WORDS[loop.outcome] if loop.outcome else "API key missing"
+            yield PillPart(f"Loop: {why}", "attention", f"{goal}: {one_line(loop.reason or why)}")
+        elif loop.armed:
+            text = joined(
+                [f"Loop running {done:,}/{total:,}", count(loop.curve[-1], "problem") if loop.curve else None]
+            )
+            yield PillPart(text, "running", goal)
+
+
+Card(
+    "progress",
+    "Progress",
+    "No loop yet. A loop sets agents to work until a command that you choose passes.",
+    ["setup_loop"],
+    _progress_nodes,
+    _pill,
+)
+Card("tasks", "Tasks", "A loop's plan appears here.", ["task_create"], _plan_nodes)
