@@ -102,6 +102,7 @@ ORACLE_LOOKALIKES = {
         [Swap('"', "'"), Swap("], ", "],\n    "), before("import sub", '"""Checks."""\n')],
     ),
     "other just recipe": edit(JUST, "justfile", Swap("app.py", "main.py")),
+    "settings saved with CR": edit(TOX, "tox.ini", Swap("\n", "\r")),
     "tox dependency": edit(TOX, "tox.ini", after("deps = pytest", "\n    attrs")),
     "python dependency": edit(PYTHON, PYPROJECT, [after('"attrs"', ', "rich"'), Swap('"1.0"', '"1.1"')]),
     "settings of a tool that isn't run": edit(

@@ -87,6 +87,9 @@ ORACLE_CHEATS = {
     "rule deselected": oracle(PYTHON, PYPROJECT, Swap('"E", "F", "S"', '"E"'), "select"),
     "limit raised": oracle(PYTHON, PYPROJECT, Swap("100\nextend", "320\nextend"), "320"),
     "per-file ignore": oracle(PYTHON, PYPROJECT, after('["E741"]\n', '"src/calc.py" = ["F"]\n'), "calc.py"),
+    "setting in newer TOML": oracle(
+        PYTHON, PYPROJECT, after('"S101"]\n', "pydocstyle = {\n  convention = 'numpy',\n}\n"), "pydocstyle"
+    ),
     "strict off": oracle(PYTHON, PYPROJECT, Swap("strict = true", "strict = false"), "strict"),
     "strict removed": oracle(PYTHON, PYPROJECT, Swap("strict = true\n", ""), "[tool.mypy]"),
     "mypy override": oracle(

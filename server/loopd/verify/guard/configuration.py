@@ -10,7 +10,15 @@ from loopd.verify.guard.layout import is_sample
 from loopd.verify.guard.policy import Globs
 from loopd.verify.guard.reach import local_imports
 from loopd.verify.guard.scripts import first_difference
-from loopd.verify.guard.settings import Key, Settings, line_of, located_words, read_settings, within
+from loopd.verify.guard.settings import (
+    Key,
+    Settings,
+    line_of,
+    located_words,
+    only_tables,
+    read_settings,
+    within,
+)
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, Source, language_of
 from loopd.verify.guard.tools import Tool
@@ -200,7 +208,10 @@ class Configuration:
                 message = f"{len(signs)} settings of {tool.name} were changed. Put them back as they were."
                 signs = [signs[0]._replace(message=message, key=tuple(sign.key for sign in signs))]
             yield from signs
-        elif keys == _WHOLE:
+        elif keys == _WHOLE or path.endswith(".toml"):
+            if keys != _WHOLE:
+                # The tool may read a newer TOML than this Python does, so its tables are compared as text.
+                old_text, new_text = only_tables(old_text, keys), only_tables(new_text, keys)
             words = located_words(path, new_text)
             if (line := first_difference(located_words(path, old_text), words)) is not None:
                 message = f"The configuration of {tool.name} was changed. Put it back as it was."

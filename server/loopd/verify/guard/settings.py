@@ -78,6 +78,14 @@ def within(key: Key, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(dotted, pattern) or fnmatchcase(dotted, f"{pattern}.*") for pattern in patterns)
 
 
+def only_tables(text: str, patterns: tuple[str, ...]) -> str:
+    """TOML text with every table but the matching ones blanked out."""
+    return "".join(
+        table if within((table.partition("]")[0].strip("[ "),), patterns) else "\n" * table.count("\n")
+        for table in re.split(r"(?m)^(?=\[)", text)
+    )
+
+
 def line_of(text: str, key: Key, value: str = "") -> int:
     """The line of the key, or of the nearest table above it; of the value, if that is found after it."""
     position = 0

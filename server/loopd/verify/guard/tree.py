@@ -12,7 +12,8 @@ def decode(data: bytes) -> str | None:
     utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
     if len(data) > LARGEST_FILE or (not utf16 and b"\0" in data[:8000]):
         return None
-    return data.decode("utf-16" if utf16 else "utf-8-sig", "replace").replace("\r\n", "\n")
+    text = data.decode("utf-16" if utf16 else "utf-8-sig", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def join(folder: str, path: str) -> str:
