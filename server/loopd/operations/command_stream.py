@@ -10,7 +10,7 @@ from loopd.domain.errors import Refusal
 from loopd.engine.commands.service import CommandService
 from loopd.operations.commands import about
 from loopd.operations.dispatch import Call, Json, handles, receives
-from loopd.protocol.commands import (
+from loopd.protocol.command_stream import (
     ATTACH,
     DETACH,
     ENDED,
@@ -19,10 +19,10 @@ from loopd.protocol.commands import (
     OUTPUT,
     Attached,
     AttachParams,
-    CommandParams,
     Ended,
     InputRefused,
 )
+from loopd.protocol.commands import CommandParams
 from loopd.protocol.rows import Result
 from loopd.views.commands import command_info
 

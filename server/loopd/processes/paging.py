@@ -113,21 +113,29 @@ class _Search:
     def last(self) -> Page:
         end, full, inside_match = self._end, False, False
         while end > self._log.start and not full and not self._abandoned.is_set():
-            wanted = max(self._log.start, end - _BLOCK_BYTES)
-            at, data = self._log.read(wanted, end - wanted)
-            data = data[: max(0, end - at)]
+            at, data = self._block_before(end)
             if inside_match:
                 inside_match = b"\n" not in data
-                end = wanted if inside_match else at + data.rfind(b"\n") + 1
+                end = at + data.rfind(b"\n") + 1
                 continue
-            is_first = at != wanted or at <= self._log.start
+            is_first = len(data) < _BLOCK_BYTES or at <= self._log.start
             cut = 0 if is_first else data.find(b"\n", 0, -1) + 1
             rows = list(self._matching(at, data, cut, len(data)))
             full = not all(map(self._add, reversed(rows)))
             inside_match = bool(rows) and not cut
-            end = wanted + (cut if cut or is_first or inside_match else OVERLAP_BYTES)
+            end = at + (cut if cut or is_first or inside_match else OVERLAP_BYTES)
         self._rows.reverse()
         return self._page(self._rows[0].start if full else self._log.start, self._end)
+
+    def _block_before(self, end: int) -> tuple[int, bytes]:
+        """It is short at the start of the log, and next to a gap."""
+        block = max(self._log.start, end - _BLOCK_BYTES), b""
+        while (offset := block[0] + len(block[1])) < end:
+            at, data = self._log.read(offset, end - offset)
+            if at >= end:
+                break
+            block = at, data[: end - at]
+        return block
 
     def _add(self, row: _Row) -> bool:
         if self._rows and self._size + len(row.data) > self._limit:

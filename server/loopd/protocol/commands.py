@@ -1,8 +1,8 @@
-"""Command sessions, and the terminal stream."""
+"""Command sessions. Their terminal stream is in `command_stream`."""
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
 from loopd.domain.callers import Role
 from loopd.domain.commands import MOST_LOG_BYTES, EndReason, Status
@@ -12,7 +12,6 @@ from loopd.protocol.rows import (
     USERS,
     Binding,
     Done,
-    Notification,
     Operation,
     Params,
     Result,
@@ -22,7 +21,7 @@ from loopd.protocol.rows import (
 
 PAGE_BYTES = 64 * 2**10
 MOST_PAGE_BYTES = 256 * 2**10
-_STARTERS: frozenset[Role] = OWNERS | {"goal_worker"}
+STARTERS: frozenset[Role] = OWNERS | {"goal_worker"}
 
 
 def _without_nul(text: str) -> str:
@@ -139,11 +138,6 @@ class ResizeParams(CommandParams):
     """The terminal's height."""
 
 
-class AttachParams(CommandParams):
-    offset: NonNegativeInt | None = None
-    """Replay from this byte of the log. Default: the recent tail."""
-
-
 class WatchCounters(Shape):
     state: Phase
     matches: int
@@ -225,34 +219,6 @@ class CommandOutput(AboutCommand):
     """How much of the log's start is gone, to keep it within its bound."""
 
 
-class Attached(AboutCommand):
-    offset: int
-    """Where the replay starts."""
-    replay_end: int
-    """Where it ends. A terminal's answers to queries that came before this are stale."""
-
-
-class Input(BaseModel):
-    command_id: str
-    data: str
-    """Base64."""
-
-
-class Output(Input):
-    offset: int
-    """Of the first byte, in the log. A jump means that bytes were skipped."""
-
-
-class Ended(BaseModel):
-    command_id: str
-    command: CommandInfo
-
-
-class InputRefused(BaseModel):
-    command_id: str
-    message: str
-
-
 def _on_node(command: str, icon: str, **options: Any) -> Binding:
     return Binding(command=command, icon=icon, target="commands", **options)
 
@@ -266,7 +232,7 @@ START = Operation(
     "it exits, and when a watch matches.",
     StartParams,
     CommandResult,
-    _STARTERS,
+    STARTERS,
     destructive=True,
 )
 NEW = Operation(
@@ -287,7 +253,7 @@ LIST = Operation(
     "Your commands, running and finished, each with its watch and that watch's counters.",
     Params,
     CommandList,
-    _STARTERS,
+    STARTERS,
     read_only=True,
 )
 GET = Operation(
@@ -298,7 +264,7 @@ GET = Operation(
     "To wait for something, set a watch instead of reading again and again.",
     GetParams,
     CommandOutput,
-    _STARTERS,
+    STARTERS,
     read_only=True,
     abandonable=True,
 )
@@ -341,7 +307,7 @@ WRITE = Operation(
     "Types into a running command, exactly as given. Most programs wait for a newline.",
     WriteParams,
     CommandResult,
-    _STARTERS,
+    STARTERS,
     destructive=True,
 )
 SEND_LINE = Operation(
@@ -362,7 +328,7 @@ INTERRUPT = Operation(
     "Sends SIGINT to the command's foreground job, as Ctrl+C does. A program that handles it may go on.",
     CommandParams,
     CommandResult,
-    _STARTERS,
+    STARTERS,
     _on_node("interrupt", "debug-pause"),
 )
 TERMINATE = Operation(
@@ -372,7 +338,7 @@ TERMINATE = Operation(
     "Ends a command and all that it started: SIGTERM, then SIGKILL after 3 s. Answers when all are gone.",
     TerminateParams,
     CommandResult,
-    _STARTERS,
+    STARTERS,
     _on_node("terminate", "debug-stop", inline=True),
     destructive=True,
 )
@@ -383,7 +349,7 @@ KILL = Operation(
     "Ends a command and all that it started with SIGKILL, leaving it no time to clean up.",
     CommandParams,
     CommandResult,
-    _STARTERS,
+    STARTERS,
     _on_node("kill", "zap"),
     destructive=True,
 )
@@ -395,7 +361,7 @@ RESTART = Operation(
     "`env` values. The old record stays.",
     CommandParams,
     CommandResult,
-    _STARTERS,
+    STARTERS,
     _on_node("restart", "debug-restart", inline=True),
     destructive=True,
 )
@@ -406,7 +372,7 @@ REMOVE = Operation(
     "Deletes a finished command's record and log. A running one is refused.",
     CommandParams,
     CommandResult,
-    _STARTERS,
+    STARTERS,
     _on_node("remove", "trash", inline=True),
     destructive=True,
 )
@@ -428,36 +394,5 @@ RESIZE = Operation(
     "Sets the size of a running command's terminal. On pipes it is only stored: see `capabilities.resize`.",
     ResizeParams,
     CommandResult,
-    _STARTERS,
-)
-ATTACH = Operation(
-    "loopd_command_attach",
-    "loopd/command/attach",
-    "Attach to a command",
-    "Replays a command's output, then follows it, and ends with `loopd/command/ended`. Output may arrive "
-    "before the answer. It replaces this connection's earlier attachment to the same command.",
-    AttachParams,
-    Attached,
-    _STARTERS,
-    read_only=True,
-    plumbing=True,
-)
-DETACH = Operation(
-    "loopd_command_detach",
-    "loopd/command/detach",
-    "Detach from a command",
-    "Ends this connection's stream of a command's output. The command goes on.",
-    CommandParams,
-    Result,
-    _STARTERS,
-    read_only=True,
-    plumbing=True,
-)
-INPUT = Notification("loopd/command/input", "server", "Keystrokes or a paste, as raw bytes.", Input)
-INPUT_REFUSED = Notification(
-    "loopd/command/inputRefused", "client", "Input was not delivered, and why.", InputRefused
-)
-OUTPUT = Notification("loopd/command/output", "client", "Bytes from an attached command.", Output)
-ENDED = Notification(
-    "loopd/command/ended", "client", "An attached command is over, and all its output has been sent.", Ended
+    STARTERS,
 )

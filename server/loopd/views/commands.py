@@ -9,6 +9,7 @@ from loopd.domain.text import count, duration, one_line
 from loopd.domain.watches import Watch, WatchState
 from loopd.protocol import commands as rows
 from loopd.protocol.commands import CommandInfo, WatchCounters
+from loopd.protocol.goal_workers import AWAIT_COMMAND
 from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, clock_time, joined
 
@@ -23,6 +24,7 @@ _WHILE_RUNNING = [
         rows.KILL,
         rows.SEND_LINE,
         rows.WATCH,
+        AWAIT_COMMAND,
     )
 ]
 

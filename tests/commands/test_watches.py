@@ -1,0 +1,168 @@
+import asyncio
+
+import pytest
+
+from loopd.domain.commands import Command
+from loopd.domain.watches import MOST_PUSHES, Batcher, Push, Watch
+from loopd.engine.commands.messages import watch_message
+from loopd.engine.commands.watcher import Watcher
+from tests.commands.driving import quoted_lines
+
+ENDLESS = b"x" * 50_000
+ERRORS = Watch(filter="ERROR")
+
+
+def until(pattern, **more):
+    return Watch(until=pattern, until_action="keep", **more)
+
+
+def pushes_for(watch, *reads):
+    pushes = []
+    watcher = Watcher(watch, str, pushes.extend, lambda: None)
+    for data in reads:
+        watcher.feed(data)
+    watcher.finish()
+    return [(push.kind, *push.lines) for push in pushes]
+
+
+CASES = {
+    "no filter": (Watch(), b"a\r\n \r\n\x1b[0m\r\nb\r\n", [("lines", "a", "b")]),
+    "filter": (ERRORS, b"ok\r\nERROR 1\r\nerror 2\r\n", [("lines", "ERROR 1")]),
+    "either case": (Watch(filter="É", ignore_case=True), "é\r\ne\r\n".encode(), [("lines", "é")]),
+    "colour": (Watch(filter="^ERROR: x$"), b"\x1b[1mER\x1b[31mROR\x1b[0m: x\r\n", [("lines", "ERROR: x")]),
+    "no match in an escape": (Watch(filter="31m|title"), b"\x1b]0;title\x07\x1b[31mred\r\n", []),
+    "no match across lines": (Watch(filter=r"a\s+b|a[^x]b"), b"a\r\nb\na\rb\n", []),
+    "text anchors": (Watch(filter=r"\Ab\z"), b"a\r\nb\r\nc\r\n", [("lines", "b")]),
+    "bad bytes and controls": (ERRORS, b"ERROR \xff\x07\x00!\r\n", [("lines", "ERROR \ufffd!")]),
+    "no last newline": (ERRORS, b"ERROR at the end", [("lines", "ERROR at the end")]),
+    "progress bar": (
+        Watch(),
+        b"".join(b"\r%d%%" % n for n in range(501)) + b"\r\nok\r\n",
+        [("lines", "500%", "ok")],
+    ),
+    "overwritten line": (ERRORS, b"ERROR\rfine \r\n", [("lines", "ERROR")]),
+    "until in a progress bar": (until("^50%$"), b"10%\r50%\r90%\r\n", [("until", "50%")]),
+    "until with what came before": (until("go"), b"a\r\ngo\r\nb\r\ngo\r\n", [("until", "a", "go")]),
+    "until is for whole lines": (until("^go$"), b"gone\r\n", [("lines", "gone")]),
+    "filter first": (
+        until("go", filter="ERROR"),
+        b"go\nERROR a\nERROR go\nx\nERROR go on\n",
+        [("until", "ERROR a", "ERROR go"), ("lines", "ERROR go on")],
+    ),
+    "stop says no more": (Watch(filter="E", until="go"), b"E go\nE later\n", [("until", "E go")]),
+    "a hundred a second": (ERRORS, b"ERROR\n" * 100, [("lines", *["ERROR"] * 20)]),
+    "flood": (ERRORS, b"ERROR\n" * 101, [("flood",)]),
+    "only matches make a flood": (ERRORS, b"ok\n" * 500 + b"ERROR\n", [("lines", "ERROR")]),
+    "until through a flood": (until("^go$"), b"no\n" * 500 + b"go\n", [("until", "go")]),
+    "nested quantifiers": (Watch(filter="(a+)+$"), b"a" * 200 + b"!\n", []),
+}
+
+
+@pytest.mark.parametrize("read_size", [1, 3, 10_000])
+@pytest.mark.parametrize(("watch", "output", "expected"), CASES.values(), ids=CASES)
+async def test_pushes_do_not_depend_on_where_reads_end(watch, output, expected, read_size):
+    reads = [output[start : start + read_size] for start in range(0, len(output), read_size)]
+    assert pushes_for(watch, *reads) == expected
+
+
+@pytest.mark.parametrize("split", range(0, 7, 2))
+async def test_a_match_in_an_endless_line(split):
+    reads = [ENDLESS, ENDLESS + b"needle"[:split], b"needle"[split:], *[ENDLESS] * 20]
+    [(kind, line)] = pushes_for(until("needle"), *reads)
+    assert kind == "until" and "xneedle" in line and len(line) < 1010
+
+
+async def test_the_cuts_in_an_endless_line_are_not_its_ends():
+    assert pushes_for(Watch(filter="^x|x$"), b"a", *[ENDLESS] * 5, b"z\n") == []
+
+
+async def test_a_prompt_is_matched_without_a_newline_and_counted_once():
+    pushes = asyncio.Queue()
+    watcher = Watcher(until("word: $", filter="word"), str, pushes.put_nowait, lambda: None)
+    watcher.feed(b"Password: ")
+    assert await pushes.get() == [Push("until", ["Password:"])]
+    watcher.feed(b"\r\n")
+    watcher.finish()
+    assert pushes.empty() and watcher.counters.matches == 1
+
+
+@pytest.mark.parametrize(("line", "kept"), [("short", 20), ("é" * 250, 6), ("\ufffd" * 1000, 1)])
+def test_a_push_is_bounded(line, kept):
+    batcher = Batcher(ERRORS)
+    for _ in range(50):
+        batcher.add(line, 0)
+    [push] = batcher.close_window()
+    assert (len(push.lines), push.dropped, batcher.counters.dropped_lines) == (kept, 50 - kept, 50 - kept)
+    command = Command(id="cmd-12345678", owner="user", title="🙂" * 999, command="x", cwd="/")
+    assert len(watch_message(command, until("🙂" * 999), push._replace(kind="until")).text.encode()) <= 4096
+
+
+def test_the_budget_ends_pushes_but_not_an_until():
+    batcher, kinds = Batcher(until("go")), []
+    for window in range(40):
+        if batcher.wants_lines:
+            batcher.add("line", window * 2)
+        kinds += [push.kind for push in batcher.close_window()]
+    assert kinds == ["lines"] * MOST_PUSHES + ["budget"]
+    assert (batcher.counters.state, batcher.counters.pushes) == ("budget-exhausted", 30)
+    assert batcher.until_matched("go").lines == ["go"]
+
+
+def test_a_steady_flow_under_the_limit_is_no_flood():
+    batcher = Batcher(ERRORS)
+    for number in range(1000):
+        batcher.add("line", number / 99)
+    assert batcher.counters.state == "active"
+
+
+def badges(shared, command, expected):
+    cards = shared.client.cards
+    shared.client.wait(lambda: expected in cards["commands"].get(command.id, {}).get("description", ""))
+    return cards["commands"][command.id]
+
+
+@pytest.mark.parametrize("afterwards", ["sleep 600", "true"])
+def test_until_stops_a_flood_with_one_message_in_all(sh, shared, afterwards):
+    command = sh(f"seq 5000; echo finished; {afterwards}", title="job", watch_until="^finished$")
+    ended = command.ended()
+    assert (ended["status"], ended["endReason"]) == ("terminated", "until")
+    [message] = command.messages()
+    assert message["text"].startswith('[watch "job"]') and quoted_lines(message)[-1] == "finished"
+    assert (ended["watchState"]["state"], ended["watchState"]["droppedLines"]) == ("until-matched", 5000)
+    node = badges(shared, command, "terminated · until · until-matched")
+    assert node["finished"] and "loopd_command_remove" in node["actions"]
+
+
+def test_a_flood_suspends_once_and_the_until_stays_armed(sh, shared):
+    command = sh("seq 5000; read a; seq 5000; echo go", watch_until="go", watch_until_action="keep")
+    assert "Dropped: 5,000 lines" in command.message("watch_flood")["text"]
+    badges(shared, command, "running · flood-suspended · until:keep-armed")
+    assert shared.client.pill["text"] == "1 command"
+    command.ok("write", input="\n")
+    command.ended()
+    assert [each["kind"] for each in command.messages()] == ["watch_flood", "watch_until", "command_exit"]
+
+
+def test_setting_replacing_and_clearing_a_watch(sh, shared):
+    command = sh("stty -echo; echo A0; cat")
+    view = command.view()
+    view.see("A0")
+    command.ok("watch", watch_filter="A")
+    for line in ("A1", "B1", "A2"):
+        command.ok("send_line", line=line)
+    assert quoted_lines(command.message("watch_lines")) == ["A1", "A2"]
+    badges(shared, command, "watch:filter")
+    shared.client.wait(lambda: "matches 2 · pushes 1 · dropped 0" in badges(shared, command, "")["tooltip"])
+
+    assert command.call("watch", watch_filter="B", watch_until="[")["errorCode"] == "invalid_pattern"
+    assert (command.record()["watchFilter"], command.record()["watchState"]["matches"]) == ("A", 2)
+
+    state = command.ok("watch", watch_until="B")["command"]["watchState"]
+    assert state == {"state": "active", "matches": 0, "pushes": 0, "droppedLines": 0, "untilMatched": False}
+    badges(shared, command, "running · until:stop-armed")
+
+    cleared = command.ok("watch", clear=True)["command"]
+    assert (cleared["watchUntil"], cleared["watchState"]) == (None, None)
+    view.type("B2\r\x04")
+    assert view.ended()["endReason"] == "exit"
+    assert [each["kind"] for each in command.messages()] == ["watch_lines", "command_exit"]
