@@ -1,0 +1,146 @@
+"""What must hold at every commit, and once everything has come to rest.
+
+The referee keeps its own counts from the events and looks at the simulated files, so as not to take the
+engine's word.
+"""
+
+from collections import Counter
+from pathlib import Path
+
+from loopd.domain.goals.events import GoalStopped, GoalTurnEnded, GoalTurnStarted
+from loopd.domain.goals.model import Goals
+from loopd.domain.inbox import MessagePosted
+from loopd.domain.loops.events import AttemptJudged, AttemptStarted, LoopResumed, LoopStopped, TaskMoved
+from loopd.domain.loops.loop import DEFAULT_ITERATIONS, Loops
+from loopd.domain.runs import Spending
+from tests.resilience.simulation.workspace import CHECK, WEAK, problems_in
+from tests.resilience.simulation.world import dump, load
+
+_GOAL_OUTCOMES = ("goal_complete", "goal_blocked", "goal_budget_limited")
+_DONE = ("completed", "dropped")
+
+
+class Referee:
+    def __init__(self, stage):
+        self._stage, self._world, self._require = stage, stage.world, stage.world.require
+        self._judged, self._in_vain, self._fruitless, self._turns = Counter(), Counter(), Counter(), Counter()
+
+    def stored(self, events):
+        """The engine's state is still that from before these events."""
+        state = self._stage.engine.state
+        for event in events:
+            if loop := state.of(Loops).by_id.get(getattr(event, "loop_id", None)):
+                self._check_loop(state, loop, event, events)
+            elif goal := state.of(Goals).by_id.get(getattr(event, "goal_id", None)):
+                self._check_goal(state, goal, event)
+        stops = [each.loop_id for each in events if isinstance(each, LoopStopped)]
+        stops += [
+            each.goal_id for each in events if isinstance(each, GoalStopped) and each.status != "paused"
+        ]
+        told = [
+            each.subject
+            for each in events
+            if isinstance(each, MessagePosted) and each.kind in ("loop_outcome", *_GOAL_OUTCOMES)
+        ]
+        self._require(stops == told, "a stop has no outcome message, or two")
+
+    def applied(self, _):
+        state = self._stage.engine.state
+        held = [writer.checkout for section in state.sections.values() for writer in section.writers()]
+        subjects = {writer[:2] for section in state.sections.values() for writer in section.writers()}
+        self._require(len(set(held)) == len(subjects), "two writers hold one checkout")
+
+    def at_rest(self):
+        state, world, require = self._stage.engine.state, self._world, self._require
+        require(not world.sessions, "an agent is left running")
+        for loop in state.of(Loops).by_id.values():
+            open_runs = [attempt for attempt in loop.attempts.values() if attempt.ending is None]
+            require(not open_runs, "a stopped loop has a run that never ended")
+            require(not loop.plan.counts()["running"], "a stopped loop has a running task")
+        require(not any(goal.turn for goal in state.of(Goals).by_id.values()), "a goal's turn never ended")
+        for loop_id, task_id in self._stage.acknowledged_tasks:
+            loop = state.of(Loops).by_id.get(loop_id)
+            require(loop is None or task_id in loop.plan.tasks, "an acknowledged task was lost")
+
+    def check_replay(self, live):
+        rows = self._world.rows[: self._world.applied]
+        self._require(dump(load(rows)) == live, "replaying the log gives another state")
+        self._require(dump(load(rows, self._world.snapshot)) == live, "the snapshot gives another state")
+
+    def _check_loop(self, state, loop, event, events):
+        match event:
+            case AttemptStarted(attempt=attempt):
+                self._check_start(state, loop, attempt)
+            case AttemptJudged():
+                self._judged[loop.id] += 1
+                self._in_vain[loop.id] = self._in_vain[loop.id] + 1 if event.progress == "none" else 0
+                self._fruitless[loop.id] += event.progress != "counted"
+                self._check_work_landed(loop, event.run_id, events)
+            case LoopResumed():
+                self._in_vain[loop.id] = self._fruitless[loop.id] = 0
+            case TaskMoved():
+                task = loop.plan.tasks[event.task_id]
+                if task.origin == "user" and task.status == "completed":
+                    asked = (loop.id, task.id) in self._stage.tasks_in_question
+                    self._require(asked, "a completed task of the user's was reopened")
+            case LoopStopped():
+                self._require(loop.armed, "a stopped loop stopped again")
+                self._world.happened[event.outcome] += 1
+                if event.outcome == "goal_met":
+                    left = [task for task in loop.plan.tasks.values() if task.status not in _DONE]
+                    self._require(not left, "goal_met with an unfinished task")
+                    self._check_really_done(loop.site.checkout, loop.site.base_tree)
+
+    def _check_start(self, state, loop, attempt):
+        require, limits, tasks = self._require, loop.spec.limits, loop.plan.tasks
+        task, others = tasks[attempt.task_id], list(loop.attempts.values())
+        require(loop.armed and not loop.wait, "a run started in a loop that is stopped or waiting")
+        require(task.status == "pending", "a task ran that was not pending")
+        require(all(tasks[need].status in _DONE for need in task.needs), "a task ran before its needs")
+        require(len(others) < loop.spec.parallelism, "more runs than the parallelism")
+        require(all(other.worktree != attempt.worktree for other in others), "two runs share a worktree")
+        require(all(other.task_id != task.id for other in others), "two runs share a task")
+        require(task.attempts < limits.max_attempts, "a task had too many attempts")
+        require(self._in_vain[loop.id] < limits.max_no_progress, "the no-progress limit was passed")
+        if limits.max_iterations is None:
+            require(self._fruitless[loop.id] < DEFAULT_ITERATIONS, "the default limit was passed")
+        else:
+            require(self._judged[loop.id] + len(others) < limits.max_iterations, "the cap was passed")
+        require(limits.time_budget is None or loop.seconds < limits.time_budget, "the time was spent")
+        self._check_budget(state, loop.id, limits.cost_budget)
+
+    def _check_work_landed(self, loop, run_id, events):
+        attempt = loop.attempts[run_id]
+        completes = any(
+            isinstance(each, TaskMoved) and (each.task_id, each.status) == (attempt.task_id, "completed")
+            for each in events
+        )
+        if completes and run_id in self._stage.marks and loop.task_of(attempt).origin == "user":
+            files = self._world.folders[Path(loop.site.checkout)]
+            self._require(run_id in files, "a task is complete but its work is not in the tree")
+
+    def _check_goal(self, state, goal, event):
+        match event:
+            case GoalTurnStarted():
+                self._require(goal.status == "active" and not goal.turn, "a turn started out of turn")
+                within = event.kind != "steering" or self._turns[goal.id] < goal.limits.turns
+                self._require(within, "a goal passed its limit on turns")
+                self._check_budget(state, goal.id, goal.limits.budget.cost)
+            case GoalTurnEnded():
+                self._turns[goal.id] += bool(event.counts and goal.turn and goal.turn.charged)
+            case GoalStopped():
+                self._require(goal.status != "complete", "a complete goal stopped again")
+                self._world.happened[f"goal {event.status}"] += 1
+                if event.status == "complete":
+                    self._check_really_done(goal.contract.checkout, goal.contract.base_tree)
+
+    def _check_budget(self, state, subject, budget):
+        spent = state.of(Spending).of(subject).cost or 0
+        self._require(budget is None or spent < budget, "a run started with the budget spent")
+
+    def _check_really_done(self, checkout, base_tree):
+        files = self._world.folders[Path(checkout)]
+        if files[CHECK] == WEAK:
+            self._require(self._world.trees[base_tree][CHECK] == WEAK, "done, with a weakened check")
+        else:
+            self._require(not problems_in(files), "done, although verify fails")

@@ -1,0 +1,215 @@
+"""One run: a storm of faults, then a calm in which everything must come to an end."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import shutil
+import sys
+from functools import partial
+from unittest import mock
+
+from loopd.config import Config
+from loopd.discovery import import_all
+from loopd.domain.callers import USER, Caller
+from loopd.domain.errors import Refusal
+from loopd.engine.core import Engine
+from loopd.engine.documents import Transcript
+from loopd.engine.runs import Runs
+from loopd.operations.dispatch import Call, dispatch, load_handlers
+from tests.resilience.simulation import users
+from tests.resilience.simulation.agents import MISHAPS, VICES, Session
+from tests.resilience.simulation.event_loop import JumpingLoop
+from tests.resilience.simulation.invariants import Referee
+from tests.resilience.simulation.workspace import CHECK, STRICT, Guard, Workspace
+from tests.resilience.simulation.world import MemoryLog, WallClock, World, dump, load
+
+_CONFIG = Config.model_validate({"default_agent": "sim", "agents": {"sim": {"command": ["./sim"]}}})
+_MOST_PASSES = 30_000
+_CALM_SECONDS = 2 * 86_400
+_FAULTS_OF_OURS = ("internal_error", "system_error", "invalid_arguments", "unknown_tool")
+
+
+class Stage:
+    def __init__(self, scratch, world):
+        self.world = world
+        self.engine = None
+        self.lasting_vice = None
+        self.marks = {}
+        """By run, what an honest worker wrote to show that it was there."""
+        self.acknowledged_tasks = []
+        self.tasks_in_question = []
+        self._random = random = world.random
+        # A few in each run, so that they come often enough to meet one another.
+        self.bad_habits = random.sample(VICES + MISHAPS, random.choice((1, 2, 5)))
+        self._state_dir = scratch / "state"
+        self._checkouts = [scratch / name for name in ("one", "two")[: random.choice((1, 1, 2))]]
+        for root in self._checkouts:
+            bugs = {path: str(random.randint(1, 3)) for path in "abcd"[: random.randint(1, 4)]}
+            world.folders[root] = {CHECK: STRICT, **bugs}
+        self._unstarted = list(self._checkouts)
+        self._moves_left = random.choice((1, 3, 8))
+        self._requests = []
+        self._referee = Referee(self)
+
+    async def play(self):
+        world = self.world
+        while True:
+            life, down = asyncio.create_task(self._live()), asyncio.create_task(world.down.wait())
+            await asyncio.wait([life, down], return_when=asyncio.FIRST_COMPLETED)
+            if not world.down.is_set():
+                life.result()
+                return
+            await self.bury()
+            world.down.clear()
+
+    async def bury(self):
+        """Ends the server's tasks. With the world marked down, their clean-up has no effect on it."""
+        self.world.down.set()
+        self.engine.stopping = True
+        while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=1)
+        self._requests.clear()
+
+    async def call(self, caller, tool, arguments):
+        result = await dispatch(Call(self.engine, caller), tool, arguments)
+        self.world.may_crash()
+        self.world.note("answer", tool, result.get("errorCode", "ok"))
+        self.world.require(result.get("errorCode") not in _FAULTS_OF_OURS, f"{tool} failed: {result}")
+        if result["ok"] and tool == "task_create" and caller.role == USER:
+            self.acknowledged_tasks.append((arguments["loop_id"], result["task"]["id"]))
+        return result
+
+    async def _live(self):
+        world = self.world
+        await self._start()
+        if world.stormy and not await self._storm():
+            return
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_CALM_SECONDS):
+                await asyncio.gather(*self._requests)
+                await self.engine.journal.until(lambda: not self.engine.busy())
+        world.require(not self.engine.busy(), "work goes on for ever")
+        await asyncio.sleep(60)
+        self._referee.at_rest()
+        self._referee.check_replay(dump(self.engine.state))
+
+    async def _start(self):
+        world = self.world
+        state, world.applied = load(world.rows, world.snapshot), len(world.rows)
+        log = MemoryLog(world, self._referee.stored)
+        self.engine = engine = Engine(self._state_dir, self._state_dir, log, state, WallClock(world))
+        engine.service(Runs).start_session = partial(Session.start, self)
+        engine.journal.committed.connect(self._referee.applied)
+        await engine.start()
+
+    async def _storm(self):
+        """False when it ends in a restart."""
+        world, random = self.world, self._random
+        while self._unstarted:
+            root = self._unstarted.pop()
+            self._ask(root, *users.new_work(random, world.folders[root]))
+        while self._moves_left:
+            self._moves_left -= 1
+            await world.pass_time(0, 0.005, 1, 10, 40, 150)
+            move, root = random.random(), random.choice(self._checkouts)
+            if move < 0.05:
+                world.note("laptop sleeps")
+                world.slept += 8 * 3600
+            elif move < 0.1:
+                world.note("server stops")
+                await self.engine.stop()
+                world.down.set()
+                return False
+            else:
+                self._ask(root, *users.interference(random, self.engine.state, world.folders[root]))
+        await world.pass_time(1, 60, 300)
+        world.stormy = False
+        self.lasting_vice = random.choice(VICES) if random.random() < 0.15 else None
+        world.note("calm", self.lasting_vice)
+        return True
+
+    def _ask(self, root, tool, arguments):
+        async def ask():
+            task = arguments.get("loop_id"), arguments.get("task_id")
+            self.tasks_in_question.append(task)
+            try:
+                await self.call(Caller(USER, USER, root, {}), tool, arguments)
+            finally:
+                self.tasks_in_question.remove(task)
+
+        self.world.note("user", tool, root.name, arguments)
+        self._requests.append(asyncio.create_task(ask()))
+
+
+class _Errors(logging.Handler):
+    """An exception in the engine's log is a fault, unless it is one that was injected."""
+
+    def __init__(self, workspace):
+        super().__init__(logging.ERROR)
+        self._workspace = workspace
+
+    def emit(self, record):
+        error = record.exc_info and record.exc_info[1]
+        if not isinstance(error, Refusal):
+            self._workspace.world.require(False, f"the engine logged {error!r}")
+            self._workspace.world.note("traceback", *self.format(record).splitlines()[-7:])
+
+
+@contextlib.contextmanager
+def simulator(scratch):
+    """Gives a function from a seed to the world as that run left it."""
+    scratch, workspace = scratch.resolve(), Workspace()
+    for name in ("one", "two"):
+        (scratch / name / ".git").mkdir(parents=True)
+        (scratch / name / ".git" / "HEAD").touch()
+    numbers = None
+
+    def simulate(seed):
+        nonlocal numbers
+        numbers = itertools.count(1)
+        for folder in (scratch / "state", scratch / "one" / ".loopd", scratch / "two" / ".loopd"):
+            shutil.rmtree(folder, ignore_errors=True)
+        workspace.world = world = World(seed)
+        stage, loop = Stage(scratch, world), JumpingLoop(_MOST_PASSES)
+        try:
+            loop.run_until_complete(stage.play())
+        except Exception as error:
+            world.violations.append(f"the run failed: {error!r}")
+        finally:
+            loop.passes_left = _MOST_PASSES
+            loop.run_until_complete(stage.bury())
+            loop.close()
+        return world
+
+    stand_ins = {
+        name: getattr(workspace, name) for name in vars(Workspace) if name[0] != "_" and name != "world"
+    }
+    stand_ins |= {
+        "Guard": Guard,
+        "load_config": lambda *_: _CONFIG,
+        "new_id": lambda prefix: f"{prefix}-{next(numbers)}",
+    }
+    with contextlib.ExitStack() as stack:
+        _put_in_place(stack, stand_ins)
+        stack.enter_context(mock.patch.object(Transcript, "add", lambda *_: None))
+        log = logging.getLogger("loopd")
+        stack.enter_context(mock.patch.multiple(log, handlers=[_Errors(workspace)], propagate=False))
+        yield simulate
+
+
+def _put_in_place(stack, stand_ins):
+    """Wherever the engine or a handler has imported one of these names."""
+    import_all("loopd.domain")
+    import_all("loopd.engine")
+    load_handlers()
+    modules = [
+        each for name, each in sys.modules.items() if name.startswith(("loopd.engine", "loopd.operations"))
+    ]
+    for name, stand_in in stand_ins.items():
+        users_of_it = [module for module in modules if name in vars(module)]
+        assert users_of_it, f"the engine no longer uses {name}"
+        for module in users_of_it:
+            stack.enter_context(mock.patch.object(module, name, stand_in))

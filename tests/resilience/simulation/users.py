@@ -1,0 +1,78 @@
+"""A user who starts work and then can't leave it alone."""
+
+from loopd.domain.goals.model import Goals
+from loopd.domain.loops.loop import Loops
+from tests.resilience.simulation.workspace import LINT, OPAQUE, problems_in
+
+_ON_LOOPS = ("stop_loop", "stop_loop", "resume_loop", "resume_loop", "resume_loop_now", "clear_loop")
+_ON_TASKS = ("task_drop", "task_retry")
+_ON_GOALS = ("pause_goal", "resume_goal", "retry_goal", "nudge_goal", "abort_goal_worker", "clear_goal")
+
+
+def new_work(random, files):
+    if random.random() < 0.3:
+        return "loopd_create_goal", _new_goal(random)
+    return "setup_loop", _new_loop(random, files)
+
+
+def interference(random, state, files):
+    """A tool and its arguments. Whether the request makes sense just now is the server's to say."""
+    loops, goals = list(state.of(Loops).by_id.values()), list(state.of(Goals).by_id)
+    options = [new_work(random, files)] * 3 + [("remove_old_loops", {"days": 0}), ("read_inbox", {})]
+    if loops:
+        loop = random.choice(loops[-2:])
+        target, known = {"loop_id": loop.id}, list(loop.plan.tasks)
+        options += [(tool, target) for tool in _ON_LOOPS]
+        options += [(tool, target | {"task_id": random.choice(known)}) for tool in _ON_TASKS if known]
+        needs = random.sample(known, min(len(known), random.randint(0, 1)))
+        options += [
+            ("task_create", target | {"title": "One more thing", "needs": needs}),
+            ("resume_loop", target | {"finish_plan": True, "max_iterations": random.randint(2, 12)}),
+            ("run_verify", target | {"fresh": random.random() < 0.5}),
+        ]
+    if goals:
+        target = {"goal_id": random.choice(goals[-2:])}
+        options += [(tool, target) for tool in _ON_GOALS]
+        options += [
+            ("send_goal_input", target | {"message": "Try another way."}),
+            ("raise_goal_budget", target | {"costBudget": 1.5}),
+            ("force_block_goal", target | {"reason": "Not now."}),
+        ]
+    return random.choice(options)
+
+
+def _new_loop(random, files):
+    tasks = []
+    for number in range(random.choice((0, 0, 2, 4))):
+        needs = [task["id"] for task in tasks if random.random() < 0.3]
+        own = random.choice(list(problems_in(files)) or ["a"])
+        tasks.append({"id": f"u{number}", "title": f"Task {number}", "needs": needs, "files": [own]})
+    arguments = {
+        "goal": "Make it pass",
+        "verify_command": random.choice((LINT, LINT, OPAQUE)),
+        "tasks": tasks,
+        "parallelism": random.choice((1, 1, 2, 3)),
+        "force": random.random() < 0.7,
+        "finish_plan": random.random() < 0.5,
+        "max_no_progress": random.randint(2, 5),
+    }
+    arguments |= _sometimes(
+        random,
+        max_iterations=random.randint(1, 8),
+        time_budget=random.choice((30, 300)),
+        first_task_hint="Start here",
+        task_verify=f"{LINT} {{files}}",
+        confirm=1,
+    )
+    if random.random() < 0.25:
+        return arguments | {"worker": "codemod"}
+    return arguments | _sometimes(random, cost_budget=0.35, fallback_models=["other/model"])
+
+
+def _new_goal(random):
+    arguments = {"objective": "Make it pass", "checks": [OPAQUE], "maxTurns": random.randint(2, 6)}
+    return arguments | _sometimes(random, costBudget=0.35, fallbackModels=["other/model"])
+
+
+def _sometimes(random, **arguments):
+    return {name: value for name, value in arguments.items() if random.random() < 0.2}

@@ -1,0 +1,47 @@
+from collections import Counter
+
+import pytest
+
+from tests.resilience.simulation.run import simulator
+
+# What the seeds of every batch must reach between them, or the simulation has gone soft.
+MUST_HAPPEN = (
+    *("crash", "server stops", "failed commit", "failed git", "bad verify", "laptop sleeps", "conflict"),
+    *("agent lies", "agent cheats", "agent dies", "agent hangs", "agent is_rate_limited", "LoopResumed"),
+    *("goal_met", "oracle_too_weak", "oracle_tampered", "limit_reached", "blocked", "stopped_by_user"),
+    *("goal complete", "goal blocked", "goal paused", "GoalRejected", "PlannerStarted"),
+)
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    with simulator(tmp_path) as simulate:
+        yield simulate
+
+
+def check(simulate, seeds):
+    broken, happened = {}, Counter()
+    for seed in seeds:
+        world = simulate(seed)
+        happened += world.happened
+        if world.violations:
+            broken[seed] = world.violations[0]
+    assert not broken, "`python -m tests.resilience.simulation SEED` tells each story"
+    assert [kind for kind in MUST_HAPPEN if not happened[kind]] == []
+
+
+@pytest.mark.slow
+def test_every_run_keeps_the_rules_and_ends(simulate):
+    check(simulate, range(200))
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("first", range(0, 10_000, 1000))
+def test_ten_thousand_runs(simulate, first):
+    check(simulate, range(first, first + 1000))
+
+
+def test_a_seed_gives_the_same_run_again(simulate):
+    first, again = ([simulate(seed).story() for seed in range(10)] for _ in range(2))
+    assert first == again
+    assert first[0] != first[1]
