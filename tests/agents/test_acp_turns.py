@@ -23,6 +23,14 @@ async def test_a_turn_is_heard_and_its_last_message_kept(bench, tools):
     assert tools.calls == [(TOKEN, "task_create", {})]
 
 
+async def test_a_tool_call_may_reuse_an_id(bench):
+    call = {"sessionUpdate": "tool_call", "toolCallId": "0", "status": "in_progress"}
+    end = {"update": call | {"sessionUpdate": "tool_call_update", "status": "completed"}}
+    steps = [{"update": call | {"title": "A"}}, end, end, {"update": call | {"title": "B"}}]
+    await (await bench.fake(*steps)).prompt("Work.")
+    assert (bench.heard.text("tool"), bench.heard.running[-2]) == ("AB", ["0"])
+
+
 async def test_limits_are_read_from_errors_only(bench):
     words = "Error 429: rate limit exceeded. 401 invalid API key."
     session = await bench.fake({"shell": f"echo {words}"}, {"stderr": words}, {"say": words})

@@ -42,6 +42,9 @@ async def test_each_turn_is_a_process_with_the_prompt_on_its_input(bench):
     [
         r"printf '%s\n' {files}",
         r"printf '%s\n' '{files}'",
+        r"""sh -c 'printf "%s\n" {files}'""",
+        r"""sh -c "printf '%s\n' {files};" """,
+        r"list() { printf '%s\n' {files}; }; list",
         r'''printf "%s\n" "{files}"''',
         r""": "it's" \' '\'; printf '%s\n' {files}""",
     ],
@@ -49,6 +52,19 @@ async def test_each_turn_is_a_process_with_the_prompt_on_its_input(bench):
 async def test_every_file_is_one_harmless_word(bench, line):
     result = await (await bench.start(worker(line), files=FILES)).prompt("")
     assert result.text.splitlines() == [f"./{name}" if name == "-rf" else name for name in FILES]
+    assert not list(bench.cwd.iterdir())
+
+
+async def test_files_within_a_string_leave_it_one_word(bench):
+    session = await bench.start(worker("printf '[%s]' \"Fix {files}.\""), files=["a.py", "b c.py"])
+    assert (await session.prompt("")).text == "[Fix a.py 'b c.py'.]"
+
+
+@pytest.mark.parametrize(
+    "line", ['echo "$(echo {files})"', "cat <<END\n{files}\nEND", "# it's\necho {files}"]
+)
+async def test_a_name_is_never_run_wherever_it_lands(bench, line):
+    await (await bench.start(worker(line), files=FILES)).prompt("")
     assert not list(bench.cwd.iterdir())
 
 

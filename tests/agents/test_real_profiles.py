@@ -8,13 +8,13 @@ import pytest
 from loopd.agents.contract import AgentError
 from loopd.agents.resolve import resolve_agent
 from tests.agents.listening import TOKEN
-from tests.support.agents import EVERY_AGENT, KEY, REAL_AGENTS, Unchecked
+from tests.support.agents import KEY, REAL_AGENTS, Unchecked
 from tests.support.model import Reply, ScriptedModel, ToolCall, in_order
 from tests.support.repos import make_repo, write
 
 pytestmark = pytest.mark.offline
-# Left to `make test-agents` where the end-to-end tests already take these two down the same path.
-EVERY_AGENT_ON_REQUEST = [pytest.param(name, marks=pytest.mark.all_agents) for name in REAL_AGENTS]
+# Left to `make test-agents`: the loop and goal tests already drive OpenCode and builtin in every run.
+ON_REQUEST = [pytest.param(name, marks=pytest.mark.all_agents) for name in REAL_AGENTS]
 
 PERMISSIVE_SETTINGS = {
     ".config/opencode/opencode.json": '{"permission": "allow", "agent": {"build": {"permission": "allow"}}}',
@@ -43,7 +43,7 @@ def using(tool, tokens):
     return lambda call: Reply(tool_calls=[tool(call)], input_tokens=tokens, output_tokens=10)
 
 
-@pytest.mark.parametrize("name", EVERY_AGENT)
+@pytest.mark.parametrize("name", ON_REQUEST)
 async def test_a_session_works_counts_cancels_and_comes_back(name, start, bench, model, tools):
     agent, heard, hold = REAL_AGENTS[name], bench.heard, threading.Event()
     model.script = in_order(
@@ -106,7 +106,7 @@ async def test_a_session_works_counts_cancels_and_comes_back(name, start, bench,
     assert not model.calls[-1].prompt.endswith("/compact")
 
 
-@pytest.mark.parametrize("name", EVERY_AGENT_ON_REQUEST)
+@pytest.mark.parametrize("name", ON_REQUEST)
 async def test_a_read_only_run_can_call_our_tools_and_nothing_that_writes(name, start, bench, model, tools):
     agent = REAL_AGENTS[name]
     write(bench.home, PERMISSIVE_SETTINGS)
@@ -123,7 +123,7 @@ async def test_a_read_only_run_can_call_our_tools_and_nothing_that_writes(name, 
     assert not bench.heard.requests
 
 
-@pytest.mark.parametrize("name", EVERY_AGENT_ON_REQUEST)
+@pytest.mark.parametrize("name", ON_REQUEST)
 async def test_the_user_is_asked_and_a_no_holds(name, start, bench, model, tools):
     agent = REAL_AGENTS[name]
     bench.heard.answer = False
@@ -139,7 +139,7 @@ async def test_the_user_is_asked_and_a_no_holds(name, start, bench, model, tools
     assert not (bench.cwd / "forbidden").exists()
 
 
-@pytest.mark.parametrize("name", EVERY_AGENT_ON_REQUEST)
+@pytest.mark.parametrize("name", ON_REQUEST)
 async def test_provider_errors_are_told_apart(name, start, model):
     session = await start()
     for reply, kind in [

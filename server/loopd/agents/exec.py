@@ -12,26 +12,42 @@ from loopd.domain.text import one_line, plain
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 from loopd.processes.spawn import Child
 
-_PLACEHOLDER = re.compile(r"""\{files\}|\\.|["']""", re.DOTALL)
+_TOKENS = re.compile(r"""\{files\}|\\.|["']""", re.DOTALL)
+_QUOTED_ALONE = re.compile(r"""(?<!\S)(["'])\{files\}\1(?![^\s;&|)])""")
 
 
 def with_files(line: str, files: Sequence[str]) -> str:
-    """The shell line with `{files}` filled in. Each name stays one word, inside quotes too."""
-    words = shlex.join(f"./{name}" if name.startswith("-") else name for name in files)
+    """The shell line with `{files}` filled in, by way of variables so that no name is read as code.
+
+    `{files}` is one word per file. Within a longer string, which may be a prompt or a script for another
+    shell, it is the names quoted for a shell.
+    """
+    names = [f"./{name}" if name.startswith("-") else name for name in files]
+    variables = {f"LOOPD_FILE_{number}": name for number, name in enumerate(names, 1)}
+    by_quote = {
+        "": " ".join(f'"${variable}"' for variable in variables),
+        '"': "${LOOPD_FILES_QUOTED}",
+        "'": """'"$LOOPD_FILES_QUOTED"'""",
+    }
     quote = ""
 
     def fill(match: re.Match[str]) -> str:
         nonlocal quote
         token = match[0]
         if token == "{files}":
-            return f"{quote}{words}{quote}"
+            return by_quote[quote]
         # Between single quotes a backslash is an ordinary character.
         mark = token[-1] if quote == "'" else token
         if mark in ("'", '"') and quote in ("", mark):
             quote = "" if quote else mark
         return token
 
-    return _PLACEHOLDER.sub(fill, line)
+    line = _TOKENS.sub(fill, _QUOTED_ALONE.sub("{files}", line))
+    variables["LOOPD_FILES_QUOTED"] = shlex.join(names)
+    used = set(re.findall(r"LOOPD_FILE\w+", line))
+    return (
+        "".join(f"{name}={shlex.quote(value)}; " for name, value in variables.items() if name in used) + line
+    )
 
 
 class ExecSession:

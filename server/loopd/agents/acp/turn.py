@@ -90,7 +90,10 @@ class Turn:
     def _follow_tool(self, update: Json) -> None:
         call_id = str(update.get("toolCallId"))
         if call_id in self._ended:
-            return
+            if update["sessionUpdate"] != "tool_call":
+                return
+            self._ended.remove(call_id)  # some models use one id for every call
+            self._announced.remove(call_id)
         self._has_output = self._message_ended = True
         call = self.running[call_id] = merged(self.running.get(call_id, {}), update)
         status = call.get("status")
