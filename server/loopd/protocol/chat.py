@@ -5,7 +5,18 @@ from typing import Annotated
 from pydantic import Field
 
 from loopd.protocol.documents import Document
-from loopd.protocol.rows import USERS, Binding, Done, Operation, Params, Result, Shape, Text, choices
+from loopd.protocol.rows import (
+    USERS,
+    Binding,
+    Done,
+    Notification,
+    Operation,
+    Params,
+    Result,
+    Shape,
+    Text,
+    choices,
+)
 
 
 class ChatInfo(Shape):
@@ -18,6 +29,14 @@ class ChatInfo(Shape):
     """A turn is under way or about to start."""
     read_only: bool
     """A loop of its own is armed, so it can't edit."""
+    question: str | None
+    """What it asks permission for. A message that is just `yes` or `no` answers it."""
+    trouble: str | None
+    """Why its last turn failed, or why it is no longer woken."""
+    document_id: str
+    """It changes when the chat is cleared."""
+    document_end: int
+    """The `nextOffset` by which a follower has all that was said so far."""
 
 
 class ChatResult(Result):
@@ -31,6 +50,13 @@ class ChatIdentity(Params):
     """Who to talk to from now on, as `name` or `name/mode`. By default the chat's agent so far."""
     model: Annotated[Text | None, choices("models")] = None
     """The model from now on, as `provider/model`."""
+
+
+class SwitchParams(Params):
+    agent: Annotated[Text | None, choices("agents")] = None
+    """As `name` or `name/mode`. Left out, it is the default agent."""
+    model: Annotated[Text | None, choices("models")] = None
+    """As `provider/model`. Left out, it is the default model."""
 
 
 class SendParams(ChatIdentity):
@@ -68,8 +94,8 @@ SWITCH_CHAT = Operation(
     "switch_chat_identity",
     "loopd/chat/switch",
     "Change the chat's agent or model",
-    "Takes effect at the next turn. Another agent starts without the conversation so far.",
-    ChatIdentity,
+    "Takes effect at the next turn. Another agent is given the end of the conversation so far.",
+    SwitchParams,
     Done,
     USERS,
     Binding(command="chat-switch", icon="arrow-swap", asks=["agent", "model"]),
@@ -104,3 +130,15 @@ CLEAR_CHAT = Operation(
     USERS,
     Binding(command="chat-clear", icon="clear-all", shows="chat"),
 )
+FOLLOW_CHAT = Operation(
+    "follow_chat",
+    "loopd/chat/follow",
+    "Follow the chat's state",
+    "Pushes the chat's state now, and whenever it changes.",
+    Params,
+    Result,
+    USERS,
+    read_only=True,
+    plumbing=True,
+)
+CHAT_CHANGED = Notification("loopd/chat/changed", "client", "The state of a followed chat.", ChatInfo)

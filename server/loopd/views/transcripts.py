@@ -1,6 +1,7 @@
 """Stored transcripts and logs as text."""
 
-from loopd.domain.text import plain
+from loopd.domain.chat import CHAT_PREFIX, HOST_BLOCK
+from loopd.domain.text import one_line, plain
 from loopd.domain.transcripts import read_lines
 from loopd.views.cards import clock_time
 
@@ -17,11 +18,15 @@ def document_text(document_id: str, data: bytes) -> str:
     """Any run of whole lines renders by itself, so a follower just appends."""
     if not document_id.endswith(".jsonl"):
         return plain(data.decode(errors="replace"))
+    is_chat = document_id.startswith(CHAT_PREFIX)
+    headings = _HEADINGS | {"user": "You"} if is_chat else _HEADINGS
     parts = []
     for line in read_lines(data):
+        if is_chat and line.role == "user" and line.content.startswith(HOST_BLOCK):
+            continue  # a whole prompt: the words and the news in it have entries of their own
         if line.role == "tool":
             parts.append("\n▸ ")
         elif not line.continues:
-            parts.append(f"\n\n── {_HEADINGS.get(line.role, line.role)} · {clock_time(line.at)} ──\n")
-        parts.append(plain(line.content))
+            parts.append(f"\n\n── {headings.get(line.role, line.role)} · {clock_time(line.at)} ──\n")
+        parts.append(one_line(line.content) if is_chat and line.role == "tool" else plain(line.content))
     return "".join(parts)
