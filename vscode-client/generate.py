@@ -58,7 +58,7 @@ SETTINGS = {
     }
 }
 NOT_INSTALLED = (
-    "The loopd program was not found. In a checkout of Loopd, run: uv tool install .\n"
+    "The loopd program was not found. To install it, run “uv tool install .” in a checkout of Loopd.\n"
     "[Look again](command:loopd.connect)\n"
     "If it is installed outside PATH, [set its path](command:workbench.action.openSettings?%22loopd.path%22)."
 )
@@ -121,7 +121,9 @@ def protocol() -> str:
 
 
 def _welcome(card: Card) -> list[Json]:
-    buttons = [f"[{operations()[tool].title}](command:loopd.{tool})" for tool in card.actions[:1]]
+    # Tasks are empty only while there is no loop to add one to.
+    tools = [] if card.name == "tasks" else card.actions[:1]
+    buttons = [f"[{operations()[tool].title}](command:loopd.{tool})" for tool in tools]
     view = {"view": f"loopd.{card.name}"}
     return [
         view | {"contents": "\n".join([card.empty, *buttons]), "when": "!loopd.state"},
@@ -159,7 +161,7 @@ def contributions() -> Json:
     title_menu = [
         {"command": f"loopd.{tool}", "when": f"view == loopd.{card.name}", "group": f"navigation@{place}"}
         for card in cards().values()
-        for place, tool in enumerate(card.actions)
+        for place, tool in enumerate(card.actions + ["open_chat"] * (card.name == "progress"))
     ]
     title_menu += [
         {"command": command, "when": f"view =~ /^loopd\\./ && {when}", "group": "navigation@9"}

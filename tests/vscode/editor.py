@@ -41,6 +41,7 @@ SETTINGS = {
     "security.workspace.trust.enabled": False,
     "telemetry.telemetryLevel": "off",
     "terminal.integrated.gpuAcceleration": "off",
+    "terminal.integrated.minimumContrastRatio": 1,
 }
 _SERVER_FLAGS = """
     --auth none --bind-addr 127.0.0.1:0 --disable-telemetry --disable-update-check --disable-proxy
@@ -83,6 +84,8 @@ class Editor(contextlib.ExitStack):
             "LOOPD_HOME": str(self.scratch / "loopd"),
             "LANG": "C.UTF-8",
             "EXTENSIONS_GALLERY": "{}",
+            # Otherwise it takes PATH from a login shell, and so sees the machine's own programs.
+            "VSCODE_CLI": "1",
         }
         try:
             self._browse(chromium, self._serve(code_server))

@@ -2,6 +2,7 @@
 
 import re
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -31,6 +32,8 @@ def test_a_terminal_is_a_view_of_a_command_that_outlives_it(editor, loopd):
         expect(window.pill).to_contain_text("1 command")
         (command,) = loopd.ok("loopd_command_list")["commands"]
         target = {"command_id": command["id"]}
+
+        assert "/usr/bin" not in psutil.Process(command["pid"]).environ()["PATH"].split(":")
 
         # Keys, colour, size, paste and Ctrl+C all reach the process.
         enter(window, r"printf '\e[31m%s\e[0m\n' é$((6*7))")

@@ -17,6 +17,8 @@ class Window:
         self.pill = page.locator('[id="loopd.loopd.loopd.pill"]')
         self.tab = page.locator('.activitybar .action-item:has([aria-label^="Loopd"])')
         self.prompt = page.locator(".quick-input-widget")
+        self.input = self.prompt.locator("input[type=text]")
+        self.webview = page.frame_locator("iframe.webview").frame_locator("#active-frame")
         self.dialog = page.locator(".monaco-dialog-box")
         self.editor = page.locator(".editor-group-container.active")
         self.terminal = page.locator(".terminal-wrapper.active .xterm-rows")
@@ -54,7 +56,7 @@ class Window:
 
     def command(self, title):
         self.keyboard.press("F1")
-        self.prompt.locator("input[type=text]").fill(f">{title}")
+        self.input.fill(f">{title}")
         self.prompt.locator(".monaco-list-row", has_text=title).first.click()
 
     def expect_prompt(self, title):
@@ -63,7 +65,7 @@ class Window:
 
     def type(self, title, text):
         self.expect_prompt(title)
-        self.prompt.locator("input[type=text]").fill(text)
+        self.input.fill(text)
         self.keyboard.press("Enter")
 
     def pick(self, title, label):
@@ -77,8 +79,9 @@ class Window:
         self.notification(text).get_by_role("button", name=button).click()
 
     def open_file(self, name):
+        expect(self.tab).to_be_visible()
         self.keyboard.press("Control+p")
-        self.prompt.locator("input[type=text]").fill(name)
+        self.input.fill(name)
         self.prompt.locator(".monaco-list-row", has_text=name).first.click()
         expect(self.editor.locator(".tab.active")).to_contain_text(name)
 

@@ -1,14 +1,9 @@
 import * as vscode from "vscode";
 import { Feed } from "./feed";
-import type { Document } from "./protocol";
+import type { Diff, Document } from "./protocol";
 import type { Session } from "./session";
 
 const SCHEME = "loopd";
-
-interface Diff {
-  title: string;
-  files: { path: string; status: string; before: string | null; after: string | null }[];
-}
 
 function tabUris({ input }: vscode.Tab): vscode.Uri[] {
   if (input instanceof vscode.TabInputText) return [input.uri];

@@ -1,8 +1,18 @@
 import * as vscode from "vscode";
+import { Chats } from "./chat";
 import { Documents } from "./documents";
 import { offerMcpServers } from "./mcp";
-import { type AboutCommand, type DocumentResult, type FileLocation, USER_TOOLS } from "./protocol";
-import { reporting, Runner, whisper } from "./runner";
+import { findProgram } from "./program";
+import { reporting, showMessage } from "./notices";
+import {
+  type AboutCommand,
+  type DocumentResult,
+  type Done,
+  type Folder,
+  type Location,
+  USER_TOOLS,
+} from "./protocol";
+import { Runner } from "./runner";
 import type { Args } from "./session";
 import { Sessions } from "./sessions";
 import { showSidebar } from "./sidebar";
@@ -13,28 +23,28 @@ export function activate(context: vscode.ExtensionContext): void {
   const sessions = new Sessions(log);
   const documents = new Documents(context);
   const terminals = new Terminals(context, sessions);
+  const chats = new Chats(context, sessions, (session, tool) => runner.run(session, tool, {}));
   const { executeCommand, registerCommand } = vscode.commands;
 
-  const runner = new Runner(sessions, {
-    message(_, { message }: { message?: string }) {
-      if (message) whisper(message);
-    },
+  const runner: Runner = new Runner(sessions, {
+    message: (_, result: Done) => showMessage(result),
     document: (session, { document }: DocumentResult) => documents.show(session, document),
     diff: documents.showDiff.bind(documents),
     terminal(session, { command }: AboutCommand) {
       terminals.show(session, command.id, command.title);
     },
-    folder: (_, { folder }: { folder: string }) =>
+    folder: (_, { folder }: Folder) =>
       executeCommand("vscode.openFolder", vscode.Uri.file(folder), { forceNewWindow: true }),
-    location: (_, { path, line }: FileLocation) =>
+    location: (_, { path, line }: Location) =>
       vscode.window.showTextDocument(vscode.Uri.file(path), {
         selection: new vscode.Range(line - 1, 0, line - 1, 0),
       }),
-    chat: (session, { document }: DocumentResult) => documents.show(session, document),
+    chat: chats.show.bind(chats),
   });
 
   async function connect(): Promise<void> {
-    await (await sessions.choose())?.connect();
+    await Promise.all(sessions.all.map((it) => (it.state === "stopped" ? it.connect() : it.probe(true))));
+    await findProgram();
   }
 
   async function runCodeAction(tool: string, args: Args): Promise<void> {
@@ -60,9 +70,6 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.workspace.onDidChangeWorkspaceFolders(() => sessions.matchFolders()),
     vscode.workspace.onDidChangeConfiguration((event) => {
       if (event.affectsConfiguration("loopd")) sessions.probe();
-    }),
-    vscode.workspace.onDidSaveTextDocument(({ uri }) => {
-      sessions.holding(uri)?.notify("textDocument/didSave", { textDocument: { uri: uri.toString() } });
     }),
   );
   showSidebar(context, sessions);

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
 import type { Node } from "./protocol";
 
+// None of them spins: an animation costs the editor CPU, and a loop runs for hours.
 const MARKS: Record<Node["state"], [icon: string, colour: string]> = {
-  running: ["loading~spin", "charts.blue"],
+  running: ["play-circle", "charts.blue"],
   waiting: ["watch", "list.warningForeground"],
   pending: ["circle-large-outline", "descriptionForeground"],
   paused: ["debug-pause", "list.warningForeground"],

@@ -36,7 +36,7 @@ export async function findProgram(): Promise<string> {
   throw new NotInstalled(
     setting
       ? `The setting loopd.path names no program: ${setting}. Give an absolute path, or clear it to search PATH.`
-      : "The loopd program is not on PATH. In a checkout of Loopd run `uv tool install .`, or set loopd.path.",
+      : "The loopd program is not on PATH. Run “uv tool install .” in a checkout of Loopd, or set loopd.path.",
   );
 }
 

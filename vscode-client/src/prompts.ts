@@ -58,12 +58,12 @@ export async function gather(
     const property = schema.properties[name] ?? {};
     const choices = await choicesFor(session, property, gathered(step));
     if (choices.closed && choices.options.length < 2) {
-      answers[name] = choices.options[0]?.value ?? null;
+      answers[name] = fitted(choices.options[0]?.value ?? null, property);
       step++;
       continue;
     }
     const question = {
-      title: `${operation.title}: ${choices.prompt ?? property.title ?? name}`,
+      title: `${operation.title} · ${choices.prompt ?? property.title ?? name}`,
       property,
       required: schema.required?.includes(name) ?? false,
       canGoBack: asked.length > 0,
@@ -102,9 +102,14 @@ async function choicesFor(
   };
 }
 
-function fromText(text: string, { type }: Property): unknown {
+/** An argument that is a list takes one value. */
+function fitted(value: unknown, { type }: Property): unknown {
+  return type === "array" && typeof value === "string" ? [value] : value;
+}
+
+function fromText(text: string, property: Property): unknown {
   if (!text.trim()) return null;
-  return type === "array" ? [text] : type === "integer" || type === "number" ? Number(text) : text;
+  return property.type === "integer" || property.type === "number" ? Number(text) : fitted(text, property);
 }
 
 function toText(value: unknown): string {
@@ -169,7 +174,9 @@ function pick(
     const isNew = !closed && text.trim() && !options.some((option) => option.label === text);
     list.items = isNew ? [{ ...typed, label: inert(text) }, ...items] : items;
   };
-  const earlier = items.find((item) => JSON.stringify(item.value) === JSON.stringify(question.prefill));
+  const earlier = items.find(
+    (item) => item.value === question.prefill || item.value === toText(question.prefill),
+  );
   list.placeholder = closed ? hint(question) : `${hint(question)} Pick one, or type your own.`.trim();
   list.value = earlier || closed ? "" : toText(question.prefill);
   offer(list.value);
@@ -177,7 +184,7 @@ function pick(
   if (!closed) list.onDidChangeValue(offer);
   return show(list, question, () => {
     const chosen = list.selectedItems[0];
-    if (chosen && items.includes(chosen)) return chosen;
+    if (chosen && items.includes(chosen)) return { value: fitted(chosen.value, question.property) };
     // Enter can come before the list has caught up with the keys, so the text is read afresh.
     return closed || complaint(list.value, question)
       ? undefined

@@ -4,6 +4,8 @@ export type AboutCommand = { ok: true; command: CommandInfo; capabilities: Capab
 export type AgentOffer = { name: string; description: string; mode: string | null; usable: boolean };
 export type AnswerParams = { question_id?: string | null; answer: string };
 export type Appended = { id: string; text: string; nextOffset: number };
+export type Applied = { ok: true; message: string; changed: string[]; conflicts: string[] };
+export type ApplyParams = { subject?: string | null; loop_id?: string | null; skip_conflicts?: boolean };
 export type Artifact = { path: string; bytes: number };
 export type Assignment = { id: string; name: string; owner: string; status: "active" | "paused" | "blocked" | "budget_limited" | "usage_limited" | "complete"; phase: "idle" | "running" | "checking" | "waiting_retry" | "waiting_command" | "waiting_key"; turn: number; agent: string | null; model: string | null; interactive: boolean; lastProgress: ProgressInfo | null; blocker: BlockerInfo | null; pendingIdentity: IdentityInfo | null; modelSwitch: SwitchInfo; agentSwitch: SwitchInfo; modelFallback: FallbackInfo; lastProviderLimit: ProviderLimitInfo | null };
 export type AttachParams = { command_id: string; offset?: number | null };
@@ -16,6 +18,9 @@ export type Capabilities = { spawn: boolean; write: boolean; interruptSignal: bo
 export type CardChange = { upsert: Node[]; remove: string[]; order: string[] | null };
 export type CardContent = { title: string; empty: string; actions: string[]; nodes: Node[] };
 export type CatalogInfo = { capability: "supported" | "unsupported" | "unavailable"; source: string | null; switching: boolean; reason: string | null };
+export type ChatIdentity = { agent?: string | null; model?: string | null };
+export type ChatInfo = { id: string; owner: string; agent: string | null; model: string | null; busy: boolean; readOnly: boolean };
+export type ChatResult = { ok: true; chat: ChatInfo; document: Document };
 export type Check = { name: string; passed: boolean; required: boolean; detail: string };
 export type Choices = { ok: true; options: Option[]; closed: boolean; prompt: string | null };
 export type ChoicesParams = { source: string; args?: Record<string, unknown> };
@@ -25,20 +30,25 @@ export type CommandOutput = { ok: true; command: CommandInfo; capabilities: Capa
 export type CommandParams = { command_id: string };
 export type CommandResult = { ok: true; command: CommandInfo; capabilities: Capabilities; command_id: string; message: string; warnings: string[] };
 export type CompletionInfo = { summary: string; evidence: string; forced: boolean; tree: string | null };
-export type CreateParams = { name?: string | null; objective: string; checks?: string[] | null; checkCwd?: string | null; workspaceWrite?: boolean; agent?: string | null; model?: string | null; worker?: string | null; fallbackModels?: string[]; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; maxNoProgress?: number | null; maxFailures?: number; maxEvaluatorRejections?: number; timeoutMs?: number; compactEvery?: number | null; progressFile?: string | null; interactive?: boolean; workdir?: string | null; isolate?: boolean; protect?: string[]; allow?: string[] };
 export type Created = { ok: true; message: string; goal: GoalInfo; goalID: string; workerSessionID: string; artifactDir: string; agent: string | null; model: string | null; costBudget: number | null; tokenBudget: number | null; checks: string[]; workspaceWrite: boolean; defaultsApplied: DefaultsApplied; guarded: string[]; warnings: string[] };
 export type DefaultsApplied = { agent: boolean; model: boolean; checks: boolean };
 export type Diagnosis = { ok: true; checks: Check[] };
+export type Diff = { ok: true; title: string; diff: string; files: FileDiff[] };
+export type DiffParams = { loop_id?: string | null; task_id?: string | null };
 export type Document = { id: string; title: string; language: "markdown" | "log" | "diff"; text: string; nextOffset: number | null };
 export type DocumentResult = { ok: true; document: Document };
 export type Done = { ok: true; message: string };
 export type Ended = { command_id: string; command: CommandInfo };
 export type FallbackInfo = { attempted: string[]; status: "none" | "ready" | "applied" | "exhausted" };
+export type FileDiff = { path: string; status: "added" | "modified" | "deleted"; before: string | null; after: string | null };
 export type FileLocation = { ok: true; path: string; line: number };
 export type Finding = { id: string; kind: "oracle_changed" | "test_weakened" | "suppression_added" | "protected_path"; path: string; line?: number | null; message: string; status?: "open" | "review" | "accepted" };
+export type FindingParams = { finding_id: string; subject?: string | null };
+export type Folder = { ok: true; folder: string; branch: string };
 export type FollowParams = { id: string; offset?: number };
 export type ForceBlockParams = { goal_id?: string | null; reason: string; needed?: string };
 export type ForceCompleteParams = { goal_id?: string | null; summary?: string; evidence?: string };
+export type GcParams = { days?: number };
 export type GetParams = { command_id: string; offset_bytes?: number | null; limit_bytes?: number; pattern?: string | null; ignore_case?: boolean };
 export type GoalConfig = { maxTurns: number; maxNoProgress: number; maxFailures: number; maxEvaluatorRejections: number; timeoutMs: number; compactEvery: number | null; agent: string | null; model: string | null; worker: string | null; checks: string[]; checkCwd: string; workspaceWrite: boolean; workdir: string; isolate: boolean; artifactDir: string; progressFile: string; costBudget: number | null; tokenBudget: number | null; fallbackModels: string[]; interactive: boolean; protect: string[]; allow: string[]; limits: GoalLimits };
 export type GoalDetail = { id: string; name: string; owner: string; status: "active" | "paused" | "blocked" | "budget_limited" | "usage_limited" | "complete"; phase: "idle" | "running" | "checking" | "waiting_retry" | "waiting_command" | "waiting_key"; turn: number; agent: string | null; model: string | null; interactive: boolean; lastProgress: ProgressInfo | null; blocker: BlockerInfo | null; pendingIdentity: IdentityInfo | null; modelSwitch: SwitchInfo; agentSwitch: SwitchInfo; modelFallback: FallbackInfo; lastProviderLimit: ProviderLimitInfo | null; objective: string; createdAt: number; workerSessionID: string; config: GoalConfig; runtime: GoalRuntime; completionEvidence: CompletionInfo | null; lastVerdict: string | null; findings: Finding[]; progressHistory: ProgressInfo[]; pendingInbox: string[]; transcriptTail: TranscriptMessage[] | null; activeToolCallIDs: string[]; artifactSummary: Artifact[] };
@@ -58,7 +68,12 @@ export type InputResult = { ok: true; message: string; goal: GoalInfo; queued: b
 export type InspectParams = { goal_id?: string | null; includeTranscript?: boolean };
 export type Inspected = { ok: true; goal: GoalDetail };
 export type Inventory = { ok: true; models: ModelInfo[]; catalog: CatalogInfo; agents: AgentOffer[]; agentCatalog: CatalogInfo; quota: Quota; assignedGoals: Assignment[] };
-export type ListParams = { includeComplete?: boolean };
+export type IsolatedParams = { subject?: string | null; loop_id?: string | null };
+export type Location = { ok: true; path: string; line: number };
+export type LogParams = { loop_id?: string | null; task_id?: string | null };
+export type LoopInfo = { id: string; owner: string; goal: string; verifyCommand: string; status: "running" | "waiting" | "stopped"; outcome: "goal_met" | "oracle_too_weak" | "oracle_tampered" | "no_progress" | "limit_reached" | "blocked" | "stopped_by_user" | null; reason: string; waiting: WaitInfo | null; iterations: number; workdir: string; branch: string | null; agent: string | null; model: string | null; worker: string | null; parallelism: number; limits: Record<string, number | null>; tasks: TaskInfo[]; counts: Record<string, number>; problems: number[]; findings: Finding[]; flaky: boolean; usage: Usage; seconds: number; armedAt: number; passedTree: string | null; warnings: string[] };
+export type LoopParams = { loop_id?: string | null };
+export type LoopResult = { ok: true; loop: LoopInfo; message: string; warnings: string[]; details: string[] };
 export type ManualParams = { goal_id?: string | null; interactive?: boolean | null };
 export type Message = { id: string; at: number; owner: string; subject: string; kind: string; level: "info" | "warning" | "error"; text: string; offers: Offer[] };
 export type Messages = { ok: true; messages: Message[] };
@@ -73,13 +88,19 @@ export type Option = { value: unknown; label: string; description: string };
 export type Output = { command_id: string; data: string; offset: number };
 export type Params = Record<string, unknown>;
 export type Pill = { text: string; state: "idle" | "running" | "waiting" | "attention"; tooltip: string; attention: number };
+export type PlanParams = { path: string; any_order?: boolean };
+export type PlanPreview = { ok: true; format: string; tasks: TaskInfo[]; counts: Record<string, number>; goal: string | null; verifyCommand: string | null; warnings: string[] };
 export type ProgressInfo = { at: number; summary: string; next: string | null; evidence: string | null };
 export type ProviderLimitInfo = { source: "agent"; status: "rate_limited"; observedAt: number; agent: string | null; model: string | null; message: string; retryAt: number | null };
 export type Quota = { status: "unknown"; capability: "unsupported"; source: string | null; observedAt: number };
 export type ReadInboxParams = { wait_seconds?: number };
 export type ResizeParams = { command_id: string; cols: number; rows: number };
 export type Result = { ok: true };
+export type ResumeParams = { loop_id?: string | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; verify_timeout?: number | null; agent?: string | null; worker?: string | null; model?: string | null; finish_plan?: boolean; allow?: string[]; verify_command?: string | null };
 export type SendLineParams = { command_id: string; line?: string };
+export type SendParams = { agent?: string | null; model?: string | null; message: string };
+export type Sent = { ok: true; chat: ChatInfo; warnings: string[] };
+export type SetupParams = { max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; verify_timeout?: number | null; agent?: string | null; worker?: string | null; model?: string | null; finish_plan?: boolean; allow?: string[]; goal: string; verify_command: string; tasks?: (string | TaskFields)[]; first_task_hint?: string | null; tracking_file?: string | null; any_order?: boolean; workdir?: string | null; isolate?: boolean; parallelism?: number; protect?: string[]; task_verify?: string | null; confirm?: number; fallback_models?: string[]; force?: boolean };
 export type Shape = Record<string, unknown>;
 export type StartParams = { title?: string | null; command: string; args?: string[]; cwd?: string | null; goal_id?: string | null; cols?: number; rows?: number; env?: Record<string, string>; timeout_seconds?: number | null; shell?: boolean; notify_on_exit?: boolean; pty?: boolean; max_log_bytes?: number; watch_filter?: string | null; watch_until?: string | null; watch_ignore_case?: boolean; watch_until_action?: "stop" | "keep" };
 export type Status = { ok: true; loops: Record<string, unknown>[]; goals: Record<string, unknown>[]; commands: Record<string, unknown>[] };
@@ -87,17 +108,37 @@ export type SubscribeParams = { cards?: string[] | null };
 export type SwitchInfo = { pending: string | null; last: string | null; failure: string | null };
 export type SwitchParams = { goal_id?: string | null; agent?: string | null; model?: string | null; resume?: boolean };
 export type Switched = { ok: true; message: string; goal: GoalInfo; outcome: "applied" | "deferred"; resumed: boolean };
+export type TaskFields = { id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[] };
+export type TaskInfo = { id: string; title: string; description: string; status: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped"; needs: string[]; worktree: string | null; files: string[]; notes: string[]; attempts: number; origin: "user" | "problems" | "agent" | "verify" | "guard"; optional: boolean; changedFiles: string[] };
+export type TaskList = { ok: true; tasks: TaskInfo[]; counts: Record<string, number>; omitted: number };
+export type TaskParams = { loop_id?: string | null; task_id: string };
+export type TaskResult = { ok: true; task: TaskInfo; message: string };
 export type TerminateParams = { command_id: string; remove?: boolean };
 export type TranscriptMessage = { role: string; content: string; timestamp: number; messageID: string };
 export type TranscriptParams = { goal_id?: string | null; limit?: number };
 export type UnfollowParams = { id: string };
+export type UpdateParams = { loop_id?: string | null; task_id?: string | null; status?: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped" | null; failed_approach?: string | null; title?: string | null; description?: string | null; needs?: string[] | null; worktree?: string | null; files?: string[] | null };
+export type Usage = { tokens?: number; cost?: number | null; estimated?: boolean };
+export type VerifyParams = { loop_id?: string | null; fresh?: boolean };
+export type VerifyResult = { ok: true; exitCode: number; output: string; cached: boolean; timedOut: boolean; problems: number; logPath: string };
 export type Views = { ok: true; cards: Record<string, CardContent>; pill: Pill };
 export type ViewsChanged = { cards: Record<string, CardChange>; pill: Pill };
+export type WaitInfo = { cause: "rate_limit" | "backoff" | "missing_key"; resumeAt: number | null; source: "provider" | "backoff"; message: string };
 export type WatchCounters = { state: "active" | "until-matched" | "flood-suspended" | "budget-exhausted"; matches: number; pushes: number; droppedLines: number; untilMatched: boolean };
 export type WatchParams = { command_id: string; watch_filter?: string | null; watch_until?: string | null; watch_ignore_case?: boolean; watch_until_action?: "stop" | "keep"; clear?: boolean };
 export type WriteParams = { command_id: string; input: string };
+export type loopd__protocol__goals__CreateParams = { name?: string | null; objective: string; checks?: string[] | null; checkCwd?: string | null; workspaceWrite?: boolean; agent?: string | null; model?: string | null; worker?: string | null; fallbackModels?: string[]; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; maxNoProgress?: number | null; maxFailures?: number; maxEvaluatorRejections?: number; timeoutMs?: number; compactEvery?: number | null; progressFile?: string | null; interactive?: boolean; workdir?: string | null; isolate?: boolean; protect?: string[]; allow?: string[] };
+export type loopd__protocol__goals__ListParams = { includeComplete?: boolean };
+export type loopd__protocol__tasks__CreateParams = { loop_id?: string | null; id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[] };
+export type loopd__protocol__tasks__ListParams = { loop_id?: string | null; status?: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped" | null };
 
 export interface Tools {
+  cancel_chat_turn: { params: Params; result: Done };
+  clear_chat: { params: Params; result: ChatResult };
+  compact_chat: { params: Params; result: Done };
+  open_chat: { params: ChatIdentity; result: ChatResult };
+  send_chat_message: { params: SendParams; result: Sent };
+  switch_chat_identity: { params: ChatIdentity; result: Done };
   loopd_command_attach: { params: AttachParams; result: Attached };
   loopd_command_await: { params: AwaitParams; result: Done };
   loopd_command_detach: { params: CommandParams; result: Result };
@@ -119,13 +160,15 @@ export interface Tools {
   loopd_command_write: { params: WriteParams; result: CommandResult };
   follow_document: { params: FollowParams; result: Result };
   unfollow_document: { params: UnfollowParams; result: Result };
+  accept_finding: { params: FindingParams; result: Done };
+  open_finding: { params: FindingParams; result: Location };
   abort_goal_worker: { params: GoalParams; result: GoalResult };
   clear_goal: { params: GoalParams; result: Done };
-  loopd_create_goal: { params: CreateParams; result: Created };
+  loopd_create_goal: { params: loopd__protocol__goals__CreateParams; result: Created };
   force_block_goal: { params: ForceBlockParams; result: GoalResult };
   force_complete_goal: { params: ForceCompleteParams; result: GoalResult };
   inspect_background_goal: { params: InspectParams; result: Inspected };
-  list_background_goals: { params: ListParams; result: GoalList };
+  list_background_goals: { params: loopd__protocol__goals__ListParams; result: GoalList };
   loopd_list_models: { params: ModelsParams; result: Inventory };
   nudge_goal: { params: GoalParams; result: GoalResult };
   open_goal_checks: { params: GoalParams; result: DocumentResult };
@@ -141,13 +184,37 @@ export interface Tools {
   toggle_goal_manual: { params: ManualParams; result: GoalResult };
   read_goal_transcript: { params: TranscriptParams; result: GoalTranscript };
   read_inbox: { params: ReadInboxParams; result: Messages };
+  adjust_loop: { params: ResumeParams; result: LoopResult };
+  clear_loop: { params: LoopParams; result: Done };
+  remove_old_loops: { params: GcParams; result: Done };
+  get_loop: { params: LoopParams; result: LoopResult };
+  get_verify_output: { params: LoopParams; result: DocumentResult };
+  get_loop_report: { params: LoopParams; result: DocumentResult };
+  resume_loop: { params: ResumeParams; result: LoopResult };
+  resume_loop_now: { params: LoopParams; result: LoopResult };
+  setup_loop: { params: SetupParams; result: LoopResult };
+  stop_loop: { params: LoopParams; result: LoopResult };
+  get_loop_transcript: { params: LogParams; result: DocumentResult };
+  run_verify: { params: VerifyParams; result: VerifyResult };
   answer_question: { params: AnswerParams; result: Done };
   list_choices: { params: ChoicesParams; result: Choices };
   list_operations: { params: Params; result: Operations };
   loopd_doctor: { params: Params; result: Diagnosis };
   loopd_status: { params: Params; result: Status };
   stop_server: { params: Params; result: Result };
+  task_create: { params: loopd__protocol__tasks__CreateParams; result: TaskResult };
+  task_diff: { params: DiffParams; result: Diff };
+  task_drop: { params: TaskParams; result: TaskResult };
+  task_integrate: { params: TaskParams; result: TaskResult };
+  task_list: { params: loopd__protocol__tasks__ListParams; result: TaskList };
+  preview_plan: { params: PlanParams; result: PlanPreview };
+  task_retry: { params: TaskParams; result: TaskResult };
+  task_revert: { params: TaskParams; result: TaskResult };
+  task_update: { params: UpdateParams; result: TaskResult };
   subscribe_views: { params: SubscribeParams; result: Views };
+  apply_work: { params: ApplyParams; result: Applied };
+  discard_work: { params: IsolatedParams; result: Done };
+  open_worktree: { params: IsolatedParams; result: Folder };
 }
 
 export interface ToClient {
@@ -165,6 +232,12 @@ export interface ToServer {
 }
 
 export const USER_TOOLS = [
+  "cancel_chat_turn",
+  "clear_chat",
+  "compact_chat",
+  "open_chat",
+  "send_chat_message",
+  "switch_chat_identity",
   "loopd_command_await",
   "loopd_command_interrupt",
   "loopd_command_kill",
@@ -177,6 +250,8 @@ export const USER_TOOLS = [
   "loopd_command_terminate",
   "loopd_command_unwatch",
   "loopd_command_watch",
+  "accept_finding",
+  "open_finding",
   "abort_goal_worker",
   "clear_goal",
   "loopd_create_goal",
@@ -194,7 +269,27 @@ export const USER_TOOLS = [
   "send_goal_input",
   "switch_goal_identity",
   "toggle_goal_manual",
+  "adjust_loop",
+  "clear_loop",
+  "remove_old_loops",
+  "get_verify_output",
+  "get_loop_report",
+  "resume_loop",
+  "resume_loop_now",
+  "setup_loop",
+  "stop_loop",
+  "get_loop_transcript",
   "answer_question",
+  "task_create",
+  "task_diff",
+  "task_drop",
+  "task_integrate",
+  "task_retry",
+  "task_revert",
+  "task_update",
+  "apply_work",
+  "discard_work",
+  "open_worktree",
 ] as const;
 
 export const PUSHES = [
@@ -207,4 +302,4 @@ export const PUSHES = [
   "loopd/view/changed",
 ] as const;
 
-export const CARDS = ["commands"] as const;
+export const CARDS = ["progress", "tasks", "goals", "commands"] as const;

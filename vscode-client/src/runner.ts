@@ -1,19 +1,28 @@
 import * as vscode from "vscode";
 import { stateIcon } from "./icons";
+import { notify, whisper, withProgress } from "./notices";
 import { gather, schemaOf } from "./prompts";
-import type { Binding, Message, Offer, OperationInfo, Tools } from "./protocol";
-import { NotInstalled } from "./program";
+import type { Binding, Message, Node, Offer, OperationInfo, Tools } from "./protocol";
 import type { Args, Refusal, Session } from "./session";
 import type { Sessions } from "./sessions";
-import { inert, reason } from "./text";
+import { inert } from "./text";
 import { Row } from "./tree";
 
 /** What to do with each kind of result. */
 export type Presenters = Record<Binding["shows"], (session: Session, result: never) => unknown>;
 
 /** These run or change what is on disk, so unsaved edits matter. */
-const SAVE_FIRST: string[] = ["loopd_create_goal", "loopd_command_new"] satisfies (keyof Tools)[];
-const SLOW_MS = 1000;
+const SAVE_FIRST: string[] = [
+  "setup_loop",
+  "resume_loop",
+  "adjust_loop",
+  "task_revert",
+  "apply_work",
+  "loopd_create_goal",
+  "resume_goal",
+  "retry_goal",
+  "loopd_command_new",
+] satisfies (keyof Tools)[];
 const EDIT = "Edit and try again";
 
 /** Runs any operation from its row in the registry. */
@@ -27,17 +36,17 @@ export class Runner {
   async command(tool: string, from: unknown): Promise<void> {
     const row = from instanceof Row ? from : undefined;
     if (row?.node.actions.includes(tool)) return this.run(row.session, tool, row.node.args);
-    if (row && !row.session.cards.get(row.card)?.actions.includes(tool)) {
-      const title = row.session.operations.get(tool)?.title ?? tool;
-      whisper(`“${title}” doesn't apply to this row now.`);
-      return;
-    }
-    const session = await this.sessions.choose();
+    const refused = row?.session.operations.get(tool);
+    // A view's title buttons get the focused row too, though they need none.
+    if (refused?.binding?.target) return whisper(`“${refused.title}” doesn't apply to this row now.`);
+    // Where only one folder has a row that offers it, there is nothing to ask.
+    const offering = this.sessions.shown.filter(
+      (it) => it.operations.get(tool)?.binding?.target && nodesOffering(it, tool).length,
+    );
+    const session = offering.length === 1 ? offering[0] : await this.sessions.choose();
     if (!session) return;
     const operation = await this.operation(session, tool);
-    const args = operation.binding?.target
-      ? await pickTarget(session, operation, operation.binding.target)
-      : {};
+    const args = operation.binding?.target ? await pickTarget(session, operation) : {};
     if (args) await this.run(session, tool, args);
   }
 
@@ -49,8 +58,7 @@ export class Runner {
     prefills = offered.current as Args | undefined,
   ): Promise<void> {
     const operation = await this.operation(session, tool);
-    const { properties } = schemaOf(operation);
-    const given = Object.fromEntries(Object.entries(offered).filter(([name]) => name in properties));
+    const given = accepted(operation, offered);
     const args = await gather(session, operation, given, prefills ?? {});
     if (!args || !(await confirmed(operation)) || (SAVE_FIRST.includes(tool) && !(await saved(session))))
       return;
@@ -104,58 +112,35 @@ export class Runner {
   }
 }
 
-export function whisper(text: string): void {
-  vscode.window.setStatusBarMessage(inert(text), 6000);
+/** From every card: a goal has findings and a branch too. */
+function nodesOffering({ cards }: Session, tool: string): Node[] {
+  return [...cards.values()].flatMap(({ nodes }) =>
+    [...nodes.values()].filter((node) => node.actions.includes(tool)),
+  );
 }
 
-/** Shows whatever goes wrong as one line. */
-export async function reporting(work: Promise<unknown>): Promise<void> {
-  try {
-    await work;
-  } catch (error) {
-    const cures = error instanceof NotInstalled ? ["Set its path"] : [];
-    if (await vscode.window.showErrorMessage(inert(reason(error)), ...cures)) {
-      await vscode.commands.executeCommand("workbench.action.openSettings", "loopd.path");
-    }
+/** Rows that would give the same arguments count once. */
+async function pickTarget(session: Session, operation: OperationInfo): Promise<Args | undefined> {
+  const { tool, title } = operation;
+  const candidates = new Map<string, Node>();
+  for (const node of nodesOffering(session, tool)) {
+    const key = JSON.stringify(accepted(operation, node.args));
+    if (!candidates.has(key)) candidates.set(key, node);
   }
-}
-
-async function notify(level: Message["level"], text: string, offers: Offer[]): Promise<Offer | undefined> {
-  const {
-    showInformationMessage: info,
-    showWarningMessage: warning,
-    showErrorMessage: error,
-  } = vscode.window;
-  return { info, warning, error }[level](inert(text), ...offers);
-}
-
-async function withProgress<T>(title: string, work: Promise<T>): Promise<T> {
-  const options = { location: vscode.ProgressLocation.Notification, title: `${inert(title)}…` };
-  const timer = setTimeout(
-    () => void vscode.window.withProgress(options, () => work.catch(() => undefined)),
-    SLOW_MS,
-  );
-  return work.finally(() => clearTimeout(timer));
-}
-
-async function pickTarget(
-  session: Session,
-  { tool, title }: OperationInfo,
-  card: string,
-): Promise<Args | undefined> {
-  const nodes = [...(session.cards.get(card)?.nodes.values() ?? [])].filter((node) =>
-    node.actions.includes(tool),
-  );
-  if (!nodes.length)
-    void vscode.window.showInformationMessage(inert(`“${title}” doesn't apply to anything now.`));
-  if (nodes.length < 2) return nodes[0]?.args;
-  const items = nodes.map(({ label, description, state, args }) => ({
+  const items = [...candidates.values()].map(({ label, description, state, args }) => ({
     label: inert(label),
     description: inert(description),
     iconPath: stateIcon(state),
     args,
   }));
+  if (!items.length) void notify("info", `“${title}” doesn't apply to anything now.`, []);
+  if (items.length < 2) return items[0]?.args;
   return (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.args;
+}
+
+function accepted(operation: OperationInfo, args: Args): Args {
+  const { properties } = schemaOf(operation);
+  return Object.fromEntries(Object.entries(args).filter(([name]) => name in properties));
 }
 
 async function confirmed({ binding, title }: OperationInfo): Promise<boolean> {

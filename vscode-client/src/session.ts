@@ -41,6 +41,7 @@ export class Session implements vscode.Disposable {
 
   private link?: Link;
   private connecting?: Promise<void>;
+  private locating?: Promise<ServerStatus>;
   private socketWatcher?: vscode.Disposable;
   private toldToStop = false;
   private disposed = false;
@@ -141,7 +142,10 @@ export class Session implements vscode.Disposable {
   }
 
   private async locate(program: string): Promise<ServerStatus> {
-    const status = (this.status = await serverStatus(program, this.folder.uri.fsPath));
+    this.locating ??= serverStatus(program, this.folder.uri.fsPath).finally(
+      () => (this.locating = undefined),
+    );
+    const status = (this.status = await this.locating);
     if (!this.socketWatcher) {
       // A server that the command line or an agent starts shows up without being asked for.
       const socket = new vscode.RelativePattern(

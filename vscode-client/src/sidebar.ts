@@ -7,7 +7,7 @@ import { CardTree } from "./tree";
 const PILL_ICONS: Record<Pill["state"], string> = {
   attention: "bell-dot",
   waiting: "watch",
-  running: "sync~spin",
+  running: "sync",
   idle: "pass",
 };
 const LONGEST_PILL = 60;

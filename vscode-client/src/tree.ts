@@ -11,7 +11,6 @@ const LEAD_IN = 5;
 export class Row {
   constructor(
     readonly session: Session,
-    readonly card: string,
     readonly node: Node,
   ) {}
 }
@@ -59,7 +58,7 @@ export class CardTree implements vscode.TreeDataProvider<Element> {
         drawn.add(node.id);
         const key = keyOf(session, node.parent);
         const siblings = this.children.get(key) ?? [];
-        siblings.push(new Row(session, this.card, node));
+        siblings.push(new Row(session, node));
         this.children.set(key, siblings);
       }
     }
@@ -100,10 +99,7 @@ export class CardTree implements vscode.TreeDataProvider<Element> {
     const { session, node } = element;
     const children = this.children.get(keyOf(session, node.id)) ?? [];
     const urgent = children.some((child) => child.node.attention);
-    const isFirstRoot = this.children.get(keyOf(session, null))?.[0]?.node.id === node.id;
-    const open =
-      urgent ||
-      (node.parent === null && (this.card === "progress" ? isFirstRoot || !node.finished : !node.finished));
+    const open = urgent || (node.parent === null && !node.finished);
     return {
       // The editor keeps a row's folding by its id, and what needs the user must not stay folded away.
       id: keyOf(session, node.id) + (urgent ? "!" : ""),
