@@ -71,6 +71,6 @@ def _own_work(state: State, chat: Chat) -> str:
 
 
 def _loop(loop: Loop) -> str:
-    tasks = f"{len(loop.plan.having('completed'))} of {count(len(loop.plan.tasks), 'task')} completed"
+    tasks = f"{len([*loop.plan.having('completed')])} of {count(len(loop.plan.tasks), 'task')} completed"
     goal, verify = one_line(loop.spec.goal), one_line(loop.spec.verify_command)
     return f"- Loop {loop.id} ({loop.outcome or 'armed'}; {tasks}; verify `{verify}`): {goal}"

@@ -82,6 +82,9 @@ class Conversation:
                         break
         except (AgentError, Refusal) as error:
             await self.pause(f"Its agent can't start: {one_line(str(error), 500)}")
+        except Exception:  # or its agent would be started again and again
+            await self.pause(f"Loopd has a fault. Details: {self._engine.state_dir}/server.log")
+            raise
         finally:
             self.run = None
 
