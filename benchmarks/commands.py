@@ -27,7 +27,7 @@ from tests.support.server import Loopd
 MB = 10**6
 LAST_LINE = "the very last line"
 KEYSTROKES = 500
-PATTERNS = ["very last", "^the .* line$", "FATAL|panic|very last", r"took [0-9]{5}ms|last line"]
+PATTERNS = ["very last", "^the .* line$", "FATAL|panic|very last", "(FATAL|very) last", "[a-z]+ last l"]
 
 
 class Client:
@@ -43,7 +43,7 @@ class Client:
 
     def body(self):
         while (body := self._frames.next()) is None:
-            data = os.read(self.process.stdout.fileno(), 2**18)
+            data = os.read(self.process.stdout.fileno(), 2**16)
             assert data, "the server hung up"
             self._frames.feed(data)
         return body

@@ -128,17 +128,39 @@ async def test_a_cancelled_search_stops_reading(log_of):
     assert len(reads) == 1
 
 
-SYNTAX = r"a b ab é . \. \w \s \b \B ^ $ \A \z | * + ? {2} {1,} { } ( ) (?: (?i) [ab] [^a] []a] [[:alpha:]]"
+SYNTAX = (
+    r"a b ab aab é . \. \w \s \b \B ^ $ \A \z | * + ? {2} {1,} { } ( ) (?: (?i) [ab] [^a] []a] [[:alpha:]]"
+)
 SYNTAX += r" \pL \p{Ll} \x61 \x{e9} \141 \Qa.\E \Q (?P<n> -"
-OUTPUT = ["a", "b", "A", "é", ".", " ", "{", "}", "\r", "\n", "\x1b[1m", "\x1b]0;a\x07", "\x1b(B"]
+OUTPUT = [
+    "a",
+    "b",
+    "aa",
+    "aab",
+    "A",
+    "é",
+    ".",
+    " ",
+    "{",
+    "}",
+    "\r",
+    "\n",
+    "\x1b[1m",
+    "\x1b]0;a\x07",
+    "\x1b(B",
+]
 
 
-@settings(max_examples=600, deadline=None, database=None, derandomize=True)
+@settings(max_examples=1000, deadline=None, database=None, derandomize=True)
 @given(
     st.lists(st.sampled_from(SYNTAX.split()), min_size=1, max_size=5).map("".join),
     st.lists(st.lists(st.sampled_from(OUTPUT), max_size=8).map("".join), min_size=5, max_size=5),
 )
 @example("^ab|ba$", ["x\rb\x1b[1ma\r\n"])
+@example("abcd?|x(yzw)*|[(]efg{0}", ["abc", "x", "(ef"])
+@example("(abc|d)efg", ["defg"])
+@example("x(?i)y|abc", ["ABC"])
+@example(r"\d+ a\.bc", ["1 a\x1b[1m.b\x1b[0mc"])
 @example("a{2}", ["a\x1b[1ma"])
 def test_the_sieve_never_hides_a_match(source, outputs):
     try:

@@ -11,16 +11,19 @@ _CHUNK = 2**18
 def relay(link: socket.socket) -> None:
     """Returns as soon as the server hangs up, which it does when the editor has gone."""
 
+    # Buffers are reused: allocating one this large costs a keystroke several system calls.
+    incoming, outgoing = memoryview(bytearray(_CHUNK)), memoryview(bytearray(_CHUNK))
+
     def send_input() -> None:
         with contextlib.suppress(OSError):
-            while data := os.read(0, _CHUNK):
-                link.sendall(data)
+            while size := os.readv(0, [incoming]):
+                link.sendall(incoming[:size])
         with contextlib.suppress(OSError):
             link.shutdown(socket.SHUT_WR)
 
     threading.Thread(target=send_input, daemon=True).start()
     with contextlib.suppress(OSError):
-        while data := link.recv(_CHUNK):
-            rest = memoryview(data)
+        while size := link.recv_into(outgoing):
+            rest = outgoing[:size]
             while rest:
                 rest = rest[os.write(1, rest) :]

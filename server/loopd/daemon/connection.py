@@ -30,6 +30,7 @@ from loopd.protocol.rows import Notification
 
 MOST_MESSAGE_BYTES = 32 * 2**20
 MOST_OPEN_REQUESTS = 256
+_READ_BYTES = 2**16
 _PAUSE_READING_BYTES = 16 * 2**20
 _HANG_UP_BYTES = 128 * 2**20
 _LAST_ANSWERS_SECONDS = 0.5
@@ -57,6 +58,8 @@ class Connection:
         self.stop_server = stop_server
         self._call = Call(engine, caller, self)
         self._writer = writer
+        # asyncio allocates this much for each read. Its default makes malloc map memory for every keystroke.
+        writer.transport.max_size = _READ_BYTES  # type: ignore[attr-defined]
         self._jobs = Jobs()
         self._pushes: dict[Hashable, asyncio.Task[None]] = {}
         self._requests: set[asyncio.Task[Any]] = set()
@@ -74,7 +77,7 @@ class Connection:
     async def serve(self, reader: asyncio.StreamReader) -> None:
         frames = Frames(MOST_MESSAGE_BYTES)
         try:
-            while data := await reader.read(2**18):
+            while data := await reader.read(_READ_BYTES):
                 frames.feed(data)
                 while (body := frames.next()) is not None:
                     self._receive(body)

@@ -24,7 +24,11 @@ _TOKEN = re.compile(
 _OPERATOR = re.compile(r"[(|)*+?]|\{[0-9]")
 _ASSERTIONS = frozenset({"^", "$", r"\b", r"\B"})
 _TEXT_ANCHORS = {r"\A": "^", r"\z": "$"}
-_MOST_SEPARATE_BRANCHES = 4
+_LITERAL = re.compile(r"[^\\.\[^$(|)*+?{]|\\[^\w]")
+_QUANTIFIER = re.compile(r"[*+?]|\{[0-9]")
+_MOST_WORDS = 4
+_SHORTEST_WORD = 3
+_RAREST_FIRST = "vkwybfgpmucdhlrsnioate9876543210-/:. "
 
 
 class Pattern:
@@ -48,44 +52,34 @@ class Pattern:
     def may_occur_in(self, raw: bytes) -> bool:
         """Never wrongly false. It rules most output out without the cost of cleaning it first."""
         sieves = self._sieves_for_escapes if b"\x1b" in raw else self._sieves
-        return not sieves or any(sieve.search(raw) for sieve in sieves)
+        return all(any(choice.search(raw) for choice in sieve) for sieve in sieves)
 
     @cached_property
-    def _sieves(self) -> list[Any]:
+    def _sieves(self) -> list[list[Any]]:
         return self._make_sieves("{}")
 
     @cached_property
-    def _sieves_for_escapes(self) -> list[Any]:
+    def _sieves_for_escapes(self) -> list[list[Any]]:
         return self._make_sieves(f"(?:{{}}(?:{ESCAPES.pattern})*)")
 
-    def _make_sieves(self, character: str) -> list[Any]:
-        """The pattern without its assertions, and with each of its characters put into a template."""
+    def _make_sieves(self, character: str) -> list[list[Any]]:
+        """First the words that a match needs, which RE2 races to; then the pattern without its assertions.
+
+        Each character is put into the template.
+        """
 
         def loosened(token: str) -> str:
             if token in _ASSERTIONS:
                 return "(?:)"
             return token if _OPERATOR.match(token) else character.replace("{}", token, 1)
 
+        words = _needed_words(self._tokens)
+        worthwhile = all(words) and len(words) <= (_MOST_WORDS if self._options.case_sensitive else 1)
+        sieves = [words, [self._tokens]] if worthwhile else [[self._tokens]]
         try:
-            return [self._compile(list(map(loosened, branch))) for branch in self._branches()]
+            return [[self._compile(list(map(loosened, choice))) for choice in sieve] for sieve in sieves]
         except re2.error:  # it grew too large
             return []
-
-    def _branches(self) -> list[list[str]]:
-        """RE2 races to a literal start, but walks through a choice of them: `A|B` is quicker as two."""
-        branches: list[list[str]] = [[]]
-        for token in self._tokens:
-            if token == "|":
-                branches.append([])
-            elif branches[-1] or token not in _ASSERTIONS:
-                branches[-1].append(token)
-        separable = (
-            self._options.case_sensitive
-            and len(branches) <= _MOST_SEPARATE_BRANCHES
-            and not any(token.startswith("(") for token in self._tokens)
-            and all(len(branch) > 1 and "".join(branch[:2]).isalnum() for branch in branches)
-        )
-        return branches if separable else [self._tokens]
 
     def _compile(self, tokens: list[str]) -> Any:
         return re2.compile("".join(tokens).encode(), self._options)
@@ -97,3 +91,26 @@ def _tokens(source: str) -> Iterator[str]:
             yield _TEXT_ANCHORS.get(token[0], token[0])
         else:
             yield from map(re2.escape, token["quoted"])
+
+
+def _needed_words(tokens: list[str]) -> list[list[str]]:
+    """For each outermost alternative, characters that all its matches have in a row; perhaps none."""
+    if any(token.startswith("(?") and token.endswith(")") for token in tokens):
+        return [[]]  # flags change what the characters mean
+    branches: list[list[list[str]]] = [[[]]]
+    depth = 0
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+        depth += token.startswith("(") - (token == ")")
+        if depth == 0 and token == "|":
+            branches.append([[]])
+        elif depth == 0 and _LITERAL.fullmatch(token) and not _QUANTIFIER.match(following):
+            branches[-1][-1].append(token)
+        else:
+            branches[-1].append([])
+    return [_from_rarest(max(runs, key=len)) for runs in branches]
+
+
+def _from_rarest(word: list[str]) -> list[str]:
+    """RE2 stops at each place that has a word's first character."""
+    endings = [word[start:] for start in range(min(len(word) - _SHORTEST_WORD + 1, len(_RAREST_FIRST)))]
+    return min(endings, key=lambda ending: _RAREST_FIRST.find(ending[0][-1]), default=[])
