@@ -1,7 +1,5 @@
 """Driving goals through the real server, with a scripted ACP agent."""
 
-import itertools
-
 from tests.support.fake_agent import FakeAgent
 
 SAY = {"say": "That is all for now."}
@@ -10,7 +8,19 @@ FIX = {"write": {"done.txt": "yes\n"}}
 COMPLETE = {"call": "complete_goal", "with": {"summary": "Made the file.", "evidence": "It is there."}}
 REPORT = {"call": "report_goal_progress", "with": {"summary": "Looked around.", "next": "Write it."}}
 CHECK = "test -f done.txt || { echo 'done.txt is missing' >&2; exit 7; }"
-_numbers = itertools.count(1)
+WAKE = "## THE WAIT IS OVER"
+
+
+def awaiting(line, **options):
+    """A worker that starts a command and waits for it; it hangs in any later turn."""
+    return f"""
+def turn(prompt, agent):
+    if "Turns used, with this one: 1 " not in prompt:
+        return [{HANG!r}]
+    command = {{"command": "sh", "args": ["-c", {line!r}]}}
+    started = agent.do({{"call": "loopd_command_start", "with": command}})
+    return [{{"call": "loopd_command_await", "with": {{"command_id": started["command_id"], **{options!r}}}}}]
+"""
 
 
 class Bench:
@@ -18,12 +28,21 @@ class Bench:
 
     def __init__(self, loopd, repo, scratch):
         self.loopd, self.repo, self.scratch = loopd, repo, scratch
+        self._unused = {
+            name: FakeAgent(scratch, name=name) for name in ("fake5", "fake4", "fake3", "fake2", "fake1")
+        }
+        loopd.configure(agents={name: fake.settings for name, fake in self._unused.items()})
 
     def agent(self, *turns, **script):
-        name = f"fake{next(_numbers)}"
-        fake = FakeAgent(self.scratch, name=name, turns=list(turns), **script)
+        name, fake = self._unused.popitem()
         fake.name = name
-        self.loopd.configure(agents={name: fake.settings})
+        fake.script(turns=list(turns), **script)
+        return fake
+
+    def python_agent(self, source):
+        fake = FakeAgent(self.scratch, name="coded", python=source)
+        fake.name = "coded"
+        self.loopd.configure(agents={"coded": fake.settings})
         return fake
 
     def arguments(self, **arguments):

@@ -136,8 +136,7 @@ async def open_progress(call: Call, params: GoalParams) -> rows.FileLocation:
 @handles(rows.SEND_INPUT)
 async def send_input(call: Call, params: rows.InputParams) -> rows.InputResult:
     result = await _change(call, params, lambda goal: steering.send(goal, params.message), "has your words")
-    queued = result.goal.status != "active" or bool(result.goal.runtime.missing_keys)
-    queued &= params.message in result.goal.pending_inbox
+    queued = params.message in result.goal.pending_inbox
     message = "Queued: the worker gets it when the goal goes on." if queued else result.message
     return rows.InputResult(message=message, goal=result.goal, queued=queued)
 

@@ -152,7 +152,7 @@ class InputParams(GoalParams):
 
 class InputResult(GoalResult):
     queued: bool
-    """True when it must wait until the goal is active again."""
+    """True when it must wait: until the goal is active again, or its checks have run."""
 
 
 class ForceCompleteParams(GoalParams):

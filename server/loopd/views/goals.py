@@ -101,6 +101,7 @@ def _badges(state: State, goal: Goal) -> str:
     return joined(
         [
             _doing(state, goal),
+            "worker finishing" if goal.turn and goal.status != "active" else None,
             "✋ MANUAL" if goal.manual and unfinished else None,
             "stuck" if goal.stuck and unfinished else None,
             "worker aborted" if goal.just_aborted and unfinished else None,

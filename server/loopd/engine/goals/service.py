@@ -13,6 +13,7 @@ from loopd.domain.goals.lifecycle import UNDER_WAY
 from loopd.domain.goals.model import Await, Goal, Goals, Proposal, goal_in
 from loopd.domain.goals.outcomes import notice
 from loopd.domain.goals.steering import halt
+from loopd.domain.goals.turns import turn_due
 from loopd.domain.state import Event, State
 from loopd.engine.commands.service import CommandService
 from loopd.engine.core import Engine, Service
@@ -75,12 +76,15 @@ class GoalService(Service):
             yield
 
     async def change(self, goal: Goal, decide: Decide, *, keys_from: Mapping[str, str] | None = None) -> None:
-        """Returns when a turn or check that the change ends is gone, with its processes."""
+        """Returns when a turn or check that the change ends is gone, and one that it asks for has begun."""
         await self.engine.journal.transact(
             lambda state: [*decide(state), *(() if keys_from is None else self._adopt_keys(goal, keys_from))]
         )
         if (turn := goal.turn) and turn.ending in ("interrupt", "abort"):
             await self.engine.journal.until(lambda: goal.turn is not turn)
+        await self.engine.journal.until(
+            lambda: not (goal.wanted and turn_due(self.engine.state, goal, self.engine.clock.now()))
+        )
         if not needs_driver(goal):
             await self.engine.jobs.join(("goal checks", goal.id))
             await self.engine.jobs.join(("goal", goal.id))

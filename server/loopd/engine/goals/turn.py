@@ -53,13 +53,19 @@ class TurnRunner:
             if run := self._worker.run:
                 facts.last_activity_at = run.last_activity_at
                 await run.calls.close()  # a question that outlived its turn has nobody to answer to
-            stopped = self._goal.status != "active" or self._turn.ending == "abort"
-            if stopped or facts.result.fault or not facts.prompted or not self._process_is_sound:
+            if not self._keeps_process():
                 await self._worker.close()
         news = await self._take_stock() if facts.prompted else []
         await engine.journal.transact(
             lambda state: [*end_turn(state, self._goal, facts, engine.clock.now()), *news]
         )
+
+    def _keeps_process(self) -> bool:
+        """Only after a turn that ended in good order. A new process is the cure for most faults."""
+        facts, ending = self._facts, self._turn.ending
+        interrupted = ending == "interrupt" and facts.prompted and facts.result.status == "cancelled"
+        orderly = (facts.result.status == "finished" and ending != "abort") or interrupted
+        return orderly and self._process_is_sound and self._goal.status == "active"
 
     async def _work(self) -> None:
         goal, facts = self._goal, self._facts
