@@ -28,6 +28,7 @@ LIMIT = Fault(kind="rate_limit", message="Slow down")
         (-32000, "Authentication required", None, "auth", None),
         (-32000, "Please log in", None, "auth", None),
         (401, '{"error": {"message": "no entry"}}', None, "auth", None),
+        (500, "The model `x` does not exist", None, "unknown_model", None),
         (400, "API key not valid", None, "auth", None),
         (-32603, "Internal error: Incorrect API key provided", None, "auth", None),
         (-32603, "Internal error", {"errorKind": "model_not_found"}, "unknown_model", None),

@@ -13,7 +13,7 @@ from tests.support.model import Reply, ScriptedModel, ToolCall, in_order
 from tests.support.repos import make_repo, write
 
 pytestmark = pytest.mark.offline
-# Left to `make test-agents`: the loop and goal tests already drive OpenCode and builtin in every run.
+# Left to `make test-agents`: the loop tests already drive OpenCode and builtin in every run.
 ON_REQUEST = [pytest.param(name, marks=pytest.mark.all_agents) for name in REAL_AGENTS]
 
 PERMISSIVE_SETTINGS = {
@@ -179,3 +179,11 @@ async def test_a_question_outlasts_the_agents_timeout_for_tools(start, model, to
     tools.answered.set()
     await turn
     assert "Which?" in model.calls[-1].results[0].text
+
+
+@pytest.mark.all_agents
+@pytest.mark.parametrize("name", ["opencode", "claude"])
+async def test_a_rate_limit_without_a_time_ends_the_turn_and_none_is_invented(start, model):
+    model.script = in_order(Reply("Not now", status=429))
+    fault = (await (await start()).prompt("Work.")).fault
+    assert (fault.kind, fault.retry_after) == ("rate_limit", None)

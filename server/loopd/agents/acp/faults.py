@@ -37,8 +37,9 @@ def classify(message: str, status: Any = None, *, retry_after: float | None = No
     if not 400 <= (number(status) or 0) < 600:
         status = int(found[1]) if (found := _STATUS.search(message)) else 0
     kind = _BY_STATUS.get(status) or _kind_in(hint) or _kind_in(message) or "passing"
-    if status >= 500 and kind != "rate_limit":
-        kind = "passing"  # the provider's own trouble, whatever its words are about
+    # The provider's own trouble, whatever its words are about. Not 500, which Gemini gives any error.
+    if status > 500 and kind != "rate_limit":
+        kind = "passing"
     if retry_after is None and (delay := _RETRY_AFTER.search(message)):
         retry_after = float(delay[1]) * _SECONDS[delay[2].lower()]
     return Fault(kind=kind, message=message or "the agent gave no reason", retry_after=retry_after)
