@@ -155,7 +155,9 @@ class Loopd:
     def configure(self, **settings):
         for key, value in settings.items():
             self._config[key] = self._config.get(key, {}) | value if isinstance(value, dict) else value
-        (self.loopd_home / "config.toml").write_text(tomlkit.dumps(self._config))
+        draft = self.loopd_home / "config.draft"
+        draft.write_text(tomlkit.dumps(self._config))
+        draft.replace(self.loopd_home / "config.toml")
 
     def start(self, *args, cwd=None, env=None, **options):
         pipes = {

@@ -165,7 +165,9 @@ class Connection:
             self._shut_down |= method == types.SHUTDOWN
             known = protocol.get_message_type(method) is not None
             try:
-                if known:
+                if known and request_id is not None and protocol.get_result_type(method) is None:
+                    self._fail(request_id, types.ErrorCodes.InvalidRequest, f"{method} is a notification.")
+                elif known:
                     protocol.handle_message(protocol.structure_message(message | {"jsonrpc": "2.0"}))
                 elif request_id is not None:
                     self._fail(request_id, types.ErrorCodes.MethodNotFound, f"Method Not Found: {method}")

@@ -70,7 +70,9 @@ def _sources(call: Call) -> list[tuple[str, Sequence[Problem] | Sequence[Finding
             sources.append((loop.site.workdir, latest.reading.problems))
     past = loops.by_id.keys() - {loop.id for loop in current}
     return sources + [
-        (reviews.checkouts[key], found) for key, found in reviews.findings.items() if key not in past
+        (reviews.checkouts[key], found)
+        for key, found in reviews.findings.items()
+        if found and key not in past
     ]
 
 

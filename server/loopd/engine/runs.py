@@ -50,6 +50,8 @@ class RunRequest:
     read_only: bool = False
     session_id: str | None = None
     files: Sequence[str] = ()
+    forbids: Callable[[], bool] = bool
+    """Asked at each permission request; true answers no without asking the user."""
 
 
 class Run:
@@ -125,6 +127,9 @@ class Run:
             self._questions_open -= 1
             self._renew()
 
+    def over_budget(self) -> str | None:
+        return self.request.budget().spent_by(self._spent_before + self.usage)
+
     def note(self, text: str) -> None:
         self.said(TranscriptEntry(role="host", content=text))
 
@@ -151,6 +156,8 @@ class Run:
         self._alarm.set()
 
     async def permit(self, request: str) -> bool:
+        if self.request.forbids():
+            return False
         if not self._engine.service(Runs).asks_permission(self.request):
             return True
         return is_consent(await self.ask(request, (YES, NO), "permission"))
@@ -164,7 +171,7 @@ class Run:
         """Returns when the turn has ended or must be ended."""
         now = asyncio.get_running_loop().time
         while not prompting.done():
-            if reason := self.request.budget().spent_by(self._spent_before + self.usage):
+            if reason := self.over_budget():
                 self.note(f"Stopped in mid-turn: {reason}.")
                 return None
             if self._questions_open:

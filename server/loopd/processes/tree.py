@@ -92,7 +92,8 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 def _send(processes: set[psutil.Process], *signals: signal.Signals) -> None:
-    for process in processes:
+    # Parents first: a shell that outlived its child by an instant would start its next command.
+    for process in sorted(processes, key=lambda process: (process.create_time(), process.pid)):
         for number in signals:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(number)

@@ -15,11 +15,13 @@ _INTRODUCTION = """\
 
 Every operation has a tool name, for MCP and `loopd call`, and an LSP method whose params are the tool's
 arguments. `loopd/call` takes `{tool, arguments}` and calls any of them. The result is the same everywhere:
-`{ok: true, ...}` or `{ok: false, errorCode, message}`. A refusal may carry `offers`, each a `{title, tool, args}`
-that gets past it. Over MCP alone, a call that takes more than 45 s answers `{ok: true, pending: true}`.
+`{ok: true, ...}` or `{ok: false, errorCode, message}`. A refusal may carry `offers`, each a
+`{title, tool, args}` that gets past it. Over MCP alone, a call that takes more than 45 s answers
+`{ok: true, pending: true}`.
 
-Start `loopd lsp` in the project's folder and send the usual `initialize`. The server also publishes diagnostics,
-answers `textDocument/codeAction`, and takes `textDocument/didSave` as the sign that a change is the user's.
+Start `loopd lsp` in the project's folder and send the usual `initialize`. The server also publishes
+diagnostics, answers `textDocument/codeAction`, and takes `textDocument/didSave` as the sign that a change
+is the user's.
 
 | Role | Who has it |
 |---|---|

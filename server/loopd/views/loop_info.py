@@ -96,7 +96,7 @@ def done_of_total(loop: Loop) -> tuple[int, int]:
 
 
 def sparkline(curve: list[int], width: int = 12) -> str:
-    if len(curve) < 2 or not max(curve):
+    if len(set(curve)) < 2:
         return ""
     if len(curve) > width:
         curve = [curve[round(step * (len(curve) - 1) / (width - 1))] for step in range(width)]

@@ -83,6 +83,7 @@ def _loop_node(loop: Loop) -> Node:
         state=node_state,
         tooltip="\n".join(details),
         actions=actions + ["clear_loop"] * (not loop.armed),
+        open="get_loop_transcript" if loop.armed and loop.last_run else "get_loop_report",
         args={"loop_id": loop.id},
         attention=_needs_user(loop),
     )

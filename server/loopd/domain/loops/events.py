@@ -93,7 +93,8 @@ class LoopResumed(LoopEvent):
     def apply(self, state: State) -> None:
         super().apply(state)
         loops = state.of(Loops).by_id
-        loops[self.loop_id] = loops.pop(self.loop_id)
+        if self.loop_id in loops:
+            loops[self.loop_id] = loops.pop(self.loop_id)
 
     def change(self, loop: Loop) -> None:
         loop.site, loop.stale, loop.reason, loop.cleared = self.site, True, "", False

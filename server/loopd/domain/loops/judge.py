@@ -22,6 +22,8 @@ class Evidence:
     """None when only `task_verify` ran, or nothing did."""
     problems: ProblemCounts = field(default_factory=dict)
     crashed: bool = False
+    raised: bool = False
+    """The output has a traceback: a failing check, or a checker script that died."""
     masked: bool = False
     open_findings: Sequence[Finding] = ()
     new_findings: Sequence[Finding] = ()
@@ -51,7 +53,8 @@ def trusted_problems(loop: Loop, evidence: Evidence) -> ProblemCounts | None:
     broke_a_file = (
         evidence.masked and not loop.masked and not evidence.problems.keys().isdisjoint(evidence.touched)
     )
-    if evidence.crashed or fails_differently or broke_a_file:
+    died = evidence.raised and not evidence.problems and not loop.problems.keys() <= set(evidence.touched)
+    if evidence.crashed or fails_differently or died or broke_a_file:
         return None if loop.verdict else evidence.problems
     return evidence.problems
 

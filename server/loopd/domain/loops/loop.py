@@ -69,6 +69,8 @@ class Site(BaseModel, frozen=True):
     base_tree: str | None = None
     """The tree at arming; None outside git."""
     problem_files: list[str] = Field(default_factory=list)
+    only_problems: list[str] = Field(default_factory=list)
+    """Those in which every line had one, so that the fix may leave nothing."""
     isolated: bool = False
 
 
@@ -195,8 +197,13 @@ class Loops(Section):
     by_id: dict[str, Loop] = Field(default_factory=dict)
     """Oldest first; resuming moves one to the end."""
 
-    def armed(self) -> list[Loop]:
-        return [loop for loop in self.by_id.values() if loop.armed]
+    def at_work(self) -> list[Loop]:
+        """Armed, or stopped with a worker whose end is not recorded yet."""
+        return [
+            loop
+            for loop in self.by_id.values()
+            if loop.armed or any(attempt.ending is None for attempt in loop.attempts.values())
+        ]
 
     def current(self) -> list[Loop]:
         """The latest loop of each checkout, newest first."""
@@ -208,4 +215,4 @@ class Loops(Section):
         ]
 
     def writers(self) -> Iterable[Writer]:
-        return [Writer(loop.id, loop.site.checkout, f"The loop {loop.id}") for loop in self.armed()]
+        return [Writer(loop.id, loop.site.checkout, f"The loop {loop.id}") for loop in self.at_work()]

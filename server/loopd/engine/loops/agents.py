@@ -41,6 +41,9 @@ class _Turn:
             async with self._context.engine.service(Runs).open(request) as run:
                 try:
                     self.result = await run.turn(prompt)
+                    if self.result.status == "cancelled" and not run.over_budget():
+                        fault = Fault(kind="passing", message="the agent cancelled its own turn")
+                        self.result = TurnResult(status="failed", fault=fault)
                 finally:
                     self.usage = run.usage
         except AgentError as error:

@@ -1,6 +1,8 @@
 """Arming a loop: every refusal first, then one transaction."""
 
 import asyncio
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -150,6 +152,9 @@ async def _verify_and_commit(engine: Engine, caller: Caller, params: SetupParams
         branch=(await checkout.head()).branch if checkout else None,
         base_tree=checked.verdict.tree,
         problem_files=sorted((workdir / path).relative_to(root).as_posix() for path in checked.problems),
+        only_problems=[
+            (workdir / path).relative_to(root).as_posix() for path in _only_problems(workdir, checked)
+        ],
         isolated=params.isolate,
     )
     guarded = []
@@ -189,6 +194,17 @@ async def _verify_and_commit(engine: Engine, caller: Caller, params: SetupParams
         return dropped + events
 
     await engine.journal.transact(commit)
+
+
+def _only_problems(workdir: Path, checked: Checked) -> Iterator[str]:
+    flagged = {(problem.path, problem.line) for problem in checked.reading.problems}
+    for path in checked.problems:
+        with contextlib.suppress(OSError), (workdir / path).open("rb") as file:
+            code = (
+                number for number, line in enumerate(file, 1) if line.strip()[:1] not in (b"", b"#", b"/")
+            )
+            if all((path, number) in flagged for number in code):
+                yield path
 
 
 def _require_useful(checked: Checked, params: SetupParams, draft: _Draft) -> None:

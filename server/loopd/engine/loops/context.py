@@ -78,12 +78,12 @@ class LoopContext:
 def policy_for(spec: Spec, site: Site, discovered: Iterable[str] = ()) -> Policy:
     """`discovered` are files in the workdir whose problems came to light after arming."""
     folder = Path(site.workdir).relative_to(site.checkout).as_posix()
+    later = frozenset(posixpath.normpath(f"{folder}/{path}") for path in discovered)
     return Policy(
         commands=tuple(filter(None, (spec.verify_command, spec.task_verify))),
         folder="" if folder == "." else folder,
         protect=tuple(spec.protect),
         allow=tuple(spec.allow),
-        problem_files=frozenset(
-            [*site.problem_files, *(posixpath.normpath(f"{folder}/{path}") for path in discovered)]
-        ),
+        problem_files=later.union(site.problem_files),
+        may_be_emptied=later.difference(site.problem_files).union(site.only_problems),
     )

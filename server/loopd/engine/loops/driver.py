@@ -21,6 +21,7 @@ from loopd.engine.loops.agents import ask_planner, end_orphan, work
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.examine import examine
 from loopd.engine.loops.pool import Pool
+from loopd.engine.racing import first_of
 from loopd.processes.tree import finish_despite_cancellation
 
 log = logging.getLogger(__name__)
@@ -70,6 +71,8 @@ class Driver:
                 await end_orphan(self._context, attempt)
         if loop.planner_run:
             await journal.commit(PlannerEnded(loop_id=loop.id))
+        if not loop.armed:
+            return
         if missing := loop.spec.env.missing_from(self._context.env):
             await self._wait_for_keys(missing)
         elif loop.wait and loop.wait.cause == "missing_key":
@@ -144,27 +147,28 @@ class Driver:
         await self._reap()
 
     async def _reap(self) -> None:
+        failure = None
         for run_id, worker in list(self._workers.items()):
             if worker.done():
                 del self._workers[run_id]
-                if not worker.cancelled():
-                    worker.result()
+                if not worker.cancelled() and (error := worker.exception()):
+                    failure = error
+                    continue
                 if (attempt := self._loop.attempts.get(run_id)) and attempt.ending is None:
                     await end_orphan(self._context, attempt)  # it was cancelled before it began
+        if failure is not None:
+            raise failure
 
     async def _sleep(self, step: steps.Sleep) -> None:
         journal, wait = self._engine.journal, self._loop.wait
         await journal.commit(self._time_worked())
-        self._changed.clear()
-        waits: list[asyncio.Task[object]] = [asyncio.create_task(self._changed.wait())]
+        waits = [journal.until(lambda: self._next_step(self._engine.state) != step)]
         if step.until is not None:
-            waits.append(asyncio.create_task(self._engine.clock.sleep_until(step.until)))
+            waits.append(self._engine.clock.sleep_until(step.until))
         try:
-            if self._next_step(self._engine.state) == step:
-                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            await first_of(*waits)
         finally:
             self._counted_until = self._now()
-            await cancel_and_wait(*waits)
         if step.until is not None and self._engine.clock.now() >= step.until:
             woken = LoopWaited(loop_id=self._loop.id, wait=None)
             await journal.transact(lambda _: [woken] if self._loop.wait is wait else [])

@@ -106,6 +106,7 @@ def _weigh(
     if checked is None:
         return evidence
     crashed, masked = checked.reading.crashed, checked.reading.masked
+    evidence = replace(evidence, raised="Traceback (most recent call last):" in checked.shell.output)
     return replace(
         evidence, verdict=checked.verdict, problems=checked.problems, crashed=crashed, masked=masked
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from loopd.domain.callers import Caller
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import LoopRespecified, LoopResumed, LoopWaited, TaskMoved
-from loopd.domain.loops.loop import Loop, Site, Spec
+from loopd.domain.loops.loop import Loop, Loops, Site, Spec
 from loopd.domain.review import FindingsChanged
 from loopd.domain.state import Event, State
 from loopd.engine.core import Engine
@@ -33,7 +33,7 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
     spec = adjusted_spec(loop.spec, params, caller, engine.config(Path(loop.site.checkout)), env)
     site, reviewed = loop.site, None
     if not loop.armed:
-        engine.state.require_free(site.checkout)
+        engine.state.require_free(site.checkout, loop.id)
         await engine.jobs.join(loop.id)
         if bench.checkout:
             head = await bench.checkout.head()
@@ -42,9 +42,11 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
             reviewed = await _review_outside_changes(context, caller, spec, site)
 
     def decide(state: State) -> list[Event]:
+        if loop.id not in state.of(Loops).by_id:
+            raise Refusal("not_found", f"The loop {loop.id} was removed.")
         events: list[Event] = [LoopRespecified(loop_id=loop.id, spec=spec)]
         if not loop.armed:
-            state.require_free(site.checkout)
+            state.require_free(site.checkout, loop.id)
             bench.forget_results()
             events += [LoopResumed(loop_id=loop.id, site=site), *filter(None, [reviewed])]
             stuck = loop.plan.having("failed", "blocked")

@@ -40,16 +40,18 @@ class LoopService(Service):
         return bench.latest if bench else None
 
     def reconcile(self) -> None:
-        for loop in self.engine.state.of(Loops).armed():
+        for loop in self.engine.state.of(Loops).at_work():
             self.engine.jobs.ensure(loop.id, partial(self._drive, self.context(loop)), self.engine.reconcile)
 
     def busy(self) -> bool:
-        return bool(self.engine.state.of(Loops).armed())
+        return bool(self.engine.state.of(Loops).at_work())
 
     async def disarm(self, loop: Loop, reason: str) -> None:
         """Returns when its workers are gone."""
-        await self.engine.journal.transact(lambda state: stopping(state, loop, "stopped_by_user", reason))
-        await self.engine.jobs.cancel(loop.id)
+        if await self.engine.journal.transact(lambda state: stopping(state, loop, "stopped_by_user", reason)):
+            await self.engine.jobs.cancel(loop.id)
+        if not loop.armed:
+            await self.engine.jobs.join(loop.id)
 
     async def _drive(self, context: LoopContext) -> None:
         await Driver(context).drive()

@@ -25,6 +25,8 @@ class Policy:
     """Each is a kind of finding, a glob, or `kind:glob`."""
     problem_files: Collection[str] = ()
     """The files that had problems at arming, relative to the root."""
+    may_be_emptied: Collection[str] = ()
+    """Those of them that held nothing but problems, such as unused imports."""
 
 
 class Globs:

@@ -7,10 +7,11 @@ from pathlib import Path
 from lint import problems
 
 for path in map(Path, sys.argv[1:]):
-    lines = path.read_bytes().splitlines(keepends=True)
-    found = problems(ast.parse(b"".join(lines)))
-    for node, _, _, better in sorted(found, key=lambda each: -each[0].col_offset):
+    # One at a time, since a rewrite moves whatever follows it.
+    while found := next(problems(ast.parse(path.read_bytes())), None):
+        node, _, _, better = found
+        lines = path.read_bytes().splitlines(keepends=True)
         line = lines[node.lineno - 1]
         lines[node.lineno - 1] = line[: node.col_offset] + better.encode() + line[node.end_col_offset :]
-    path.write_bytes(b"".join(lines))
+        path.write_bytes(b"".join(lines))
     print("rewrote", path)

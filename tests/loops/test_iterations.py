@@ -1,0 +1,225 @@
+"""The four-row table, attempts, progress and limits, with real shells as workers."""
+
+import pytest
+
+from tests.support.loops import DO_TASK, FIX, LINT, bad_files, statuses
+from tests.support.server import Gate
+
+
+def test_problems_become_tasks_and_burn_down(project):
+    project.commit(bad_files(12, lines=2))
+    index = project.git("ls-files", "--stage")
+    loop = project.finish(worker=FIX)
+    assert (loop["outcome"], loop["iterations"], loop["problems"]) == ("goal_met", 3, [24, 14, 4, 0])
+    assert [len(task["files"]) for task in loop["tasks"]] == [5, 5, 2]
+    assert project.git("ls-files", "--stage") == index
+    assert project.git("show", f"{loop['passedTree']}:src/f00.txt") == "good\ngood"
+
+
+def test_needs_order_tasks_and_each_gets_its_own_worker(project):
+    tasks = [
+        {"id": "c", "title": "c", "needs": ["b"]},
+        {"id": "b", "title": "b", "needs": ["a"]},
+        {"id": "a", "title": "a"},
+    ]
+    loop = project.finish(
+        "test -f c", tasks=tasks, worker=f"{DO_TASK}; {project.counting('order', '$LOOPD_TASK_ID')}"
+    )
+    assert (loop["outcome"], project.lines("order")) == ("goal_met", ["a", "b", "c"])
+
+
+def test_green_with_work_left_is_too_weak_and_no_dead_end(project):
+    loop = project.finish("test -f a", tasks=["a", "b", "c"], worker=DO_TASK)
+    assert (loop["outcome"], statuses(loop)) == ("oracle_too_weak", ["completed", "pending", "pending"])
+    assert "stricter verify command" in loop["reason"]
+    assert "finish_plan" in loop["reason"]
+    assert statuses(project.resume(verify_command="test -f b")) == ["completed", "completed", "pending"]
+    assert project.resume(finish_plan=True)["outcome"] == "goal_met"
+
+
+def test_a_failed_attempt_goes_to_the_back_and_the_third_fails_the_task(project):
+    worker = f"""{project.counting("order", "$LOOPD_TASK_TITLE")}
+        test "$LOOPD_TASK_TITLE" = b || test -f ok || exit 3; {DO_TASK}"""
+    loop = project.finish("test -f a", tasks=["a", "b"], worker=worker)
+    assert project.lines("order") == ["a", "b", "a", "a"]
+    assert (loop["outcome"], statuses(loop)) == ("blocked", ["failed", "completed"])
+    assert loop["tasks"][0]["notes"] == ["The worker exited with 3."] * 3
+    assert "“a” failed 3 times" in loop["reason"]
+    project.write({"ok": ""})
+    assert project.resume()["outcome"] == "goal_met"
+
+
+def test_a_worker_that_only_asks_leaves_its_task_open_and_is_heard(project):
+    loop = project.finish("false", tasks=["a"], worker="echo 'Which database?'", max_iterations=1)
+    assert (loop["outcome"], statuses(loop)) == ("limit_reached", ["pending"])
+    assert any(
+        "Which database?" in node["label"] for node in project.client.subscribe().cards["tasks"].values()
+    )
+
+
+def test_reports_of_progress_without_change_stop_it_within_five(project):
+    loop = project.finish("false", tasks=list("abcdefgh"), worker="echo great progress")
+    assert (loop["outcome"], loop["iterations"]) == ("no_progress", 5)
+
+
+def test_a_tree_seen_before_is_no_progress(project):
+    loop = project.finish("false", worker="if test -f flip; then rm flip; else touch flip; fi")
+    assert (loop["outcome"], loop["iterations"]) == ("no_progress", 6)
+
+
+def test_endless_novelty_ends_at_fifty_but_real_progress_is_not_counted(project):
+    loop = project.finish("false", worker="echo x >> diary")
+    assert (loop["outcome"], loop["iterations"]) == ("limit_reached", 50)
+    project.commit(bad_files(1, lines=55))
+    loop = project.finish(worker="sed -i.bak 1d {files}; rm src/*.bak", force=True)
+    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 55)
+
+
+def test_a_hard_cap_holds_until_it_is_raised(project):
+    project.commit(bad_files(12))
+    assert project.finish(worker=FIX, max_iterations=1)["problems"] == [12, 7]
+    resumed = project.ok("resume_loop")
+    assert "cap of 1 iteration" in resumed["warnings"][0]
+    assert (project.end()["outcome"], project.end()["iterations"]) == ("limit_reached", 1)
+    assert project.resume(max_iterations=3)["outcome"] == "goal_met"
+
+
+def test_a_time_budget_ends_a_worker(project):
+    loop = project.finish("false", tasks=["a"], worker=Gate(project.scratch).wait, time_budget=0.5)
+    assert (loop["outcome"], statuses(loop), loop["tasks"][0]["attempts"]) == (
+        "limit_reached",
+        ["pending"],
+        0,
+    )
+
+
+def test_the_hint_comes_before_problems(project):
+    project.commit(bad_files(1))
+    worker = f'if test -z "$LOOPD_TASK_FILES"; then {DO_TASK}; else {FIX}; fi'
+    loop = project.finish(worker=worker, first_task_hint="start")
+    assert [task["title"] for task in loop["tasks"]] == ["start", "Fix 1 problem in src/f00.txt"]
+
+
+def test_problems_complete_whoever_fixed_them_and_reopen_when_they_return(project):
+    project.commit(bad_files(11))
+    relapse = (
+        f"case $LOOPD_TASK_ID in t2) echo BAD > src/f00.txt; sed -i.bak s/BAD/good/ src/f10.txt;; esac; {FIX}"
+    )
+    loop = project.finish(worker=relapse)
+    assert (loop["outcome"], loop["iterations"], loop["problems"]) == ("goal_met", 3, [11, 6, 1, 0])
+    assert loop["tasks"][0]["notes"] == ["Its problems came back."]
+
+
+def test_problems_that_a_tool_reveals_one_file_at_a_time_are_discoveries(project):
+    project.commit(bad_files(7, lines=2) | {"src/f00.txt": "BAD\n"})
+    loop = project.finish("for f in src/*; do grep -n BAD $f /dev/null && exit 1; done; exit 0", worker=FIX)
+    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 7)
+    assert not any(task["notes"] for task in loop["tasks"])
+
+
+def test_making_things_worse_is_a_failed_approach(project):
+    project.commit(bad_files(1))
+    loop = project.finish(worker="echo BAD >> src/f00.txt", max_iterations=1)
+    assert loop["tasks"][0]["notes"] == ["This change made things worse: 1 problem became 2."]
+
+
+@pytest.mark.parametrize(
+    "crash", ["exit 2", "kill -SEGV $$", "echo 'Traceback (most recent call last):'; exit 1"]
+)
+def test_a_count_that_falls_because_the_tool_crashed_is_not_progress(project, crash):
+    project.commit(bad_files(7))
+    loop = project.finish(f"if test -f poison; then {crash}; fi; {LINT}", worker="touch poison")
+    assert (loop["outcome"], loop["problems"]) == ("no_progress", [7])
+    assert "completed" not in statuses(loop)
+
+
+def test_a_count_that_rises_when_a_syntax_error_is_fixed_is_no_regression(project):
+    project.commit({"src/a.py": "import os\nimport re\nimport io\nimport sys\nx = 1\nbroken = = 1\n"})
+    worker = """if grep -q broken {files}; then sed -i.bak /broken/d {files}; rm src/*.bak
+        else ruff check --isolated -n --select F --fix {files}; fi"""
+    loop = project.finish("ruff check --isolated --no-cache --select F src", worker=worker)
+    assert loop["outcome"] == "goal_met"
+    assert loop["tasks"][0]["notes"] == []
+
+
+def test_task_verify_judges_tasks_and_the_full_command_runs_every_tenth(project):
+    titles = [f"n{number}" for number in range(12)]
+    verify = f"{project.counting('full')}; test -f n11"
+    loop = project.finish(
+        verify, tasks=titles, worker=DO_TASK, task_verify=project.counting("quick", "{files}")
+    )
+    assert (loop["outcome"], project.lines("quick"), len(project.lines("full"))) == ("goal_met", titles, 3)
+    loop = project.finish(
+        "false", tasks=["z"], worker=DO_TASK, task_verify="echo nope; false", max_attempts=1
+    )
+    assert loop["tasks"][0]["notes"] == ["The task's verify command exited with 1: nope"]
+
+
+@pytest.mark.parametrize(
+    ("worker", "outcome", "words"),
+    [
+        ("touch a; git add a; git commit -qm a", "goal_met", "passes"),
+        ("touch a; git switch -qc elsewhere-$$", "blocked", "The branch changed"),
+        (
+            'touch a; git rev-parse HEAD > "$(git rev-parse --git-dir)/MERGE_HEAD"',
+            "blocked",
+            "merge is under way",
+        ),
+        ("no-such-agent", "blocked", "no-such-agent"),
+    ],
+)
+def test_what_workers_may_do_to_git(project, worker, outcome, words):
+    loop = project.finish("test -f a", tasks=["a"], worker=worker)
+    assert (loop["outcome"], loop["iterations"], words in loop["reason"]) == (outcome, 1, True), loop[
+        "reason"
+    ]
+
+
+def test_the_prompt_is_bounded_and_names_the_log(project):
+    tasks = [f"task number {number}" for number in range(5000)]
+    verify = r"printf 'FIRST \377\n'; yes noise | head -c 2000000; echo LAST; false"
+    project.finish(verify, tasks=tasks, worker=f"cat > '{project.scratch}/prompt'", max_iterations=2)
+    prompt = (project.scratch / "prompt").read_text()
+    assert len(prompt) < 12_000
+    for part in ("Tidy up", "task number 1", "4,999 pending", "The worker changed nothing.", "FIRST", "LAST"):
+        assert part in prompt
+    log = next(word for word in prompt.split() if word.endswith(".log"))
+    with open(log) as file:
+        assert len(file.read()) > 2_000_000
+
+
+def test_stopping_ends_the_worker_and_keeps_the_card(project):
+    gate = Gate(project.scratch)
+    loop = project.arm("test -f a", tasks=["a"], worker=f"test -f a || {{ touch a; {gate.wait}; }}")
+    with gate.reached() as pipe:
+        stopped = project.ok("stop_loop")["loop"]
+        with pytest.raises(BrokenPipeError):
+            pipe.write(b"anyone there?")
+    assert (stopped["outcome"], statuses(stopped), stopped["tasks"][0]["attempts"]) == (
+        "stopped_by_user",
+        ["pending"],
+        0,
+    )
+    assert project.client.subscribe().cards["progress"][loop["id"]]["state"] == "stopped"
+    assert project.resume()["outcome"] == "goal_met"
+
+
+def test_the_user_edits_the_plan_while_it_runs(project):
+    gate = Gate(project.scratch)
+    project.arm(
+        "test -f renamed",
+        tasks=["slow"],
+        worker=f'test "$LOOPD_TASK_TITLE" != slow || {gate.wait}; {DO_TASK}',
+    )
+    with gate.reached():
+        added = project.ok("task_create", title="late", needs=["t1"])["task"]
+        assert (
+            project.refused("task_update", task_id="t1", needs=[added["id"]])["errorCode"] == "invalid_tasks"
+        )
+        assert project.refused("task_update", task_id="t9", status="pending")["errorCode"] == "not_found"
+        project.ok("task_update", task_id=added["id"], title="renamed")
+        assert project.ok("task_list", status="running")["counts"]["pending"] == 1
+        project.ok("task_drop", task_id="t1")
+        loop = project.end()
+    assert (loop["outcome"], statuses(loop)) == ("goal_met", ["dropped", "completed"])
+    assert not (project.folder / "slow").exists()
