@@ -1,0 +1,116 @@
+-- A tab's cards as lines of text.
+local looks = require("loopd.looks")
+local text = require("loopd.text")
+
+local M = {}
+
+local LEAST_LABEL_SHARE = 0.45
+
+---@class loopd.Row
+---@field line string
+---@field spans {[1]: integer, [2]: integer, [3]: string}[] First byte, last byte and highlight group.
+---@field key? string Only a row that can be selected has one.
+---@field node? loopd.Node
+
+---@param ... {[1]: string, [2]: string?} Pieces of text, each with its group.
+---@return loopd.Row
+function M.of(...)
+  local row = { line = "", spans = {} }
+  for _, piece in ipairs({ ... }) do
+    if piece[2] then
+      table.insert(row.spans, { #row.line, #row.line + #piece[1], piece[2] })
+    end
+    row.line = row.line .. piece[1]
+  end
+  return row
+end
+
+---A changed node is a new table, so a row is drawn once, however long the plan.
+---@type table<loopd.Node, {width: integer, line: string, spans: table}>
+local drawn = setmetatable({}, { __mode = "k" })
+
+---@param node loopd.Node
+local function node_row(node, depth, width)
+  if not drawn[node] or drawn[node].width ~= width then
+    local look, indent = looks[node.state] or looks.info, (" "):rep(1 + 2 * depth)
+    local room = width - #indent - 3
+    local spare = room - (node.description == "" and 0 or text.width(node.description) + 2)
+    local label = text.fit(text.one_line(node.label), math.max(spare, math.floor(room * LEAST_LABEL_SHARE)))
+    local description = text.fit(text.one_line(node.description), room - text.width(label) - 2)
+    local row = M.of(
+      { indent },
+      { look.mark, look.group },
+      { " " },
+      { label, node.attention and "LoopdAttention" or nil },
+      { description == "" and "" or "  " .. description, "LoopdMuted" }
+    )
+    drawn[node] = { width = width, line = row.line, spans = row.spans }
+  end
+  return drawn[node]
+end
+
+---@param words string
+---@param width integer
+---@return loopd.Row[]
+function M.paragraph(words, width)
+  local lines = { "" }
+  for word in words:gmatch("%S+") do
+    if text.width(lines[#lines] .. word) + 3 > width then
+      table.insert(lines, "")
+    end
+    lines[#lines] = lines[#lines] .. " " .. word
+  end
+  return vim.tbl_map(function(line)
+    return M.of({ line, "LoopdMuted" })
+  end, lines)
+end
+
+---@param session loopd.Session
+---@param card loopd.Card
+local function empty_rows(session, card, width)
+  local rows = vim.list_extend({ M.of({ "" }) }, M.paragraph(card.empty, width))
+  local start = session.operations[card.actions[1]]
+  return vim.list_extend(rows, start and { M.of({ "" }), M.of({ " n", "LoopdKey" }, { "  " .. start.title }) } or {})
+end
+
+---@param session loopd.Session
+---@param tab loopd.Tab
+---@param width integer
+---@param hide_finished boolean
+---@return loopd.Row[]
+function M.build(session, tab, width, hide_finished)
+  local first = session.cards[tab.cards[1]]
+  if not first then
+    local words = session.state == "connecting" and "Connecting…"
+      or "The server is not running. Press Enter to start it."
+    return { M.of({ "" }), unpack(M.paragraph(words, width)) }
+  elseif #first.nodes == 0 then
+    return empty_rows(session, first, width)
+  end
+  local rows, hidden = {}, 0
+  for place, name in ipairs(tab.cards) do
+    local card, later = session.cards[name], session.cards[tab.cards[place + 1]]
+    if #tab.cards > 1 then
+      vim.list_extend(rows, place > 1 and { M.of({ "" }) } or {})
+      table.insert(rows, M.of({ " " .. card.title, "LoopdHeading" }))
+    end
+    local depths = {}
+    for _, node in ipairs(card.nodes) do
+      local is_shown_later = later and node.parent and later.by_id[node.id]
+      local belongs = not is_shown_later and (not node.parent or depths[node.parent])
+      if belongs and hide_finished and node.finished then
+        hidden = hidden + 1
+      elseif belongs then
+        depths[node.id] = node.parent and depths[node.parent] + 1 or 0
+        local row = node_row(node, depths[node.id], width)
+        rows[#rows + 1] = { line = row.line, spans = row.spans, key = name .. "/" .. node.id, node = node }
+      end
+    end
+  end
+  if hidden > 0 then
+    table.insert(rows, M.of({ (" %d completed hidden; c shows them"):format(hidden), "LoopdMuted" }))
+  end
+  return rows
+end
+
+return M

@@ -1,0 +1,48 @@
+-- The public API. It must load on any Neovim, so that an old one can be told so.
+local M = {}
+
+local supported = vim.fn.has("nvim-0.11") == 1
+
+---Optional: the same as setting `vim.g.loopd`.
+---@param options? loopd.Config
+function M.setup(options)
+  vim.g.loopd = options
+end
+
+---What `:Loopd` runs.
+---@param text string
+---@param modifiers? table
+function M.command(text, modifiers)
+  if not supported then
+    vim.notify("Loopd needs Neovim 0.11 or newer.", vim.log.levels.WARN)
+    return
+  end
+  require("loopd.async").run(require("loopd.command").run, text, modifiers or {})
+end
+
+---@param line string The command line, up to the cursor.
+---@return string[]
+function M.complete(line)
+  return supported and require("loopd.completion").complete(line) or {}
+end
+
+---The current folder's pill. It connects to a server that is there, but starts none for an idle folder.
+---@return loopd.Pill?
+function M.pill()
+  return supported and require("loopd.sessions").observed().pill or nil
+end
+
+---The pill as statusline text, which is empty when there is nothing to say.
+---@param options? {highlight: boolean}
+---@return string
+function M.statusline(options)
+  local pill = M.pill()
+  if not pill or pill.text == "" then
+    return ""
+  end
+  local look = require("loopd.looks")[pill.state]
+  local text = look.mark .. " " .. require("loopd.text").for_statusline(pill.text)
+  return options and options.highlight and ("%%#%s#%s%%*"):format(look.group, text) or text
+end
+
+return M

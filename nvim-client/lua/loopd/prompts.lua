@@ -1,0 +1,149 @@
+-- Questions to the user, through vim.ui. Cancelling one ends the task.
+local async = require("loopd.async")
+local say = require("loopd.say")
+local text = require("loopd.text")
+
+local M = {}
+
+local OWN_WORDS = { label = "Something else…" }
+
+local function answered(start)
+  local answer = async.wait(start)
+  vim.cmd.redraw() -- the builtin prompts would pile up, and end in a hit-enter prompt
+  say.hint("")
+  if answer == nil then
+    async.quit()
+  end
+  return answer
+end
+
+---@generic T
+---@param prompt string
+---@param items T[]
+---@param format fun(item: T): string
+---@return T
+function M.select(prompt, items, format)
+  return answered(function(done)
+    vim.ui.select(items, {
+      prompt = prompt,
+      kind = "loopd",
+      format_item = function(item)
+        return text.fit(format(item), vim.o.columns - 6)
+      end,
+    }, done)
+  end)
+end
+
+---@param item {label: string, description?: string}
+---@return string
+function M.labelled(item)
+  local description = item.description or ""
+  return text.one_line(description == "" and item.label or ("%s  (%s)"):format(item.label, description))
+end
+
+---@param offers {title: string, tool: string, args: loopd.Args}[]
+function M.offer(offers)
+  return M.select("What next?", offers, function(offer)
+    return offer.title
+  end)
+end
+
+---@param question string
+---@param ... string The ways to go on; cancelling is added.
+---@return string
+function M.confirm(question, ...)
+  local answer = M.select(question, vim.list_extend({ ... }, { "Cancel" }), tostring)
+  if answer == "Cancel" then
+    async.quit()
+  end
+  return answer
+end
+
+---Typed text as a value of this schema; nil, with the reason, if it is none.
+---@param typed string
+---@param property table
+---@return any, string?
+function M.convert(typed, property)
+  if property.type == "integer" then
+    return tonumber(typed:match("^%s*(-?%d+)%s*$")), "a whole number"
+  elseif property.type == "number" then
+    return tonumber(typed:match("^%s*(-?%d*%.?%d+)%s*$")), "a number"
+  elseif property.type == "boolean" then
+    return ({ ["true"] = true, ["false"] = false })[typed], "true or false"
+  end
+  return property.type == "array" and { typed } or typed
+end
+
+local function input(label, property, required, prefill)
+  local typed, note = type(prefill) == "table" and prefill[1] or prefill, not required and "optional" or nil
+  while true do
+    typed = answered(function(done)
+      local prompt = label .. (note and (" (%s)"):format(note) or "")
+      vim.ui.input({ prompt = prompt:gsub("[^?]$", "%0:") .. " ", default = typed and tostring(typed) }, done)
+    end)
+    if vim.trim(typed) == "" then
+      if not required then
+        return nil
+      end
+      note = "required; Esc cancels"
+    else
+      local value, wanted = M.convert(typed, property)
+      if value ~= nil then
+        return value
+      end
+      note = wanted
+    end
+  end
+end
+
+---@param session loopd.Session
+local function choices_for(session, property, args)
+  if property["x-choices"] then
+    return say.while_busy("Looking", function()
+      return session:ask("list_choices", { source = property["x-choices"], args = next(args) and args or nil })
+    end)
+  elseif property.type == "boolean" then
+    return { closed = true, options = { { value = true, label = "Yes" }, { value = false, label = "No" } } }
+  end
+  return {
+    closed = property.enum ~= nil,
+    options = vim.tbl_map(function(value)
+      return { value = value, label = tostring(value) }
+    end, property.enum or {}),
+  }
+end
+
+local function ask(session, operation, name, args, prefill)
+  local property = operation.params.properties[name]
+  local choices = choices_for(session, property, args)
+  local label = text.one_line(choices.prompt or property.title or name)
+  local options = choices.options
+  local option = options[1]
+  if #options > 1 or (option and not choices.closed) then
+    option = M.select(label, choices.closed and options or vim.list_extend(options, { OWN_WORDS }), M.labelled)
+  end
+  if not choices.closed and (option == nil or option == OWN_WORDS) then
+    return input(label, property, vim.list_contains(operation.params.required or {}, name), prefill)
+  end
+  local value = option and option.value
+  return property.type == "array" and type(value) == "string" and { value } or value
+end
+
+---Asks for each of `names` that `given` lacks.
+---@param session loopd.Session
+---@param operation loopd.Operation
+---@param names string[]
+---@param given loopd.Args
+---@param prefills loopd.Args
+---@return loopd.Args
+function M.gather(session, operation, names, given, prefills)
+  local args = vim.deepcopy(given)
+  for _, name in ipairs(names) do
+    if args[name] == nil then
+      args[name] = ask(session, operation, name, args, prefills[name])
+    end
+  end
+  return args
+end
+
+return M

@@ -1,0 +1,8 @@
+if exists('b:current_syntax')
+  finish
+endif
+
+syntax match LoopdSpeaker /^── .* ──$/
+syntax match LoopdToolCall /^▸ .*/
+
+let b:current_syntax = 'loopd'
