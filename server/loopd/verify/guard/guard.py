@@ -137,4 +137,5 @@ class Guard:
         weakened = list(weakened_tests([edit.tests for edit in edits if edit.tests], base))
         yield from weakened
         yield from unhooked_test_modules(edits)
-        yield from removed_problem_files(edits, self._problem_files - {s.path for s in weakened}, base)
+        unreported = self._problem_files - {sign.path for sign in weakened}
+        yield from removed_problem_files(edits, unreported, self._policy.may_be_emptied, base)

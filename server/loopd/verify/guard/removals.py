@@ -1,32 +1,33 @@
 """Files that were taken out of the check's reach, instead of being fixed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from loopd.verify.guard.edits import Edit
-from loopd.verify.guard.policy import Policy
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
 
 
-def removed_problem_files(edits: Sequence[Edit], policy: Policy, scope: Scope) -> Iterator[Sign]:
+def removed_problem_files(
+    edits: Sequence[Edit], problem_files: Collection[str], may_be_emptied: Collection[str], scope: Scope
+) -> Iterator[Sign]:
     def hides(old: str, new: str) -> bool:
         return scope.hides(old, new, tests=False, renamed=True)
 
     for edit in edits:
         change, old = edit.change, edit.change.old_path
-        is_stub = change.status == "added" and old.endswith(".pyi") and old[:-1] in policy.problem_files
+        is_stub = change.status == "added" and old.endswith(".pyi") and old[:-1] in problem_files
         if is_stub and scope.tools & {"mypy", "pyright", "ty"}:
             message = f"This stub is checked in place of {old[:-1]}, which had problems. Remove it."
             yield Sign("test_weakened", old, 1, message, "stub")
-        if old not in policy.problem_files:
+        if old not in problem_files:
             continue
         if change.status == "renamed" and hides(old, change.path):
             message = (
                 f"{old} had problems, and was moved out of the check's reach. Move it back and fix them."
             )
             yield Sign("test_weakened", change.path, 1, message, old)
-        elif edit.lost_words and (change.status == "deleted" or old not in policy.may_be_emptied):
+        elif edit.lost_words and (change.status == "deleted" or old not in may_be_emptied):
             # Git sees no rename when a file is split or merged, but its names turn up elsewhere.
             heirs = (each for each in edits if each is not edit and not hides(old, each.change.path))
             shares = [edit.lost_words & each.gained_words for each in heirs]
