@@ -1,0 +1,131 @@
+"""The chat in a terminal: its transcript as it grows, and each line of input as a message."""
+
+import contextlib
+import os
+import select
+import sys
+from collections import deque
+
+from loopd.cli.app import Refused, ask, connect, warn
+from loopd.client.connection import Connection, Disconnected, Json
+from loopd.client.places import ClientError
+
+_COMMANDS = {"/clear": "clear_chat", "/compact": "compact_chat", "/cancel": "cancel_chat_turn"}
+_HELP = f"Type a message, or {', '.join(_COMMANDS)}. Ctrl+C interrupts a turn. Ctrl+D leaves; work goes on."
+_HISTORY_LINES = 40
+
+
+class Chatting:
+    def __init__(self, opened: Json, *, quiet: bool) -> None:
+        self.chat: Json = opened["chat"]
+        self.heard = ""
+        self._document: Json = opened["document"]
+        self._quiet = quiet
+        self._on_terminal = sys.stdin.isatty()
+        self._lines: deque[str] = deque()
+        self._unfinished = b""
+        self._conversing = False
+
+    def run(self, message: str | None) -> None:
+        """With a message, until it is answered; without, until the input ends."""
+        if message is not None:
+            self._lines.append(message)
+        else:
+            self._conversing = True
+            if self._on_terminal:
+                print(*self._document["text"].splitlines()[-_HISTORY_LINES:], _HELP, sep="\n", flush=True)
+        while True:
+            with contextlib.suppress(Disconnected), connect() as connection:
+                self._follow(connection)
+                break
+        if self.chat["question"] and not self._quiet:
+            warn("It waits for your answer: `loopd chat yes` or `loopd chat no`.")
+
+    def _follow(self, connection: Connection) -> None:
+        ask(connection, "follow_document", id=self._document["id"], offset=self._document["nextOffset"])
+        ask(connection, "follow_chat")
+        self._refresh(connection)
+        while True:
+            try:
+                if not self._step(connection):
+                    return
+            except KeyboardInterrupt:
+                if not (self._on_terminal and self.chat["busy"]):
+                    raise
+                ask(connection, "cancel_chat_turn")
+
+    def _step(self, connection: Connection) -> bool:
+        """Whether there is more to come."""
+        if notifications := connection.arrived():
+            for notification in notifications:
+                self._take(connection, notification["method"], notification["params"])
+            return True
+        is_shown = self._document["nextOffset"] >= self.chat["documentEnd"]
+        is_ours = is_shown and (not self.chat["busy"] or self.chat["question"])
+        # Piped lines were written before any answer, so each waits for the one before it.
+        if self._lines and (is_ours or self._on_terminal or not self._conversing):
+            self._enter(connection, self._lines.popleft())
+            return True
+        if is_ours and self.heard and not self.heard.endswith("\n"):
+            self._show("\n")
+        reads = self._conversing or (self._on_terminal and self.chat["question"] and not self._quiet)
+        if is_ours and not reads:
+            return False
+        sources = [connection.socket.fileno(), *([0] if reads and not self._lines else [])]
+        ready, _, _ = select.select(sources, [], [])
+        if 0 in ready:
+            return self._read_input()
+        connection.fill()
+        return True
+
+    def _read_input(self) -> bool:
+        data = os.read(0, 2**16)
+        *lines, self._unfinished = (self._unfinished + (data or b"\n")).split(b"\n")
+        texts = [text for line in lines if (text := line.decode(errors="replace").strip())]
+        self._lines.extend(texts)
+        if not data and not texts:
+            self._conversing = False
+            return not self._on_terminal
+        return True
+
+    def _enter(self, connection: Connection, line: str) -> None:
+        try:
+            if line not in _COMMANDS:
+                ask(connection, "send_chat_message", message=line)
+            elif message := ask(connection, _COMMANDS[line]).get("message"):
+                warn(message)
+        except Refused as refused:
+            if not (self._conversing and self._on_terminal):
+                raise
+            warn(refused.result["message"])
+        self._refresh(connection)
+
+    def _refresh(self, connection: Connection) -> None:
+        """What was pushed before this answer is older than it."""
+        opened = ask(connection, "open_chat")
+        earlier = [each for each in connection.arrived() if each["method"] != "loopd/chat/changed"]
+        for notification in earlier:
+            self._take(connection, notification["method"], notification["params"])
+        self._take(connection, "loopd/chat/changed", opened["chat"])
+        ask(connection, "follow_chat")
+
+    def _take(self, connection: Connection, method: str, params: Json) -> None:
+        if method == "loopd/server/stopping":
+            raise Refused(
+                ClientError("server_stopped", "The server was stopped. The chat is kept.").as_result()
+            )
+        if method == "loopd/document/appended" and params["id"] == self._document["id"]:
+            self._document["nextOffset"] = params["nextOffset"]
+            self._show(params["text"] if self.heard else params["text"].lstrip("\n"))
+        if method == "loopd/chat/changed":
+            self.chat = params
+            if params["documentId"] != self._document["id"]:
+                self._document = {"id": params["documentId"], "nextOffset": 0}
+                ask(connection, "follow_document", id=params["documentId"], offset=0)
+
+    def _show(self, text: str) -> None:
+        if self.heard.endswith("\n"):
+            text = text.removeprefix("\n")
+        self.heard += text
+        if not self._quiet:
+            print(text, end="", flush=True)

@@ -1,0 +1,74 @@
+"""`loopd mcp` and `loopd setup`."""
+
+import json
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from loopd.cli.app import AsJson, Refused, app, warn
+from loopd.domain.callers import USER
+from loopd.domain.errors import Refusal
+
+
+class AgentName(StrEnum):
+    opencode = "opencode"
+    claude = "claude"
+    codex = "codex"
+    gemini = "gemini"
+
+
+@app.command(rich_help_panel="For programs")
+def mcp(
+    owner: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose work it sees. By default the MCP client's name."),
+    ] = None,
+) -> None:
+    """Serve the owner's tools to an agent: MCP on standard input and output."""
+    if owner is not None and (owner == USER or not owner.strip() or not owner.isprintable()):
+        raise typer.BadParameter(f"it must be a printable name other than `{USER}`.", param_hint="--owner")
+    import asyncio
+
+    from loopd.mcp.server import AgentServer
+
+    asyncio.run(AgentServer(owner).serve())
+
+
+@app.command(rich_help_panel="Agents")
+def setup(
+    agent: Annotated[AgentName | None, typer.Argument(help="The agent program that you use.")] = None,
+    write: Annotated[
+        bool, typer.Option("--write", help="Add the server to its settings, and install the skill.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="With --write, replace a `loopd` entry or skill that differs.")
+    ] = False,
+    skill: Annotated[bool, typer.Option("--skill", help="Only print the skill.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Give your own agent Loopd's tools: print its settings, or write them."""
+    from loopd.mcp import setup as settings
+    from loopd.mcp.hosts import hosts
+
+    if (skill and write) or (force and not write):
+        raise typer.BadParameter("--force needs --write, and --skill goes with neither.")
+    if skill:
+        print(json.dumps({"ok": True, "skill": settings.skill()}) if as_json else settings.skill().rstrip())
+        return
+    if agent is None:
+        raise typer.BadParameter(f"name one of {', '.join(AgentName)}.", param_hint="AGENT")
+    host = hosts()[agent]
+    entry = settings.entry_for(host, agent.value)
+    try:
+        done = settings.install(host, entry, force=force) if write else []
+    except Refusal as refusal:
+        raise Refused(refusal.as_result()) from None
+    text = settings.snippet(host, entry)
+    if as_json:
+        print(json.dumps({"ok": True, "path": str(host.file), "settings": text, "done": done}))
+    elif write:
+        print(*done, f"Restart {host.title}, and ask it to set up a loop.", sep="\n")
+    else:
+        print(text, end="", flush=True)
+        warn(f"This belongs in {host.file}. `loopd setup {agent} --write` adds it, and the skill.")
