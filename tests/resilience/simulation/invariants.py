@@ -4,6 +4,7 @@ The referee keeps its own counts from the events and looks at the simulated file
 engine's word.
 """
 
+import asyncio
 from collections import Counter
 from pathlib import Path
 
@@ -56,6 +57,7 @@ class Referee:
         for loop in state.of(Loops).by_id.values():
             open_runs = [attempt for attempt in loop.attempts.values() if attempt.ending is None]
             require(not open_runs, "a stopped loop has a run that never ended")
+            require(loop.seconds <= asyncio.get_running_loop().time(), "a laptop's sleep counted as work")
             require(not loop.plan.counts()["running"], "a stopped loop has a running task")
         require(not any(goal.turn for goal in state.of(Goals).by_id.values()), "a goal's turn never ended")
         for loop_id, task_id in self._stage.acknowledged_tasks:

@@ -170,8 +170,7 @@ def simulator(scratch):
     def simulate(seed):
         nonlocal numbers
         numbers = itertools.count(1)
-        for folder in (scratch / "state", scratch / "one" / ".loopd", scratch / "two" / ".loopd"):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(scratch / "state" / "worktrees", ignore_errors=True)
         workspace.world = world = World(seed)
         stage, loop = Stage(scratch, world), JumpingLoop(_MOST_PASSES)
         try:
