@@ -6,13 +6,27 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from loopd import __version__
 from loopd.client.connection import Connection, Json
 from loopd.client.places import ClientError
 from loopd.discovery import import_all
 
+_PANELS = ["Loops", "Review", "Goals", "Terminals", None, "Agents", "Server", "For programs"]
+
+
+class _ByPanel(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        def place(name: str) -> tuple[int, bool]:
+            panel = getattr(self.commands[name], "rich_help_panel", None)
+            return _PANELS.index(panel if panel in _PANELS else None), name != "run"
+
+        return sorted(self.commands, key=place)
+
+
 app = typer.Typer(
+    cls=_ByPanel,
     help="Runs coding agents in the background until a command that you chose says the work is done.",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -6,6 +6,7 @@ import json
 import logging
 import logging.handlers
 import os
+import resource
 import signal
 import socket
 import sys
@@ -18,6 +19,7 @@ from loopd.engine.clock import Clock
 from loopd.engine.core import Engine
 from loopd.store.log import open_log
 
+_OPEN_FILES = 4096
 log = logging.getLogger("loopd")
 
 
@@ -48,12 +50,23 @@ def _refuse_all(place: Place, listener: socket.socket, refusal: Refusal) -> None
                 link.sendall(json.dumps(refusal.as_result()).encode() + b"\n")
 
 
+def _allow_more_open_files() -> None:
+    """Each command takes three, and macOS starts with 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(_OPEN_FILES, hard), hard)
+            )
+
+
 def main(state_dir: str, listener: str, lock: str) -> None:
     for descriptor in (listener, lock):
         os.set_inheritable(int(descriptor), False)
     # Our starter may have ignored these (nohup, a background job), and our children would inherit that.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
+    _allow_more_open_files()
     place = Place(Path(state_dir))
     handler = logging.handlers.RotatingFileHandler(place.log, maxBytes=2**20, backupCount=3, errors="replace")
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")

@@ -5,7 +5,7 @@ import re
 ESCAPES = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])",
 )
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def strip_escapes(text: str) -> str:
@@ -15,6 +15,11 @@ def strip_escapes(text: str) -> str:
 def plain(text: str) -> str:
     """Without escape sequences or control characters, other than tabs and newlines."""
     return _CONTROLS.sub("", strip_escapes(text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def storable(text: str) -> str:
+    """A file's name may hold bytes that aren't UTF-8, which JSON can't carry."""
+    return text.encode(errors="replace").decode()
 
 
 def one_line(text: str, limit: int = 200) -> str:

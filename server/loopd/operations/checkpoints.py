@@ -1,13 +1,10 @@
 """What checkpoints make possible: diffs, the report, reverting a task and merging kept work."""
 
-from pathlib import Path
-
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import TaskMoved, TaskRunsLanded
-from loopd.domain.loops.loop import Loop
-from loopd.domain.text import excerpt, one_line
+from loopd.domain.text import one_line
 from loopd.engine.loops.examine import move_work
-from loopd.engine.sites import Sites
+from loopd.operations.diffs import changed_tests, diff_of, repository
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.loop_lookup import context_of, find_loop, find_task
 from loopd.protocol.documents import Document, DocumentResult
@@ -18,31 +15,19 @@ from loopd.protocol.tasks import (
     TASK_REVERT,
     Diff,
     DiffParams,
-    FileDiff,
     LoopParams,
     TaskParams,
     TaskResult,
 )
-from loopd.verify.guard.layout import is_test_file
 from loopd.views.loop_info import task_info
 from loopd.views.report import render_report
-from loopd.workspace.checkout import REFS, Checkout
-
-_MOST_FILES = 500
-_LARGEST_FILE = 2**20
-_MOST_DIFF_CHARACTERS = 16 * 2**20
-
-
-async def _repository(call: Call, loop: Loop) -> Checkout | None:
-    """Any checkout will do, since they share their objects; the loop's own may be gone."""
-    own = Path(loop.site.checkout)
-    return await call.engine.service(Sites).checkout(own if own.is_dir() else call.caller.folder)
+from loopd.workspace.checkout import REFS
 
 
 @handles(TASK_DIFF)
 async def task_diff(call: Call, params: DiffParams) -> Diff:
     loop = find_loop(call, params.loop_id)
-    checkout = await _repository(call, loop)
+    checkout = await repository(call, loop.site.checkout)
     if checkout is None or not loop.site.base_tree or not loop.last_tree:
         raise Refusal("unsupported", "This loop ran outside git, so it has no checkpoints.")
     title, spans = loop.spec.goal, [(loop.site.base_tree, loop.last_tree)]
@@ -52,44 +37,15 @@ async def task_diff(call: Call, params: DiffParams) -> Diff:
             run for run in task.runs if run.files
         ][-1:]
         title, spans = task.title, [(run.before, run.after) for run in runs if run.before and run.after]
-    blobs: dict[str, tuple[str | None, str | None]] = {}
-    patch = ""
-    for before, after in spans:
-        patch += await checkout.diff(before, after)
-        for change in await checkout.changes(before, after):
-            blobs[change.path] = blobs.get(change.path, (change.old_blob,))[0], change.new_blob
-    blobs = dict(list(blobs.items())[:_MOST_FILES])
-    contents = await checkout.read_blobs(blob for pair in blobs.values() for blob in pair if blob)
-
-    def text(blob: str | None) -> str | None:
-        data = contents.get(blob or "", b"")
-        return None if len(data) > _LARGEST_FILE or b"\0" in data else data.decode(errors="replace")
-
-    files = [
-        FileDiff(
-            path=path.encode(errors="replace").decode(),
-            status="added" if old is None else "deleted" if new is None else "modified",
-            before=text(old),
-            after=text(new),
-        )
-        for path, (old, new) in blobs.items()
-        if old != new
-    ]
-    return Diff(title=one_line(title, 60), diff=excerpt(patch, _MOST_DIFF_CHARACTERS), files=files)
+    return await diff_of(checkout, title, spans)
 
 
 @handles(LOOP_REPORT)
 async def report(call: Call, params: LoopParams) -> DocumentResult:
     loop = find_loop(call, params.loop_id)
-    checkout, tests = await _repository(call, loop), []
-    if checkout and loop.site.base_tree and loop.last_tree:
-        changes = await checkout.changes(loop.site.base_tree, loop.last_tree)
-        tests = [
-            f"{each.path} ({each.status})"
-            for each in changes
-            if is_test_file(each.path) or is_test_file(each.old_path)
-        ]
-    text = render_report(call.state, loop, tests).encode(errors="replace").decode()
+    checkout = await repository(call, loop.site.checkout)
+    tests = await changed_tests(checkout, loop.site.base_tree, loop.last_tree)
+    text = render_report(call.state, loop, tests)
     title = f"Report: {one_line(loop.spec.goal, 40)}"
     return DocumentResult(
         document=Document(id=f"{loop.id}/report.md", title=title, language="markdown", text=text)

@@ -1,6 +1,7 @@
 """Arming, watching, stopping and resuming loops."""
 
 import contextlib
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -183,5 +184,8 @@ async def remove_old_loops(call: Call, params: GcParams) -> Done:
             await checkout.forget(f"{loop.id}/")
         return True
 
+    for leftover in engine.state_dir.glob("scratch-*"):  # of a merge that was killed
+        if leftover.stat().st_mtime < min(cutoff, engine.clock.now() - 86_400):
+            shutil.rmtree(leftover, ignore_errors=True)
     removed = [await remove(loop) for loop in visible_loops(call) if is_old(loop)]
     return Done(message=f"Removed {count(sum(removed), 'loop')}.")

@@ -8,7 +8,7 @@ from loopd.domain.inbox import Offer
 from loopd.domain.isolation import Isolated, Isolations
 from loopd.domain.loops.loop import Loops
 from loopd.domain.review import FindingAccepted, Reviews, describe
-from loopd.domain.text import count, one_line
+from loopd.domain.text import count, one_line, storable
 from loopd.engine.isolation import Isolation
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol import review as rows
@@ -73,20 +73,21 @@ async def apply_work(call: Call, params: ApplyParams) -> Applied:
     ignore = await _at_rest(call, isolated)
     call.state.require_free(isolated.source)
     merge = await call.engine.service(Isolation).apply(isolated, ignore, skip_conflicts=params.skip_conflicts)
-    names = ", ".join(merge.conflicts[:5])
-    if merge.conflicts and not params.skip_conflicts:
+    changed, conflicts = list(map(storable, merge.changed)), list(map(storable, merge.conflicts))
+    names = one_line(", ".join(conflicts[:5]))
+    if conflicts and not params.skip_conflicts:
         offer = Offer(title="Apply the other files", tool="apply_work", args={"skip_conflicts": True})
         message = f"Your changes to {names} conflict, so nothing was applied. You can skip those files."
-        raise Refusal("conflict", message, conflicts=merge.conflicts, offers=[offer.model_dump()])
+        raise Refusal("conflict", message, conflicts=conflicts, offers=[offer.model_dump()])
     left = (
         f"Left on the branch {isolated.branch}: {names}."
-        if merge.conflicts
+        if conflicts
         else f"The commits are on {isolated.branch}."
     )
     return Applied(
-        message=f"Applied {count(len(merge.changed), 'file')}. {left}",
-        changed=merge.changed,
-        conflicts=merge.conflicts,
+        message=f"Applied {count(len(changed), 'file')}. {left}",
+        changed=changed,
+        conflicts=conflicts,
     )
 
 

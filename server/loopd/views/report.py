@@ -18,12 +18,12 @@ _MOST_ROWS = 500
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|^[#+-]")
 
 
-def _text(text: str, limit: int = 2000) -> str:
+def markdown_text(text: str, limit: int = 2000) -> str:
     """Whatever a worker or a file name holds, it makes no link, image or HTML."""
     return _MARKUP.sub(lambda match: f"\\{match[0]}", one_line(text, limit))
 
 
-def _code(text: str) -> str:
+def markdown_code(text: str) -> str:
     text = one_line(text, 2000)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
@@ -32,50 +32,54 @@ def _code(text: str) -> str:
 def render_report(state: State, loop: Loop, changed_tests: Sequence[str]) -> str:
     tasks = list(loop.plan.tasks.values())
     findings = [
-        f"**{each.status}** {_text(describe(each))} ({_code(each.id)})"
+        f"**{each.status}** {markdown_text(describe(each))} ({markdown_code(each.id)})"
         for each in state.of(Reviews).of(loop.id)
     ]
-    approaches = [f"{_text(str(task))}: {_text(note)}" for task in tasks for note in task.notes]
+    approaches = [
+        f"{markdown_text(str(task))}: {markdown_text(note)}" for task in tasks for note in task.notes
+    ]
     sections = [
-        f"# {_text(loop.spec.goal, 200)}",
+        f"# {markdown_text(loop.spec.goal, 200)}",
         _verdict(loop),
         "\n".join(f"- {fact}" for fact in _facts(state, loop)),
-        _section("Findings", findings),
-        _section("Changed tests", list(map(_text, changed_tests))),
-        _section("Warnings", list(map(_text, loop.warnings))),
+        section("Findings", findings),
+        section("Changed tests", list(map(markdown_text, changed_tests))),
+        section("Warnings", list(map(markdown_text, loop.warnings))),
         _task_table(tasks),
-        _section("Failed approaches", approaches),
+        section("Failed approaches", approaches),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def _verdict(loop: Loop) -> str:
     if loop.outcome:
-        return f"**{OUTCOME_WORDS[loop.outcome].capitalize()}** ({_code(loop.outcome)}). {_text(loop.reason)}"
+        return f"**{OUTCOME_WORDS[loop.outcome].capitalize()}** ({markdown_code(loop.outcome)}). {markdown_text(loop.reason)}"
     return (
-        f"**{wait_in_words(loop.wait)}.** {_text(loop.wait.message)}" if loop.wait else "**Still running.**"
+        f"**{wait_in_words(loop.wait)}.** {markdown_text(loop.wait.message)}"
+        if loop.wait
+        else "**Still running.**"
     )
 
 
 def _facts(state: State, loop: Loop) -> Iterator[str]:
     identity, verdict = loop.spec.identity, loop.verdict
-    yield f"Verify: {_code(loop.spec.verify_command)}" + (
+    yield f"Verify: {markdown_code(loop.spec.verify_command)}" + (
         f", last exit {verdict.exit_code}" if verdict else ""
     )
     if loop.curve:
         yield f"Burn-down: {problems_in_words(loop.curve)} {sparkline(loop.curve, 40)}".rstrip()
     spent = spend(state.of(Spending).of(loop.id)) or "no recorded spend"
-    yield f"Effort: {joined([count(loop.iterations, 'iteration'), duration(loop.seconds), _text(spent)])}"
-    yield f"Worker: {_code(identity.worker or str(identity))}"
+    yield f"Effort: {joined([count(loop.iterations, 'iteration'), duration(loop.seconds), markdown_text(spent)])}"
+    yield f"Worker: {markdown_code(identity.worker or str(identity))}"
     yield f"Limits: {limits_in_words(loop)}"
     if isolated := state.of(Isolations).by_subject.get(loop.id):
-        yield f"Branch: {_code(isolated.branch)} ({isolated.status})"
+        yield f"Branch: {markdown_code(isolated.branch)} ({isolated.status})"
     if loop.outcome == "goal_met" and verdict and verdict.tree:
         command = f"git diff refs/loopd/{loop.id}/start refs/loopd/{loop.id}/end"
-        yield f"The tree that passed: {_code(verdict.tree)}. All changes: {_code(command)}"
+        yield f"The tree that passed: {markdown_code(verdict.tree)}. All changes: {markdown_code(command)}"
 
 
-def _section(heading: str, items: Sequence[str]) -> str:
+def section(heading: str, items: Sequence[str]) -> str:
     more = [f"and {len(items) - _MOST_ROWS:,} more"] if len(items) > _MOST_ROWS else []
     return (
         "\n".join([f"## {heading}\n", *(f"- {item}" for item in (*items[:_MOST_ROWS], *more))])
@@ -88,11 +92,13 @@ def _task_table(tasks: Sequence[Task]) -> str:
     rows = ["## Tasks\n", "| Task | Status | Changed | Time | Spend |", "|---|---|---|---|---|"]
     for task in tasks[:_MOST_ROWS]:
         files = task.changed_files()
-        changed = ", ".join(map(_text, files[:10])) + (f" and {len(files) - 10:,} more" if files[10:] else "")
+        changed = ", ".join(map(markdown_text, files[:10])) + (
+            f" and {len(files) - 10:,} more" if files[10:] else ""
+        )
         time = duration(sum(run.seconds for run in task.runs)) if task.runs else ""
-        spent = _text(spend(sum((run.usage for run in task.runs), Usage())))
+        spent = markdown_text(spend(sum((run.usage for run in task.runs), Usage())))
         rows.append(
-            f"| {_text(task.id)}: {_text(task.title, 200)} | {task.status} | {changed} | {time} | {spent} |"
+            f"| {markdown_text(task.id)}: {markdown_text(task.title, 200)} | {task.status} | {changed} | {time} | {spent} |"
         )
     if len(tasks) > _MOST_ROWS:
         rows.append(f"\nAnd {count(len(tasks) - _MOST_ROWS, 'more task')}.")

@@ -13,7 +13,7 @@ from loopd.client.connection import Connection, Json
 from loopd.client.places import ClientError
 
 cmd = typer.Typer(help="Run servers, builds and REPLs on terminals in the background.")
-app.add_typer(cmd, name="cmd", rich_help_panel="Commands")
+app.add_typer(cmd, name="cmd", rich_help_panel="Terminals")
 
 Name = Annotated[str, typer.Argument(metavar="COMMAND", help="Its id, the start of that, or its title.")]
 Filter = Annotated[str | None, typer.Option("--filter", help="Report lines that match this RE2 pattern.")]

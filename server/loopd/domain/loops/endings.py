@@ -50,7 +50,7 @@ def stopping(state: State, loop: Loop, outcome: Outcome, reason: str) -> list[Ev
         subject=loop.id,
         kind="loop_outcome",
         level="info" if outcome in ("goal_met", "stopped_by_user") else "warning",
-        text=f"Loop {loop.id} “{one_line(loop.spec.goal, 60)}” ended {outcome}. {reason}",
+        text=f"Loop ended {outcome}: “{one_line(loop.spec.goal, 60)}” ({loop.id}). {reason}",
         offers=offers,
     )
     return [*events, message]

@@ -12,7 +12,7 @@ from loopd.domain.loops.events import AttemptEnded, PlannerEnded, PlannerStarted
 from loopd.domain.loops.loop import Attempt, Ending
 from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State
-from loopd.domain.text import one_line
+from loopd.domain.text import one_line, storable
 from loopd.domain.turns import Fault, TurnResult
 from loopd.domain.usage import Usage
 from loopd.engine.core import new_id
@@ -123,7 +123,7 @@ async def _with_changes(context: LoopContext, attempt: Attempt, ending: Ending) 
             bench.checkout.changes(attempt.before, snapshot.tree),
             bench.checkout.keep({f"{name}/before": attempt.before, f"{name}/after": snapshot.tree}),
         )
-        files = [change.path.encode(errors="replace").decode() for change in changes[:_MOST_LISTED_FILES]]
+        files = [storable(change.path) for change in changes[:_MOST_LISTED_FILES]]
     seen = {"after": snapshot and snapshot.tree, "novelty": fingerprint if changed else None}
     return ending.model_copy(update={**seen, "changed": changed, "files": files})
 

@@ -10,7 +10,7 @@ from loopd.domain.loops.judge import Evidence, judge, regression
 from loopd.domain.loops.loop import Attempt, Loop
 from loopd.domain.review import FindingsChanged, Reviews
 from loopd.domain.state import Event
-from loopd.domain.text import count, one_line
+from loopd.domain.text import count, one_line, storable
 from loopd.engine.isolation import Isolation
 from loopd.engine.loops.bench import Bench, Checked
 from loopd.engine.loops.context import LoopContext
@@ -163,7 +163,7 @@ async def move_work(context: LoopContext, run_id: str, base: str, theirs: str, p
         bench.checkout, base=base, theirs=theirs, save_as=save_as, ignore=bench.written_by_verify
     )
     await bench.snapshot()
-    return [] if merge.applied else merge.conflicts
+    return [] if merge.applied else list(map(storable, merge.conflicts))
 
 
 def _kept(loop: Loop, attempt: Attempt) -> str:

@@ -8,7 +8,7 @@ from loopd.domain.callers import Caller
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import LoopRespecified, LoopResumed, LoopWaited, TaskMoved
 from loopd.domain.loops.loop import Loop, Loops, Site, Spec
-from loopd.domain.review import FindingsChanged
+from loopd.domain.review import FindingsChanged, Reviews
 from loopd.domain.state import Event, State
 from loopd.engine.core import Engine
 from loopd.engine.isolation import Isolation
@@ -24,6 +24,8 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
     isolated = engine.service(Isolation).of(loop.id)
     if isolated and isolated.status != "open":
         raise Refusal("invalid_workdir", f"This loop's work was {isolated.status}. Start a new loop.")
+    if params.verify_command and caller.role != "user" and engine.state.of(Reviews).open(loop.id):
+        raise Refusal("forbidden", "While a finding is open, only the user can change the verify command.")
     context = engine.service(LoopService).context(loop)
     bench = await context.bench()
     env = _refreshed(engine.environment(loop.id, loop.spec.env), caller.env, loop.spec)
