@@ -1,29 +1,20 @@
 """Looking at what a loop did, and deciding what to keep."""
 
-import json
-import sys
 from typing import Annotated
 
 from typer import Argument, Option
 
 from loopd.cli.app import AsJson, InLoop, LoopId, app, ask, connect, perform
+from loopd.cli.pages import print_diff, print_report
 
 Subject = Annotated[str | None, Argument(help="An isolated loop's or goal's id; by default the latest.")]
-_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)])
 
 
 @app.command(rich_help_panel="Review")
 def report(loop_id: LoopId = None, as_json: AsJson = False) -> None:
     """The morning-after page, in Markdown."""
     with connect() as connection:
-        result = ask(connection, "get_loop_report", loop_id=loop_id)
-    if as_json or not sys.stdout.isatty():
-        print(json.dumps(result) if as_json else result["document"]["text"].rstrip())
-        return
-    from rich.console import Console
-    from rich.markdown import Markdown
-
-    Console().print(Markdown(result["document"]["text"]))
+        print_report(ask(connection, "get_loop_report", loop_id=loop_id), as_json)
 
 
 @app.command(rich_help_panel="Review")
@@ -34,18 +25,7 @@ def diff(
 ) -> None:
     """Show what a task, or the loop, changed."""
     with connect() as connection:
-        result = ask(connection, "task_diff", loop_id=loop, task_id=task_id)
-    if as_json or not sys.stdout.isatty():
-        print(json.dumps(result) + "\n" if as_json else result["diff"], end="")
-        return
-    from rich.console import Console
-
-    console, styles = (
-        Console(highlight=False, markup=False, emoji=False),
-        {"+": "green", "-": "red", "@": "cyan", "d": "bold"},
-    )
-    for line in result["diff"].translate(_CONTROLS).splitlines() or ["No changes."]:
-        console.print(line, style=styles.get(line[:1]), soft_wrap=True)
+        print_diff(ask(connection, "task_diff", loop_id=loop, task_id=task_id), as_json)
 
 
 @app.command(rich_help_panel="Review")
