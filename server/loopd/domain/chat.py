@@ -47,7 +47,7 @@ class Chat(BaseModel):
         return f"{self.id}/{self.conversation}.jsonl"
 
     def armed_loops(self, state: State) -> list[Loop]:
-        return [loop for loop in state.of(Loops).armed() if loop.owner == self.id]
+        return [loop for loop in state.of(Loops).by_id.values() if loop.armed and loop.owner == self.id]
 
     def wants_turn(self, state: State) -> bool:
         return not self.paused and bool(self.queued or state.of(Inbox).unread.get(self.id))

@@ -36,6 +36,7 @@ class Host:
     table: str
     entry: Callable[[str, list[str]], dict[str, Any]]
     skills: Path
+    advice: str = ""
 
     @property
     def file(self) -> Path:
@@ -55,6 +56,7 @@ def hosts() -> dict[str, Host]:
             "mcp",
             lambda program, args: {"type": "local", "command": [program, *args]},
             opencode / "skills",
+            'OpenCode calls MCP tools without asking. To be asked, add "loopd_*": "ask" under "permission".',
         ),
         "claude": Host(
             "Claude Code",

@@ -72,3 +72,5 @@ def setup(
     else:
         print(text, end="", flush=True)
         warn(f"This belongs in {host.file}. `loopd setup {agent} --write` adds it, and the skill.")
+    if host.advice:
+        warn(host.advice)

@@ -10,8 +10,21 @@ from loopd.engine.questions import NO, YES, is_consent
 from loopd.engine.runs import Run
 from loopd.protocol.rows import Operation
 
-# The arguments that say what will run. The user sees them whole.
-_RUNS = ("command", "args", "env", "cwd", "input", "verify_command", "task_verify", "checks", "worker")
+# What will run, and what the guard is to overlook. The user sees these arguments whole.
+_RUNS = (
+    "command",
+    "args",
+    "env",
+    "cwd",
+    "input",
+    "verify_command",
+    "task_verify",
+    "checks",
+    "checkCwd",
+    "worker",
+    "workdir",
+    "allow",
+)
 _ONLY_ENDS_ITS_OWN = {"loopd_command_terminate", "loopd_command_kill", "loopd_command_remove"}
 _MOST_CHARACTERS = 3000
 _OTHER_CHARACTERS = 800

@@ -76,7 +76,6 @@ class Conversation:
         try:
             async with self._engine.service(Runs).open(self._request()) as run:
                 self.run = run
-                self._forbid_once_armed(run)
                 while await self._is_wanted(run) and not await self._stops_at_bound():
                     if not await (self._compact(run) if self.chat.compaction_wanted else self._turn(run)):
                         break
@@ -131,16 +130,9 @@ class Conversation:
             silence_timeout=self._engine.config(Path(chat.checkout)).limits.silence_timeout,
             read_only=self._is_armed(),
             session_id=chat.session_id,
+            # The turn that arms a loop goes on in a process that was started to write.
+            forbids=self._is_armed,
         )
-
-    def _forbid_once_armed(self, run: Run) -> None:
-        """The turn that arms a loop goes on in a process that was started to write."""
-        ask_user = run.permit
-
-        async def permit(request: str) -> bool:
-            return not self._is_armed() and await ask_user(request) and not self._is_armed()
-
-        run.permit = permit  # type: ignore[method-assign]
 
     def _is_armed(self) -> bool:
         return bool(self.chat.armed_loops(self._engine.state))
