@@ -5,6 +5,8 @@ import logging
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any, TypeVar
 
+from loopd.domain.errors import Refusal
+
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5
@@ -34,8 +36,8 @@ class Jobs:
         async def run() -> None:
             try:
                 await work()
-            except Exception:
-                log.exception("job %s failed", key)
+            except Exception as error:
+                _log_failure(f"the job {key}", error)
                 await asyncio.sleep(_RETRY_SECONDS)
 
         def ended(_: object) -> None:
@@ -64,7 +66,14 @@ class Jobs:
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("a background task failed", exc_info=error)
+            _log_failure("a background task", error)
+
+
+def _log_failure(what: str, error: BaseException) -> None:
+    if isinstance(error, Refusal):  # a full disk, say: no fault of ours, so no traceback
+        log.warning("%s failed: %s", what, error.message)
+    else:
+        log.error("%s failed", what, exc_info=error)
 
 
 async def cancel_and_wait(*tasks: asyncio.Task[Any]) -> None:

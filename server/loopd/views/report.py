@@ -53,7 +53,8 @@ def render_report(state: State, loop: Loop, changed_tests: Sequence[str]) -> str
 
 def _verdict(loop: Loop) -> str:
     if loop.outcome:
-        return f"**{OUTCOME_WORDS[loop.outcome].capitalize()}** ({markdown_code(loop.outcome)}). {markdown_text(loop.reason)}"
+        words = OUTCOME_WORDS[loop.outcome].capitalize()
+        return f"**{words}** (`{loop.outcome}`). {markdown_text(loop.reason)}"
     return (
         f"**{wait_in_words(loop.wait)}.** {markdown_text(loop.wait.message)}"
         if loop.wait
@@ -69,7 +70,9 @@ def _facts(state: State, loop: Loop) -> Iterator[str]:
     if loop.curve:
         yield f"Burn-down: {problems_in_words(loop.curve)} {sparkline(loop.curve, 40)}".rstrip()
     spent = spend(state.of(Spending).of(loop.id)) or "no recorded spend"
-    yield f"Effort: {joined([count(loop.iterations, 'iteration'), duration(loop.seconds), markdown_text(spent)])}"
+    yield "Effort: " + joined(
+        [count(loop.iterations, "iteration"), duration(loop.seconds), markdown_text(spent)]
+    )
     yield f"Worker: {markdown_code(identity.worker or str(identity))}"
     yield f"Limits: {limits_in_words(loop)}"
     if isolated := state.of(Isolations).by_subject.get(loop.id):
@@ -97,9 +100,8 @@ def _task_table(tasks: Sequence[Task]) -> str:
         )
         time = duration(sum(run.seconds for run in task.runs)) if task.runs else ""
         spent = markdown_text(spend(sum((run.usage for run in task.runs), Usage())))
-        rows.append(
-            f"| {markdown_text(task.id)}: {markdown_text(task.title, 200)} | {task.status} | {changed} | {time} | {spent} |"
-        )
+        name = markdown_text(f"{task.id}: {task.title}", 300)
+        rows.append(f"| {name} | {task.status} | {changed} | {time} | {spent} |")
     if len(tasks) > _MOST_ROWS:
         rows.append(f"\nAnd {count(len(tasks) - _MOST_ROWS, 'more task')}.")
     return "\n".join(rows) if tasks else ""
