@@ -57,6 +57,12 @@ SETTINGS = {
         "markdownDescription": "The `loopd` program. When empty, it is looked for on `PATH`.",
     }
 }
+LOG_SETTINGS = {
+    "editor.wordWrap": "on",
+    "editor.lineNumbers": "off",
+    "editor.occurrencesHighlight": "off",
+    "editor.unicodeHighlight.ambiguousCharacters": False,
+}
 NOT_INSTALLED = (
     "The loopd program was not found. To install it, run “uv tool install .” in a checkout of Loopd.\n"
     "[Look again](command:loopd.connect)\n"
@@ -173,11 +179,17 @@ def contributions() -> Json:
     stopped = "The server is not running.\n[Start it](command:loopd.connect)"
     return {
         "configuration": {"title": "Loopd", "properties": SETTINGS},
+        "configurationDefaults": {"[loopd-log]": LOG_SETTINGS},
+        "languages": [{"id": "loopd-log", "aliases": ["Loopd log"]}],
+        "grammars": [
+            {"language": "loopd-log", "scopeName": "text.loopd", "path": "media/log.tmLanguage.json"}
+        ],
         "mcpServerDefinitionProviders": [{"id": "loopd", "label": "Loopd"}],
         "viewsContainers": {"activitybar": [{"id": "loopd", "title": "Loopd", "icon": "media/loopd.svg"}]},
         "views": {
             "loopd": [
                 {"id": f"loopd.{card.name}", "name": card.title, "icon": "media/loopd.svg"}
+                | {"initialSize": 3 if card.name == "progress" else 2}
                 for card in cards().values()
             ]
         },

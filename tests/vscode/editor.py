@@ -33,6 +33,7 @@ SETTINGS = {
     "window.commandCenter": False,
     "window.title": "${rootName}",
     "chat.disableAIFeatures": True,
+    "remote.autoForwardPorts": False,
     "git.enabled": False,
     "files.autoSave": "off",
     "editor.minimap.enabled": False,

@@ -14,13 +14,14 @@ QUESTION = "Which [colour](command:workbench.action.closeWindow) $(zap)?"
 def test_a_goal_is_steered_paused_and_answered(editor, loopd):
     make_repo(loopd.repo, {"Makefile": "test:\n\ttest -f done\n"})
     ask = {"call": "question", "with": {"question": QUESTION, "options": ["Red", "Blue"]}}
+    ask_again = {"call": "question", "with": {"question": "And the door?", "options": ["Red"]}}
     finish = [{"write": {"done": "yes"}}, {"call": "complete_goal", "with": {"summary": "Painted."}}]
     fake = FakeAgent(
         loopd.scratch,
         models=["scripted/one", "scripted/two"],
         turns=[[{"say": "Reading the code."}, {"wait": None}]],
         rules=[
-            {"when": "Ask me first", "steps": [{"say": "I will ask."}, ask, ask, {"wait": None}]},
+            {"when": "Ask me first", "steps": [{"say": "I will ask."}, ask, ask_again, {"wait": None}]},
             {"when": "Now finish", "steps": finish},
         ],
     )
@@ -58,9 +59,8 @@ def test_a_goal_is_steered_paused_and_answered(editor, loopd):
         expect(window.pill).to_contain_text("1 question")
         expect(window.tab.locator(".badge-content")).to_have_text("1")
         window.accept("Which [colour]", "Blue")
-        expect(question).to_be_visible()
-        window.row("Goals", "Which [colour]", "blocked").click()
-        window.type("Which [colour]", "Green, please")
+        window.row("Goals", "And the door?", "blocked").click()
+        window.type("And the door?", "Green, please")
         expect(window.pill).not_to_contain_text("question")
 
         window.command("Loopd: Send words to a goal")

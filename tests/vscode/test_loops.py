@@ -25,7 +25,8 @@ def use_worker(loopd, script):
 
 
 def test_a_loop_from_its_prompts_to_its_report(editor, loopd):
-    make_repo(loopd.repo, PROJECT)
+    # So many problems that alpha.py is a task of its own.
+    make_repo(loopd.repo, PROJECT | {"alpha.py": "".join(f"import os{number}\n" for number in range(50))})
     gate = Gate(loopd.scratch)
     mend = 'ruff check -q --isolated --no-cache --fix "$LOOPD_TASK_FILES"'
     use_worker(loopd, f'echo "looking at $LOOPD_TASK_FILES"; {gate.wait}; echo mended; {mend}')
@@ -53,7 +54,7 @@ def test_a_loop_from_its_prompts_to_its_report(editor, loopd):
         window.pick("Which command", "make lint")
         expect(window.row("Progress", "alpha.py", "running")).to_be_visible()
         expect(window.row("Progress", "beta.py", "pending")).to_be_visible()
-        expect(window.pill).to_contain_text("Loop running 0/2 · 2 problems")
+        expect(window.pill).to_contain_text("Loop running 0/2 · 51 problems")
         gate.open()
         expect(window.row("Progress", "alpha.py", "done")).to_be_visible()
 
@@ -174,7 +175,7 @@ def test_a_rate_limited_loop_with_ten_thousand_tasks(editor, loopd):
         window.open_file("alpha.py")
         expect(window.editor.locator(".squiggly-error")).to_be_visible()
         window.keyboard.press("End")
-        window.keyboard.press("Control+.")
+        window.editor.locator(".lightBulbWidget.codicon").click()
         expect(window.page.locator(".action-widget")).to_contain_text("start a loop on F401")
         window.keyboard.press("Enter")
         window.pick("Where", "In this checkout")

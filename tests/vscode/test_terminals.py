@@ -42,8 +42,8 @@ def test_a_terminal_is_a_view_of_a_command_that_outlives_it(editor, loopd):
         window.keyboard.press("Enter")
         expect(terminal.locator(".xterm-fg-1")).to_have_count(2)
         width = loopd.ok("loopd_command_get", **target)["command"]["cols"]
-        window.page.set_viewport_size({"width": 1500, "height": 1000})
-        loopd.until(lambda: loopd.ok("loopd_command_get", **target)["command"]["cols"] > width)
+        window.page.set_viewport_size({"width": 1180, "height": 1000})
+        loopd.until(lambda: loopd.ok("loopd_command_get", **target)["command"]["cols"] < width)
         window.page.evaluate("navigator.clipboard.writeText('echo pasted-$((1+1))')")
         window.keyboard.press("Control+Shift+v")
         expect(terminal).to_contain_text("pasted-$((1+1))")
@@ -82,7 +82,7 @@ def test_a_terminal_is_a_view_of_a_command_that_outlives_it(editor, loopd):
         expect(terminal).to_contain_text("dry-6")
 
         window.keyboard.press("Control+]")
-        expect(terminal).to_have_count(0)
+        expect(terminal.filter(has_text="dry-6")).to_have_count(0)
         running = window.row("Commands", "bash", "running")
         expect(window.menu(running).filter(has_text="Remove a command")).to_have_count(0)
         window.keyboard.press("Escape")

@@ -1,6 +1,7 @@
 """Finding the program, several folders, a stopped server, and trust."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -72,4 +73,4 @@ def test_nothing_runs_until_the_folder_is_trusted_and_then_the_editor_gets_the_t
         window.command("MCP: List Servers")
         window.prompt.locator(".monaco-list-row", has_text="Loopd").click()
         window.prompt.locator(".monaco-list-row", has_text="Start Server").click()
-        expect(window.page.locator(".output-view")).to_contain_text("Discovered")
+        expect(window.page.locator(".output-view")).to_contain_text(re.compile(r"Discovered\s\d\d\stools"))

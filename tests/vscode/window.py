@@ -84,6 +84,7 @@ class Window:
         self.input.fill(name)
         self.prompt.locator(".monaco-list-row", has_text=name).first.click()
         expect(self.editor.locator(".tab.active")).to_contain_text(name)
+        expect(self.editor.locator(".monaco-editor.focused")).to_be_visible()
 
     def expect_text(self, text):
         """In the active editor."""

@@ -10,12 +10,9 @@ function element(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
-function bubble({ speaker, time, text }) {
-  const article = element("article", speaker.toLowerCase());
-  if (speaker) article.append(element("header", "", `${speaker} · ${time}`));
-  for (const part of text.split(/\n?^(▸ .*)\n?/m).filter(Boolean)) {
-    article.append(element("div", part.startsWith("▸ ") ? "tool" : "", part));
-  }
+function bubble({ kind, heading, text }) {
+  const article = element("article", kind, text);
+  if (heading) article.prepend(element("header", "", heading));
   return article;
 }
 
@@ -31,7 +28,19 @@ function draw(entries) {
   if (atEnd) log.scrollTop = log.scrollHeight;
 }
 
+function showState({ agent, model, busy, readOnly, question, trouble }) {
+  const doing = question ? "It needs your permission." : busy ? "Working…" : trouble;
+  const armed = readOnly && !question && "Its loop is armed: a message from you stops the loop.";
+  document.querySelector("[role=status]").textContent = [doing, armed].filter(Boolean).join(" ");
+  for (const button of document.querySelectorAll("[data-say]")) button.hidden = !question;
+  document.querySelector("[data-tool=cancel_chat_turn]").hidden = !busy;
+  document.querySelector("[data-tool=switch_chat_identity]").textContent = [agent ?? "Agent", model]
+    .filter(Boolean)
+    .join(" · ");
+}
+
 window.addEventListener("message", ({ data }) => {
+  if (data.state) showState(data.state);
   if (data.entries) draw(data.entries);
   if (data.folder) editor.setState(data.folder);
   if (data.unsent) input.value = [data.unsent, input.value].filter(Boolean).join("\n");
@@ -48,8 +57,9 @@ form.addEventListener("submit", (event) => {
   input.value = "";
   log.scrollTop = log.scrollHeight;
 });
-for (const button of document.querySelectorAll("[data-tool]")) {
-  button.addEventListener("click", () => editor.postMessage({ tool: button.dataset.tool }));
+for (const button of document.querySelectorAll("button[type=button]")) {
+  const { tool, say } = button.dataset;
+  button.addEventListener("click", () => editor.postMessage({ tool, send: say }));
 }
 input.focus();
 editor.postMessage({ ready: true });

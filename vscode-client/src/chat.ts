@@ -1,16 +1,16 @@
 import * as vscode from "vscode";
 import { Feed } from "./feed";
-import { notify, reporting } from "./notices";
-import type { ChatResult, Tools } from "./protocol";
+import { reporting } from "./notices";
+import type { ChatInfo, ChatResult, Tools } from "./protocol";
 import type { Session } from "./session";
 import type { Sessions } from "./sessions";
 
 const VIEW_TYPE = "loopd.chat";
 const BUTTONS = {
-  cancel_chat_turn: "Interrupt",
+  switch_chat_identity: "Agent",
   compact_chat: "Compact",
   clear_chat: "Clear",
-  switch_chat_identity: "Agent…",
+  cancel_chat_turn: "Interrupt",
 } satisfies Partial<Record<keyof Tools, string>>;
 
 /** What media/chat.js posts. */
@@ -23,6 +23,7 @@ interface Request {
 interface Conversation {
   panel: vscode.WebviewPanel;
   feed?: Feed;
+  state?: ChatInfo;
 }
 
 /** The owner chat of each folder, as a conversation with an input. */
@@ -40,11 +41,7 @@ export class Chats {
       const session = sessions.get(String(folder));
       if (!session || this.open.has(session)) return void panel.dispose();
       const conversation = this.adopt(session, panel);
-      await reporting(
-        session
-          .connect()
-          .then(async () => this.fill(session, conversation, await session.call("open_chat", {}))),
-      );
+      await reporting(this.load(session, conversation));
     };
     context.subscriptions.push(
       vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, { deserializeWebviewPanel }),
@@ -61,10 +58,29 @@ export class Chats {
     conversation.panel.reveal();
   }
 
+  /** A notification of it would only cover the input. */
+  isShowing(session: Session, subject: string): boolean {
+    const conversation = this.open.get(session);
+    return conversation?.state?.id === subject && conversation.panel.visible;
+  }
+
   private adopt(session: Session, panel: vscode.WebviewPanel): Conversation {
     const conversation: Conversation = { panel };
     this.open.set(session, conversation);
+    const follow = () => void session.request("follow_chat", {});
+    const listeners = [
+      session.onConnect(follow),
+      session.on("loopd/chat/changed", (state) => {
+        conversation.state = state;
+        // It was cleared, perhaps from another window.
+        if (conversation.feed && conversation.feed.id !== state.documentId)
+          void reporting(this.load(session, conversation));
+        else draw(session, conversation);
+      }),
+    ];
+    follow();
     panel.onDidDispose(() => {
+      for (const listener of listeners) listener.dispose();
       conversation.feed?.dispose();
       this.open.delete(session);
     });
@@ -78,7 +94,14 @@ export class Chats {
     return conversation;
   }
 
-  private fill(session: Session, conversation: Conversation, { document }: ChatResult): void {
+  private async load(session: Session, conversation: Conversation): Promise<void> {
+    await session.connect();
+    this.fill(session, conversation, await session.call("open_chat", {}));
+  }
+
+  private fill(session: Session, conversation: Conversation, { chat, document }: ChatResult): void {
+    if (this.open.get(session) !== conversation) return;
+    conversation.state = chat;
     conversation.feed?.dispose();
     conversation.feed = new Feed(session, document, () => draw(session, conversation));
     draw(session, conversation);
@@ -88,22 +111,28 @@ export class Chats {
 async function say(session: Session, panel: vscode.WebviewPanel, message: string): Promise<void> {
   try {
     await session.connect();
-    const { warnings } = await session.call("send_chat_message", { message });
-    for (const warning of warnings) void notify("warning", warning, []);
+    await session.call("send_chat_message", { message });
   } catch (error) {
     void panel.webview.postMessage({ unsent: message });
     throw error;
   }
 }
 
-function draw(session: Session, { panel, feed }: Conversation): void {
-  const [start = "", ...parts] = (feed?.text ?? "").split(/^── (\w+) · (\d\d:\d\d) ──$/m);
-  const entries = start.trim() ? [{ speaker: "", time: "", text: start.trim() }] : [];
-  while (parts.length) {
-    const [speaker = "", time = "", text = ""] = parts.splice(0, 3);
-    entries.push({ speaker: speaker === "Prompt" ? "You" : speaker, time, text: text.trim() });
-  }
-  void panel.webview.postMessage({ entries, folder: session.key });
+function draw(session: Session, { panel, feed, state }: Conversation): void {
+  void panel.webview.postMessage({ entries: entriesOf(feed?.text ?? ""), state, folder: session.key });
+}
+
+/** A transcript is headings, such as `── Agent · 12:00 ──`, their text, and a `▸` line for each tool call. */
+function entriesOf(transcript: string): { kind: string; heading: string; text: string }[] {
+  const parts = transcript.split(/^(?=── \w+ · [\d:]+ ──$|▸ )/m).filter((part) => part.trim());
+  return parts.map((part) => {
+    const [line = "", heading = "", speaker = ""] = /^── ((\w+) · [\d:]+) ──$/m.exec(part) ?? [];
+    return {
+      kind: part.startsWith("▸ ") ? "tool" : speaker.toLowerCase(),
+      heading,
+      text: part.slice(line.length).trim(),
+    };
+  });
 }
 
 function page(webview: vscode.Webview, media: vscode.Uri): string {
@@ -121,10 +150,15 @@ function page(webview: vscode.Webview, media: vscode.Uri): string {
   </head>
   <body>
     <main role="log"></main>
+    <aside>
+      <span role="status"></span>
+      <button type="button" class="primary" data-say="yes" hidden>Allow</button>
+      <button type="button" data-say="no" hidden>Deny</button>
+    </aside>
     <form>
       <textarea rows="1" aria-label="Message" placeholder="Say what you want done"></textarea>
       ${buttons.join("")}
-      <button type="submit">Send</button>
+      <button type="submit" class="primary">Send</button>
     </form>
     <script src="${source("chat.js")}"></script>
   </body>

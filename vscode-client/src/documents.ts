@@ -49,7 +49,10 @@ export class Documents implements vscode.TextDocumentContentProvider {
     this.feeds.set(uri.toString(), new Feed(session, document, redraw));
     redraw();
     const opened = await vscode.workspace.openTextDocument(uri);
-    const text = await vscode.languages.setTextDocumentLanguage(opened, document.language);
+    const text = await vscode.languages.setTextDocumentLanguage(
+      opened,
+      document.language === "log" ? "loopd-log" : document.language,
+    );
     if (document.language === "markdown") {
       await vscode.commands.executeCommand("markdown.showPreview", uri);
       return;

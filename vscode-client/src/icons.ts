@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { Node } from "./protocol";
+import type { Session } from "./session";
 
 // None of them spins: an animation costs the editor CPU, and a loop runs for hours.
 const MARKS: Record<Node["state"], [icon: string, colour: string]> = {
@@ -14,7 +15,9 @@ const MARKS: Record<Node["state"], [icon: string, colour: string]> = {
   info: ["info", "descriptionForeground"],
 };
 
-export function stateIcon(state: Node["state"]): vscode.ThemeIcon {
+/** A row of information takes the icon of what a click on it opens. */
+export function nodeIcon({ operations }: Session, { state, open }: Node): vscode.ThemeIcon {
   const [icon, colour] = MARKS[state];
-  return new vscode.ThemeIcon(icon, new vscode.ThemeColor(colour));
+  const opens = state === "info" && open ? operations.get(open)?.binding?.icon : undefined;
+  return new vscode.ThemeIcon(opens ?? icon, new vscode.ThemeColor(colour));
 }

@@ -19,7 +19,7 @@ export type CardChange = { upsert: Node[]; remove: string[]; order: string[] | n
 export type CardContent = { title: string; empty: string; actions: string[]; nodes: Node[] };
 export type CatalogInfo = { capability: "supported" | "unsupported" | "unavailable"; source: string | null; switching: boolean; reason: string | null };
 export type ChatIdentity = { agent?: string | null; model?: string | null };
-export type ChatInfo = { id: string; owner: string; agent: string | null; model: string | null; busy: boolean; readOnly: boolean };
+export type ChatInfo = { id: string; owner: string; agent: string | null; model: string | null; busy: boolean; readOnly: boolean; question: string | null; trouble: string | null; documentId: string; documentEnd: number };
 export type ChatResult = { ok: true; chat: ChatInfo; document: Document };
 export type Check = { name: string; passed: boolean; required: boolean; detail: string };
 export type Choices = { ok: true; options: Option[]; closed: boolean; prompt: string | null };
@@ -106,7 +106,6 @@ export type StartParams = { title?: string | null; command: string; args?: strin
 export type Status = { ok: true; loops: Record<string, unknown>[]; goals: Record<string, unknown>[]; commands: Record<string, unknown>[] };
 export type SubscribeParams = { cards?: string[] | null };
 export type SwitchInfo = { pending: string | null; last: string | null; failure: string | null };
-export type SwitchParams = { goal_id?: string | null; agent?: string | null; model?: string | null; resume?: boolean };
 export type Switched = { ok: true; message: string; goal: GoalInfo; outcome: "applied" | "deferred"; resumed: boolean };
 export type TaskFields = { id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[] };
 export type TaskInfo = { id: string; title: string; description: string; status: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped"; needs: string[]; worktree: string | null; files: string[]; notes: string[]; attempts: number; origin: "user" | "problems" | "agent" | "verify" | "guard"; optional: boolean; changedFiles: string[] };
@@ -127,6 +126,8 @@ export type WaitInfo = { cause: "rate_limit" | "backoff" | "missing_key"; resume
 export type WatchCounters = { state: "active" | "until-matched" | "flood-suspended" | "budget-exhausted"; matches: number; pushes: number; droppedLines: number; untilMatched: boolean };
 export type WatchParams = { command_id: string; watch_filter?: string | null; watch_until?: string | null; watch_ignore_case?: boolean; watch_until_action?: "stop" | "keep"; clear?: boolean };
 export type WriteParams = { command_id: string; input: string };
+export type loopd__protocol__chat__SwitchParams = { agent?: string | null; model?: string | null };
+export type loopd__protocol__goal_identities__SwitchParams = { goal_id?: string | null; agent?: string | null; model?: string | null; resume?: boolean };
 export type loopd__protocol__goals__CreateParams = { name?: string | null; objective: string; checks?: string[] | null; checkCwd?: string | null; workspaceWrite?: boolean; agent?: string | null; model?: string | null; worker?: string | null; fallbackModels?: string[]; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; maxNoProgress?: number | null; maxFailures?: number; maxEvaluatorRejections?: number; timeoutMs?: number; compactEvery?: number | null; progressFile?: string | null; interactive?: boolean; workdir?: string | null; isolate?: boolean; protect?: string[]; allow?: string[] };
 export type loopd__protocol__goals__ListParams = { includeComplete?: boolean };
 export type loopd__protocol__tasks__CreateParams = { loop_id?: string | null; id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[] };
@@ -136,9 +137,10 @@ export interface Tools {
   cancel_chat_turn: { params: Params; result: Done };
   clear_chat: { params: Params; result: ChatResult };
   compact_chat: { params: Params; result: Done };
+  follow_chat: { params: Params; result: Result };
   open_chat: { params: ChatIdentity; result: ChatResult };
   send_chat_message: { params: SendParams; result: Sent };
-  switch_chat_identity: { params: ChatIdentity; result: Done };
+  switch_chat_identity: { params: loopd__protocol__chat__SwitchParams; result: Done };
   loopd_command_attach: { params: AttachParams; result: Attached };
   loopd_command_await: { params: AwaitParams; result: Done };
   loopd_command_detach: { params: CommandParams; result: Result };
@@ -180,7 +182,7 @@ export interface Tools {
   resume_goal: { params: GoalParams; result: GoalResult };
   retry_goal: { params: GoalParams; result: GoalResult };
   send_goal_input: { params: InputParams; result: InputResult };
-  switch_goal_identity: { params: SwitchParams; result: Switched };
+  switch_goal_identity: { params: loopd__protocol__goal_identities__SwitchParams; result: Switched };
   toggle_goal_manual: { params: ManualParams; result: GoalResult };
   read_goal_transcript: { params: TranscriptParams; result: GoalTranscript };
   read_inbox: { params: ReadInboxParams; result: Messages };
@@ -218,6 +220,7 @@ export interface Tools {
 }
 
 export interface ToClient {
+  "loopd/chat/changed": ChatInfo;
   "loopd/command/ended": Ended;
   "loopd/command/inputRefused": InputRefused;
   "loopd/command/output": Output;
@@ -293,6 +296,7 @@ export const USER_TOOLS = [
 ] as const;
 
 export const PUSHES = [
+  "loopd/chat/changed",
   "loopd/command/ended",
   "loopd/command/inputRefused",
   "loopd/command/output",

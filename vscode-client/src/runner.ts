@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { stateIcon } from "./icons";
+import { nodeIcon } from "./icons";
 import { notify, whisper, withProgress } from "./notices";
 import { gather, schemaOf } from "./prompts";
 import type { Binding, Message, Node, Offer, OperationInfo, Tools } from "./protocol";
@@ -127,11 +127,11 @@ async function pickTarget(session: Session, operation: OperationInfo): Promise<A
     const key = JSON.stringify(accepted(operation, node.args));
     if (!candidates.has(key)) candidates.set(key, node);
   }
-  const items = [...candidates.values()].map(({ label, description, state, args }) => ({
-    label: inert(label),
-    description: inert(description),
-    iconPath: stateIcon(state),
-    args,
+  const items = [...candidates.values()].map((node) => ({
+    label: inert(node.label),
+    description: inert(node.description),
+    iconPath: nodeIcon(session, node),
+    args: node.args,
   }));
   if (!items.length) void notify("info", `“${title}” doesn't apply to anything now.`, []);
   if (items.length < 2) return items[0]?.args;

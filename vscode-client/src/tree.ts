@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { stateIcon } from "./icons";
+import { nodeIcon } from "./icons";
 import type { Node } from "./protocol";
 import type { Session } from "./session";
 import type { Sessions } from "./sessions";
@@ -106,7 +106,7 @@ export class CardTree implements vscode.TreeDataProvider<Element> {
       label: node.label,
       description: node.description,
       tooltip: node.tooltip || [node.label, node.description].join("\n").trim(),
-      iconPath: stateIcon(node.state),
+      iconPath: nodeIcon(session, node),
       contextValue: node.actions.join(" "),
       accessibilityInformation: {
         label: [node.label, node.state, node.description].filter(Boolean).join(", "),

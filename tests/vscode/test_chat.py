@@ -1,0 +1,67 @@
+"""The owner chat, as a conversation."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.fake_agent import FakeAgent
+from tests.support.repos import make_repo
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
+
+MARKUP = "<a href='command:workbench.action.closeWindow'>Armed</a>"
+
+
+def test_the_chat_arms_a_loop_is_taken_over_and_is_woken(editor, loopd):
+    make_repo(loopd.repo)
+    loop = {
+        "goal": "Make it so",
+        "verify_command": "test -f so",
+        "tasks": ["Write so"],
+        "worker": "sleep 1000",
+    }
+    command = {"title": "build", "command": "true"}
+    rules = {
+        "Build it": [{"call": "loopd_command_start", "with": command}, {"say": "Building."}],
+        "Think hard": [{"say": "Let me see."}, {"wait": None}],
+        "News from Loopd": [{"say": "I heard the news."}],
+        "Set up a loop": [{"call": "setup_loop", "with": loop}, {"say": MARKUP}],
+    }
+    fake = FakeAgent(loopd.scratch, rules=[{"when": when, "steps": steps} for when, steps in rules.items()])
+    loopd.configure(default_agent="fake", agents={"fake": fake.settings})
+    with editor.window(loopd) as window:
+        chat = window.webview
+        log = chat.get_by_role("log")
+
+        def say(words):
+            chat.get_by_label("Message").fill(words)
+            chat.get_by_label("Message").press("Enter")
+
+        window.open_sidebar()
+        window.command("Loopd: Open the chat")
+        say("Set up a loop")
+        expect(log.locator(".you")).to_contain_text("Set up a loop")
+        expect(log).to_contain_text("verify_command: test -f so")
+        expect(window.rows("Progress")).to_have_count(0)
+        chat.get_by_role("button", name="Allow").click()
+        expect(window.row("Progress", "Write so", "running")).to_be_visible()
+        expect(log).to_contain_text(MARKUP)
+        expect(log.locator("a")).to_have_count(0)
+        expect(chat.get_by_role("status")).to_contain_text("Its loop is armed")
+
+        say("Think hard")
+        expect(window.row("Progress", "Make it so", "stopped")).to_be_visible()
+        expect(log).to_contain_text("Let me see.")
+        chat.get_by_role("button", name="Interrupt").press("Enter")
+        expect(log).to_contain_text("Interrupted.")
+
+        window.reload()
+        expect(log).to_contain_text("Let me see.")
+        chat.get_by_role("button", name="Clear").press("Enter")
+        expect(log).not_to_contain_text("Let me see.")
+        expect(window.row("Tasks", "Write so", "pending")).to_be_visible()
+
+        say("Build it")
+        expect(chat.get_by_role("status")).to_contain_text("needs your permission")
+        say("yes")
+        expect(window.row("Commands", "build", "done")).to_be_visible()
+        expect(log).to_contain_text("I heard the news.")

@@ -1,0 +1,106 @@
+import * as vscode from "vscode";
+import type { Option } from "./protocol";
+import { inert } from "./text";
+
+export interface Question {
+  title: string;
+  hint: string;
+  required: boolean;
+  canGoBack: boolean;
+  prefill: unknown;
+  /** The argument's value, or what is wrong with the text. */
+  read(text: string): { value: unknown } | string;
+}
+
+/** Undefined when the user gave up. */
+export type Answer = { value: unknown } | "back" | undefined;
+
+interface Item extends vscode.QuickPickItem {
+  value?: unknown;
+}
+
+function asText(value: unknown): string {
+  if (Array.isArray(value)) return asText(value[0]);
+  return typeof value === "string" || typeof value === "number" ? String(value) : "";
+}
+
+/** Questions in a row. Each stays up until the next is ready, so that keys never stray into the editor. */
+export class Inputs implements Disposable {
+  private current?: vscode.QuickInput;
+  /** Also when the user closed a question while the next was being fetched. */
+  dismissed = false;
+
+  type(question: Question): Promise<Answer> {
+    const box = vscode.window.createInputBox();
+    box.prompt = inert(question.hint);
+    box.placeholder = question.required ? "" : "Optional";
+    box.value = asText(question.prefill);
+    box.onDidChangeValue(() => (box.validationMessage = undefined));
+    return this.show(box, question, () => {
+      const answer = question.read(box.value);
+      if (typeof answer !== "string") return answer;
+      box.validationMessage = answer;
+    });
+  }
+
+  pick(question: Question, options: Option[], closed: boolean): Promise<Answer> {
+    const list = vscode.window.createQuickPick<Item>();
+    const items = options.map(({ value, label, description }): Item => ({
+      value,
+      label: inert(label),
+      description: inert(description),
+    }));
+    const offer = (text: string) => {
+      const isNew = text.trim() && !options.some((option) => option.label === text);
+      list.items = isNew
+        ? [{ label: inert(text), description: "as typed", alwaysShow: true }, ...items]
+        : items;
+    };
+    const earlier = items.find(
+      ({ value }) => value === question.prefill || value === asText(question.prefill),
+    );
+    list.placeholder = closed ? "Pick one" : "Pick one, or type your own";
+    list.value = earlier || closed ? "" : asText(question.prefill);
+    offer(list.value);
+    if (earlier) list.activeItems = [earlier];
+    if (!closed) list.onDidChangeValue(offer);
+    return this.show(list, question, () => {
+      const chosen = list.selectedItems[0];
+      if (chosen && items.includes(chosen)) return { value: chosen.value };
+      // Enter can come before the list has caught up with the keys, so the text is read afresh.
+      const answer = question.read(list.value);
+      return closed || typeof answer === "string" ? undefined : answer;
+    });
+  }
+
+  [Symbol.dispose](): void {
+    this.current?.dispose();
+  }
+
+  private show(
+    input: vscode.InputBox | vscode.QuickPick<Item>,
+    question: Question,
+    accept: () => Answer,
+  ): Promise<Answer> {
+    const previous = this.current;
+    this.current = input;
+    input.title = inert(question.title);
+    input.ignoreFocusOut = true;
+    input.buttons = question.canGoBack ? [vscode.QuickInputButtons.Back] : [];
+    return new Promise((resolve) => {
+      input.onDidTriggerButton(() => resolve("back"));
+      input.onDidHide(() => {
+        if (this.current === input) this.dismissed = true;
+        resolve(undefined);
+      });
+      input.onDidAccept(() => {
+        const answer = accept();
+        input.busy = answer !== undefined;
+        if (answer) resolve(answer);
+      });
+      if (this.dismissed) resolve(undefined);
+      else input.show();
+      previous?.dispose();
+    });
+  }
+}
