@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import anyio
 from mcp import MCPError, types
@@ -26,9 +26,6 @@ from loopd.protocol.registry import mcp_tools, operations
 
 _PROGRESS_SECONDS = 15.0
 _WITHDRAW_SECONDS = 5.0
-# A cancellation can cross the answer on the wire. One that comes later is from a client that read the
-# answer, and cancels every call of a turn when the turn is over.
-_CROSSING_SECONDS = 1.0
 _MOST_TRIES = 3
 _INSTRUCTIONS = """\
 Loopd works in the background, and goes on when this session ends. Use `setup_loop` for many small steps \
@@ -40,16 +37,10 @@ don't poll. A result with `pending: true` is still on its way, so don't repeat t
 Context = ServerRequestContext[Any]
 
 
-class _Answered(NamedTuple):
-    call_id: str
-    at: float
-
-
 class AgentServer:
     def __init__(self, owner: str | None) -> None:
         self._owner = owner
         self._in_run = bool(os.environ.get(TOKEN_VARIABLE))
-        self._with_messages: dict[str, _Answered] = {}
 
     async def serve(self) -> None:
         server = Server(
@@ -58,9 +49,6 @@ class AgentServer:
             instructions=None if self._in_run else _INSTRUCTIONS,
             on_list_tools=self._list,
             on_call_tool=self._call,
-        )
-        server.add_notification_handler(
-            "notifications/cancelled", types.CancelledNotificationParams, self._cancelled_late
         )
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
@@ -87,9 +75,6 @@ class AgentServer:
             raise
         finally:
             keeping_alive.cancel()
-        if result.get("inbox") or (params.name == READ_INBOX.tool and result.get("messages")):
-            self._forget_old_answers()
-            self._with_messages[str(context.request_id)] = _Answered(call_id, time.monotonic())
         return types.CallToolResult(
             content=[types.TextContent(text=json.dumps(result, ensure_ascii=False))],
             structured_content=result,
@@ -116,16 +101,8 @@ class AgentServer:
         message = "The server restarted during the call. See whether it took effect before you repeat it."
         return ClientError("disconnected", message).as_result()
 
-    async def _cancelled_late(self, context: Context, params: types.CancelledNotificationParams) -> None:
-        self._forget_old_answers()
-        if answered := self._with_messages.pop(str(params.request_id), None):
-            await self._withdraw(answered.call_id)
-
-    def _forget_old_answers(self) -> None:
-        recent = time.monotonic() - _CROSSING_SECONDS
-        self._with_messages = {key: each for key, each in self._with_messages.items() if each.at > recent}
-
     async def _withdraw(self, call_id: str) -> None:
+        """Only for a call that is still open: OpenCode also cancels each one whose answer it has read."""
         with anyio.move_on_after(_WITHDRAW_SECONDS, shield=True), contextlib.suppress(ClientError):
             await request(
                 WITHDRAW_AGENT_CALL.tool, lambda: {"call_id": call_id}, owner=self._owner, start=False

@@ -70,7 +70,7 @@ WITHDRAW_AGENT_CALL = Operation(
     "withdraw_agent_call",
     "loopd/mcp/withdraw",
     "Withdraw an agent's call",
-    "The agent cancelled the call, so the messages that went out with its answer are unread again.",
+    "The agent cancelled the call, so the messages that were taken for its answer are unread again.",
     WithdrawParams,
     Result,
     AGENTS,
