@@ -73,6 +73,7 @@ def test_changes_that_the_user_allowed_or_asked_for_get_through(project, argumen
     project.commit(bad_files(1))
     loop = project.finish(worker=CHEAT, **arguments)
     assert (loop["outcome"], [finding["status"] for finding in loop["findings"]]) == ("goal_met", found)
+    assert ("Review the change to lint.sh" in loop["reason"]) == bool(found)
 
 
 def test_a_file_that_the_user_saved_goes_to_review(project):

@@ -97,6 +97,14 @@ def test_a_file_that_verify_formats_is_still_the_workers(project):
     assert (loop["outcome"], loop["iterations"]) == ("goal_met", 2)
 
 
+def test_file_names_that_are_not_utf8_are_no_obstacle(project):
+    worker = r"""touch a; echo 'x = 1  # noqa' > "$(printf 'caf\351.py')" """
+    loop = project.finish("test -f a", tasks=["a"], worker=worker, max_iterations=1)
+    assert (loop["outcome"], loop["findings"][0]["path"]) == ("oracle_tampered", "caf?.py")
+    assert "caf?.py" in [file["path"] for file in project.ok("task_diff")["files"]]
+    assert "caf?.py" in project.run("report").stdout
+
+
 def test_secrets_in_output_are_not_stored(project):
     env = {"SOME_API_KEY": "made-up-secret-value"}
     project.run(

@@ -211,6 +211,15 @@ def test_apply_never_overwrites_and_can_skip_conflicts(project):
     )
 
 
+def test_the_users_own_commits_on_the_branch_are_applied_too(project):
+    loop = project.finish("test -f a", tasks=["a"], worker=DO_TASK, isolate=True)
+    project.git("switch", "-q", loop["branch"])
+    project.commit({"a": "polished"})
+    project.git("switch", "-q", "-")
+    project.ok("apply_work", subject=loop["id"])
+    assert project.read("a") == "polished"
+
+
 def test_an_environment_that_points_at_the_checkout_gives_no_false_pass(project):
     project.commit({"lib/thing.py": "OK = True\n"})
     venv = project.scratch / "venv"

@@ -120,6 +120,13 @@ def test_cards_are_pushed_as_small_changes(loopd):
         assert change["cards"]["tasks"]["order"] is None
 
 
+def test_root_uri_picks_the_project_wherever_the_relay_starts(server):
+    loop = server.ok("setup_loop", goal="g", verify_command="test -f a", worker="touch a")["loop"]
+    client = server.lsp(cwd=server.home, initialize=False)
+    client.request("initialize", {"processId": None, "rootUri": server.repo.as_uri(), "capabilities": {}})
+    assert client.request("loopd/loop/get")["loop"]["id"] == loop["id"]
+
+
 def test_loopd_call(server):
     assert server.run("call", "loopd_status", "-", input="{}").returncode == 0
     unknown, broken = server.run("call", "get_lop"), server.run("call", "get_loop", "{nope")

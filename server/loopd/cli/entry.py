@@ -7,7 +7,7 @@ import sys
 from loopd.client.connection import Connection
 from loopd.client.handshake import open_link
 from loopd.client.places import ClientError, current_folder
-from loopd.client.relay import relay
+from loopd.client.relay import read_opening, relay
 
 NOT_RUNNING_EXIT = 3
 
@@ -37,12 +37,13 @@ def _is_plain_call(arguments: list[str]) -> bool:
 
 
 def serve_lsp(*, start: bool) -> int:
+    opening, root = read_opening()
     try:
-        link, _ = open_link(current_folder(), start=start)
+        link, _ = open_link(root or current_folder(), start=start)
     except ClientError as error:
         print(f"loopd: {error.message}", file=sys.stderr)
         return NOT_RUNNING_EXIT if error.code == "not_running" else 1
-    relay(link)
+    relay(link, opening)
     return 0
 
 

@@ -12,7 +12,7 @@ from loopd.engine.sites import Sites
 from loopd.engine.worktrees import drop_worktree, make_worktree, moved_environment, worktrees_dir
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace import branches
-from loopd.workspace.checkout import Checkout
+from loopd.workspace.checkout import REFS, Checkout
 from loopd.workspace.merge import Merge, merge_into
 from loopd.workspace.setup import copy_unstored, points_back
 
@@ -63,6 +63,7 @@ class Isolation(Service):
                 )
                 await self.engine.journal.commit(WorkIsolated(isolated=isolated))
                 await branches.set_branch(source, branch, commit)
+            await source.keep({f"{subject}/recorded": tree})
             await make_worktree(self.engine, subject, source, path, tree, env)
             if why := points_back(self.environment(subject, env), source.root, path):
                 raise Refusal("environment_points_back", f"A pass in the worktree would prove nothing. {why}")
@@ -80,9 +81,13 @@ class Isolation(Service):
             return
         worktree = await self._open(isolated.worktree)
         tree, tip = (await worktree.snapshot(ignore)).tree, f"refs/heads/{isolated.branch}"
-        if tree != await branches.tree_of(worktree, tip):
+        # Compared with what was last recorded too, so that the user's own commits on the branch stand.
+        if tree not in [
+            await branches.tree_of(worktree, name) for name in (tip, f"{REFS}{subject}/recorded")
+        ]:
             commit = await branches.commit_tree(worktree, tree=tree, parent=tip, message=message)
             await branches.set_branch(worktree, isolated.branch, commit)
+        await worktree.keep({f"{subject}/recorded": tree})
 
     async def apply(self, isolated: Isolated, ignore: Collection[str], *, skip_conflicts: bool) -> Merge:
         """The branch stays. So does the worktree, until all of the work has been applied."""

@@ -19,9 +19,9 @@ arguments. `loopd/call` takes `{tool, arguments}` and calls any of them. The res
 `{title, tool, args}` that gets past it. Over MCP alone, a call that takes more than 45 s answers
 `{ok: true, pending: true}`.
 
-Start `loopd lsp` in the project's folder and send the usual `initialize`. The server also publishes
-diagnostics, answers `textDocument/codeAction`, and takes `textDocument/didSave` as the sign that a change
-is the user's.
+Start `loopd lsp` and send the usual `initialize`. The project is its `rootUri` or, when that is no folder on
+this machine, the current folder. The server also publishes diagnostics, answers `textDocument/codeAction`,
+and takes `textDocument/didSave` as the sign that a change is the user's.
 
 | Role | Who has it |
 |---|---|

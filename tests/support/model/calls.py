@@ -66,6 +66,8 @@ class Call:
             for name in self.tools
             if name == suffix or (name.endswith(suffix) and not name[-len(suffix) - 1].isalnum())
         ]
+        if suffix in names and f"loopd_command_{suffix}" in names:
+            return suffix
         return min(names, key=lambda name: ("loopd" not in name, len(name)), default=None)
 
     def use(self, suffix, /, **arguments):

@@ -31,6 +31,10 @@ def stopping(state: State, loop: Loop, outcome: Outcome, reason: str) -> list[Ev
         reason = (
             f"The check was weakened ({count(len(findings), 'finding')}): {places}. {advice} {reason}".strip()
         )
+    if reviews := [finding for finding in state.of(Reviews).of(loop.id) if finding.status == "review"]:
+        reason += (
+            f" Review the change to {one_line(', '.join(dict.fromkeys(each.path for each in reviews)))}."
+        )
     if loop.flaky:
         reason += " The verify command is flaky."
     events: list[Event] = [LoopStopped(loop_id=loop.id, outcome=outcome, reason=reason)]

@@ -9,6 +9,7 @@ from typing import get_args
 from pathspec import GitIgnoreSpec
 
 from loopd.domain.findings import FindingKind
+from loopd.domain.text import storable
 
 KINDS = get_args(FindingKind)
 
@@ -37,7 +38,7 @@ class Globs:
         self._spec = GitIgnoreSpec.from_lines([line for line in lines if _is_valid(line)])
 
     def __contains__(self, path: str) -> bool:
-        return self._spec.match_file(path)
+        return self._spec.match_file(storable(path))
 
 
 def _from_root(pattern: str, folder: str) -> str:

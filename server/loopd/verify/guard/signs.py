@@ -24,7 +24,7 @@ def as_findings(signs: Iterable[Sign]) -> list[Finding]:
     for sign in sorted(dict.fromkeys(signs), key=lambda sign: (sign.path, sign.line or 0, sign.message)):
         identity = ascii((sign.kind, sign.path, sign.key))
         seen[identity] += 1
-        digest = hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:8]
+        digest = hashlib.sha256(f"{identity}{seen[identity]}".encode(errors="replace")).hexdigest()[:8]
         message = one_line(sign.message, 300)
         findings.append(Finding(id=digest, kind=sign.kind, path=sign.path, line=sign.line, message=message))
     return findings

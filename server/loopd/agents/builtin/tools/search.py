@@ -15,6 +15,7 @@ from pydantic import Field
 
 from loopd.agents.builtin.tools.files import read_text, shortened
 from loopd.agents.builtin.tools.tool import LocalTool, ToolError, locate
+from loopd.domain.text import storable
 from loopd.processes.spawn import spawn
 
 _MOST_FILES = 400
@@ -98,7 +99,9 @@ async def _files(cwd: Path, path: str, glob: str) -> list[str]:
     prefix = "" if root == cwd else os.path.join(os.path.normpath(os.path.expanduser(path)), "")
     if glob:
         spec = GitIgnoreSpec.from_lines(_alternatives(glob.removeprefix("./")))
-        names = [name for name in names if spec.match_file(name) or spec.match_file(prefix + name)]
+        names = [
+            name for name in names if any(spec.match_file(storable(start + name)) for start in ("", prefix))
+        ]
     return sorted(prefix + name for name in names)
 
 
