@@ -72,8 +72,6 @@ BY_ANOTHER_NAME = {
     "adjust_loop": "resume --max-iterations",
     "resume_loop_now": "resume",
     "open_finding": "report",
-    "open_goal_checks": "goal inspect",
-    "open_goal_progress": "goal inspect",
     "open_goal_transcript": "goal transcript",
     "loopd_command_new": "cmd start --shell",
     "loopd_command_open": "cmd attach",
