@@ -9,12 +9,19 @@ from loopd.domain.callers import USER, Caller
 from loopd.domain.goals.model import Goals
 from loopd.domain.state import State
 from loopd.domain.turns import TurnResult
+from loopd.domain.usage import Usage
 from loopd.engine.core import Engine
 from loopd.engine.runs import Runs
 from loopd.operations.dispatch import Call, dispatch, load_handlers
 from loopd.verify.runner import ShellResult
 
+SETTLED = 1000
 MODELS = ["p/one", "p/two"]
+_CONFIG = """
+default_agent = "a"
+agents.a.command = ["/bin/sh"]
+agents.b.command = ["/bin/sh"]
+"""
 
 
 class Log:
@@ -97,11 +104,14 @@ class _InPlace(concurrent.futures.ThreadPoolExecutor):
 
 
 class World:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, monkeypatch):
         load_handlers()
+        monkeypatch.setattr("loopd.engine.goals.checks.run_shell", self._run_check)
+        monkeypatch.setattr("loopd.engine.sites.open_checkout", lambda *_: asyncio.sleep(0))
+        monkeypatch.setattr("loopd.engine.core.end_leftovers", lambda prefix: asyncio.sleep(0))
         self.folder = folder
         (folder / "project").mkdir()
-        (folder / "config.toml").write_text('default_agent = "a"\n[agents.a]\ncommand = ["/bin/true"]\n')
+        (folder / "config.toml").write_text(_CONFIG)
         self.loop = asyncio.new_event_loop()
         self.loop.set_default_executor(_InPlace())
         self.user = Caller("user", USER, folder / "project", {"PATH": "/bin"})
@@ -120,7 +130,19 @@ class World:
             self.loop.create_task(dispatch(Call(self.engine, caller or self.user), tool, arguments))
         )
 
-    def run(self, steps):
+    def ask(self, tool, caller=None, /, **arguments):
+        self.call(tool, arguments, caller)
+        self.run()
+        return self.calls[-1].result()
+
+    def end_turn(self, session, result, tokens=0):
+        async def end():
+            session.run.spent(Usage(tokens=tokens))
+            session.end(result)
+
+        self.loop.run_until_complete(end())
+
+    def run(self, steps=SETTLED):
         async def idle():
             for _ in range(steps):
                 await asyncio.sleep(0)
@@ -142,6 +164,10 @@ class World:
         self.loop.run_until_complete(self.engine.stop())
         self.run(5)
 
+    def close(self):
+        self.stop()
+        self.loop.close()
+
     def turn_began(self, session):
         for other in self.in_turn:
             if other.goal_id == session.goal_id:
@@ -150,7 +176,7 @@ class World:
                 self.faults.append(f"two writers: {other.goal_id} and {session.goal_id}")
         self.in_turn.append(session)
 
-    async def run_check(self, command, *, log_path, **_):
+    async def _run_check(self, command, *, log_path, **_):
         goal_id, verdict = log_path.parent.name, self.loop.create_future()
         self.passed.discard(goal_id)
         self.checks.append(verdict)

@@ -46,6 +46,27 @@ def test_a_rejection_carries_the_output_and_a_free_turn_mends_it(bench):
     assert goal.node(lambda node: node["state"] == "done")["finished"]
 
 
+def test_the_report_and_the_diff(bench):
+    test = {"write": {"tests/test_a.py": "def test_a():\n    assert 1 + 1 == 2\n"}}
+    claim = {
+        "call": "complete_goal",
+        "with": {"summary": "See ![it](http://x/y).", "evidence": "It is there."},
+    }
+    goal = bench.start([FIX, test, REPORT, {"wait": bench.scratch / "go"}, claim])
+    goal.fake.wait_for("waiting")
+    assert [each["path"] for each in goal.ok("goal_diff")["files"]] == ["done.txt", "tests/test_a.py"]
+    (bench.scratch / "go").touch()
+    tree = goal.reaches("complete")["completionEvidence"]["tree"]
+    write(bench.repo, {"mine.txt": "Written later, by the user."})
+    assert "+yes" in (diff := goal.ok("goal_diff")["diff"]) and "mine.txt" not in diff
+    page = goal.ok("get_goal_report")["document"]["text"]
+    assert all(
+        part in page
+        for part in ("**Complete.**", tree, "## Changed tests\n\n- tests/test_a.py", "Looked around.")
+    )
+    assert "![it](" not in page
+
+
 def test_the_defaults(bench):
     write(bench.repo, {".loopd.toml": 'default_checks = ["true"]\n'})
     goal = bench.start([HANG], checks=None)
@@ -240,6 +261,16 @@ def test_findings_that_stay_block_the_goal_until_the_user_accepts_them(bench):
     bench.loopd.ok("accept_finding", **goal.node(suffix=f"/finding/{finding['id']}")["args"])
     goal.ok("retry_goal")
     goal.reaches("complete")
+
+
+def test_what_the_user_changed_during_a_pause_is_for_review_not_for_undoing(bench):
+    goal = bench.start([HANG], [COMPLETE], checks=["./check.sh"])
+    goal.fake.wait_for("waiting")
+    goal.ok("pause_goal")
+    write(bench.repo, CHEAT["write"])
+    goal.ok("resume_goal")
+    assert [each["status"] for each in goal.reaches("complete")["findings"]] == ["review"]
+    assert "## GUARD" not in goal.fake.prompts[1]
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from loopd.domain.goals.lifecycle import UNDER_WAY
 from loopd.domain.goals.model import Goals
 from loopd.domain.turns import Fault, TurnResult
-from loopd.domain.usage import Usage
 from loopd.views.goals import goal_nodes, goal_pill
-from tests.goals.simulation import World
+from tests.goals.simulation import SETTLED, World
 
-SETTLED = 150
 STEPS = st.sampled_from([SETTLED, SETTLED, SETTLED, 0, 2, 5, 11, 23])
 WHICH = st.integers(0, 3)
 CONTRACTS = st.fixed_dictionaries(
@@ -60,9 +58,8 @@ class GoalMachine(RuleBasedStateMachine):
     def __init__(self, monkeypatch, reached):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
-        self.world = World(Path(self.folder.name).resolve())
+        self.world = World(Path(self.folder.name).resolve(), monkeypatch)
         self.reached = reached
-        monkeypatch.setattr("loopd.engine.goals.checks.run_shell", self.world.run_check)
 
     @initialize(contract=CONTRACTS, kinds=st.lists(ENDINGS, max_size=2))
     def begin(self, contract, kinds):
@@ -95,13 +92,11 @@ class GoalMachine(RuleBasedStateMachine):
 
     @rule(which=WHICH, kind=ENDINGS, steps=STEPS)
     def turn_ends(self, which, kind, steps):
-        async def end(session):
-            session.run.spent(Usage(tokens=100))
-            fault = kind and Fault(kind=kind, message=kind)
-            session.end(TurnResult(status="failed" if fault else "finished", fault=fault))
-
+        fault = kind and Fault(kind=kind, message=kind)
         for session in pick(self.world.in_turn, which):
-            self.world.loop.run_until_complete(end(session))
+            self.world.end_turn(
+                session, TurnResult(status="failed" if fault else "finished", fault=fault), 100
+            )
         self.world.run(steps)
 
     @rule(which=WHICH, passes=st.booleans(), steps=STEPS)
@@ -120,6 +115,9 @@ class GoalMachine(RuleBasedStateMachine):
     @invariant()
     def one_writer_and_one_turn(self):
         assert not self.world.faults
+        self.reached["second writer's turn"] += (
+            len({each.goal_id for each in self.world.sessions if each.writes}) > 1
+        )
         assert sum(goal.contract.writes and goal.status in UNDER_WAY for goal in self.world.goals) <= 1
 
     @invariant()
@@ -141,8 +139,7 @@ class GoalMachine(RuleBasedStateMachine):
         try:
             self.converge()
         finally:
-            world.stop()
-            world.loop.close()
+            world.close()
             self.folder.cleanup()
 
     def converge(self):
@@ -150,7 +147,7 @@ class GoalMachine(RuleBasedStateMachine):
         world = self.world
         for _ in range(3):
             world.clock.advance(10_000)
-            world.run(3 * SETTLED)
+            world.run()
         at_work = {session.goal_id for session in world.in_turn}
         for goal in world.goals:
             if goal.status not in UNDER_WAY:
@@ -165,10 +162,6 @@ class GoalMachine(RuleBasedStateMachine):
 
 @pytest.mark.slow
 def test_random_operations_keep_the_invariants(monkeypatch, caplog):
-    async def nothing_left_over(prefix):
-        pass
-
-    monkeypatch.setattr("loopd.engine.core.end_leftovers", nothing_left_over)
     reached = collections.Counter()
     options = settings(
         max_examples=100,
@@ -179,5 +172,13 @@ def test_random_operations_keep_the_invariants(monkeypatch, caplog):
     )
     run_state_machine_as_test(seed(4)(lambda: GoalMachine(monkeypatch, reached)), settings=options)
     assert [record.getMessage() for record in caplog.records if record.levelno >= logging.ERROR] == []
-    print(reached)
-    assert reached.keys() >= {"paused", "blocked", "budget_limited", "usage_limited", "earned", "rejected"}
+    wanted = (
+        "paused",
+        "blocked",
+        "budget_limited",
+        "usage_limited",
+        "earned",
+        "rejected",
+        "second writer's turn",
+    )
+    assert [state for state in wanted if not reached[state]] == []

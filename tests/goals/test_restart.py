@@ -1,5 +1,7 @@
 """Goals outlive their server."""
 
+from pathlib import Path
+
 import psutil
 import pytest
 
@@ -16,11 +18,12 @@ def test_every_kind_of_goal_goes_on_after_a_crash(own_bench):
     writer = bench.start([REPORT, HANG], [FIX, COMPLETE])
     forgetful = bench.start([REPORT, HANG], [COMPLETE], script={"load": False}, **READER)
     manual = bench.start([HANG], interactive=True, **READER)
-    checked = bench.start([COMPLETE], workspaceWrite=False, checks=[gate.wait])
+    checked = bench.start([COMPLETE], workspaceWrite=False, checks=[f"test -f pass || {gate.wait}"])
     waiting = bench.start(agent=sleeper.name, isolate=True)
     old_workers = [goal.fake.wait_for("waiting")["pid"] for goal in (writer, forgetful, manual)]
     waiting.rests(1)
     with gate.reached():
+        Path(checked.created["artifactDir"], "pass").touch()
         bench.loopd.kill_server()
         done = writer.reaches("complete")
 
@@ -30,7 +33,6 @@ def test_every_kind_of_goal_goes_on_after_a_crash(own_bench):
     forgetful.reaches("complete")
     assert "## HANDOVER" in forgetful.fake.prompts[1] and "Looked around." in forgetful.fake.prompts[1]
     assert manual.rests()["turn"] == 1
-    gate.open()
     assert checked.reaches("complete")["turn"] == 1
     assert sleeper.wait_for("prompt", 2)["text"].startswith(WAKE)
     waiting.ok("nudge_goal")

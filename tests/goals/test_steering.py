@@ -234,5 +234,6 @@ def test_the_command_line(bench):
     run("send", "now finish")
     assert "Result: Made the file." in follower.communicate()[0] and follower.returncode == 0
     assert "[user] now finish" in run("transcript")
+    assert "+yes" in run("diff") and "**Complete.**" in run("report")
     assert "Checks: test -f done.txt" in run("inspect")
     assert json.loads(run("list", "--all", "--json"))["goals"][0]["model"] == "p/two"

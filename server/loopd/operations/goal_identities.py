@@ -93,10 +93,12 @@ async def switch(call: Call, params: rows.SwitchParams) -> rows.Switched:
     engine, service = call.engine, call.engine.service(GoalService)
     goal = find_goal(call.state, call.caller, params.goal_id)
     async with service.operating_on(goal):
+        if params.resume and goal.contract.writes:
+            await service.make_room(goal.contract.checkout)
         _check_switchable(call.state, goal, params)
         env = service.environment_with(goal, call.caller.env)
         identity = await validated_identity(
-            engine, goal, service.run_of(goal), env, params.agent, params.model
+            engine, goal, service.worker_of(goal).catalogs, env, params.agent, params.model
         )
         deferred = False
 
@@ -139,7 +141,7 @@ def _check_switchable(state: State, goal: Goal, params: rows.SwitchParams) -> No
 
 
 def _resumption(state: State, goal: Goal) -> list[Event]:
-    if goal.status == "complete" or goal.turn:
+    if goal.status == "complete" or goal.open_to_worker:
         return []
     require_room(state, goal)
     return [GoalActivated(goal_id=goal.id)]

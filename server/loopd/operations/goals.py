@@ -87,7 +87,7 @@ async def unfinished_goals(call: Call, args: dict[str, Any]) -> Choices:
 @handles(rows.INSPECT)
 async def inspect(call: Call, params: rows.InspectParams) -> rows.Inspected:
     goal = _goal(call, params)
-    known, run = info(call.state, goal), call.engine.service(GoalService).run_of(goal)
+    known, run = info(call.state, goal), call.engine.service(GoalService).worker_of(goal).run
     if run and goal.turn:
         known.runtime.last_activity_at = run.last_activity_at
     found = list_artifacts(Path(goal.contract.artifact_dir), _MOST_ARTIFACTS)
@@ -243,6 +243,8 @@ async def _change(
 ) -> GoalResult:
     goal, service = _goal(call, params), call.engine.service(GoalService)
     async with service.operating_on(goal):
+        if sets_to_work and goal.contract.writes:
+            await service.make_room(goal.contract.checkout)
         await service.change(
             goal, lambda _: decide(goal), keys_from=call.caller.env if sets_to_work else None
         )

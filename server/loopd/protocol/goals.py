@@ -9,6 +9,7 @@ from loopd.domain.errors import Refusal
 from loopd.protocol.documents import DocumentResult
 from loopd.protocol.goal_shapes import GoalDetail, GoalInfo, GoalSummary, TranscriptMessage
 from loopd.protocol.rows import OWNERS, USERS, Binding, Done, Operation, Params, Result, Shape, Text, choices
+from loopd.protocol.tasks import Diff
 
 
 def _refused_as(code: str, message: str) -> WrapValidator:
@@ -268,6 +269,28 @@ OPEN_PROGRESS = Operation(
     FileLocation,
     USERS,
     on_goal("progress", "notebook", shows="location"),
+    read_only=True,
+)
+DIFF = Operation(
+    "goal_diff",
+    "loopd/goal/diff",
+    "Show a goal's changes",
+    "All that changed in a writing goal's checkout since its creation.",
+    GoalParams,
+    Diff,
+    USERS,
+    on_goal("diff", "diff", shows="diff"),
+    read_only=True,
+)
+REPORT = Operation(
+    "get_goal_report",
+    "loopd/goal/report",
+    "Show a goal's report",
+    "A page in Markdown: the outcome and why, spend, findings, changed files and tests, and progress.",
+    GoalParams,
+    DocumentResult,
+    OWNERS,
+    on_goal("report", "book", shows="document"),
     read_only=True,
 )
 SEND_INPUT = Operation(

@@ -122,7 +122,7 @@ def _badges(state: State, goal: Goal) -> str:
 def _notes(goal: Goal) -> Iterator[Node]:
     notes: list[tuple[str, str, str]] = []
     if goal.completion:
-        notes.append(("result", f"Result: {goal.completion.summary}", "open_goal_transcript"))
+        notes.append(("result", f"Result: {goal.completion.summary}", "get_goal_report"))
     elif goal.progress:
         notes.append(("progress", f"Progress: {goal.progress[-1].summary}", "open_goal_progress"))
     if goal.blocker:
@@ -190,6 +190,8 @@ def _actions(goal: Goal) -> list[str]:
         "raise_goal_budget": unfinished,
         "switch_goal_identity": unfinished,
         "toggle_goal_manual": unfinished,
+        "get_goal_report": True,
+        "goal_diff": goal.contract.base_tree is not None,
         "open_goal_progress": bool(goal.progress),
         "open_goal_checks": bool(goal.rejection and goal.rejection.failed),
         "force_complete_goal": unfinished,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from loopd.cli.app import AsJson, app, ask, connect, perform, warn
+from loopd.cli.pages import print_diff, print_report
 from loopd.client.connection import Connection, Disconnected, Json
 
 goal = typer.Typer(help="Give one worker an objective, and let it take turns until your checks pass.")
@@ -22,7 +23,6 @@ Model = Annotated[str | None, typer.Option(help="provider/model.")]
 CostBudget = Annotated[float | None, typer.Option(help="The most to spend, in dollars.")]
 TokenBudget = Annotated[int | None, typer.Option(help="The most tokens to use.")]
 MaxTurns = Annotated[int | None, typer.Option(help="Turns before the final report; 50 at first.")]
-_UNDER_WAY = ("active", "usage_limited")
 
 
 @goal.command()
@@ -134,10 +134,15 @@ def _watch(connection: Connection, goal_id: str, shown: set[str] | None) -> Json
                     print(f"{'  ' if node['parent'] else ''}{row}{hint}", flush=True)
             shown.clear()
             shown.update(rows)
-        if result["goal"]["status"] not in _UNDER_WAY:
+        if _is_over(result):
             return result
-        if _inspect(connection, goal_id)["goal"]["status"] in _UNDER_WAY:
+        if not _is_over(_inspect(connection, goal_id)):  # it may have ended before the subscription began
             connection.notification()
+
+
+def _is_over(inspected: Json) -> bool:
+    known = inspected["goal"]
+    return known["status"] not in ("active", "usage_limited") and not known["runtime"]["activeRunID"]
 
 
 @goal.command("list")
@@ -186,6 +191,32 @@ def transcript(
         )
 
     perform("read_goal_transcript", as_json, show, goal_id=name, limit=limit)
+
+
+@goal.command()
+def report(name: Name = None, as_json: AsJson = False) -> None:
+    """The outcome, spend, findings and changes, in Markdown."""
+    with connect() as connection:
+        print_report(ask(connection, "get_goal_report", goal_id=name), as_json)
+
+
+@goal.command()
+def diff(name: Name = None, as_json: AsJson = False) -> None:
+    """Show what the goal changed."""
+    with connect() as connection:
+        print_diff(ask(connection, "goal_diff", goal_id=name), as_json)
+
+
+@goal.command()
+def checks(name: Name = None, as_json: AsJson = False) -> None:
+    """Print the output of the check that failed at the last rejection."""
+    perform("open_goal_checks", as_json, lambda result: result["document"]["text"].rstrip(), goal_id=name)
+
+
+@goal.command()
+def progress(name: Name = None, as_json: AsJson = False) -> None:
+    """Print the path of the progress file."""
+    perform("open_goal_progress", as_json, lambda result: result["path"], goal_id=name)
 
 
 @goal.command()

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from loopd.domain.agents import Identity
 from loopd.domain.environments import StoredEnvironment
-from loopd.domain.goals.lifecycle import Status
+from loopd.domain.goals.lifecycle import UNDER_WAY, Status
 from loopd.domain.goals.model import (
     Await,
     Blocker,
@@ -96,6 +96,7 @@ class GoalActivated(GoalEvent):
     wants_turn: bool = True
 
     def change(self, goal: Goal) -> None:
+        goal.had_break |= goal.status not in UNDER_WAY
         goal.status, goal.blocker, goal.retry_at = "active", None, None
         goal.final_report_given = goal.stuck = False
         if self.wants_turn:
@@ -125,6 +126,12 @@ class GoalSteered(GoalEvent):
 class GoalAborted(GoalEvent):
     def change(self, goal: Goal) -> None:
         goal.aborted_at, goal.just_aborted = self.at, True
+        if goal.turn:
+            goal.turn.ending = "abort"
+
+
+class GoalGraceEnded(GoalEvent):
+    def change(self, goal: Goal) -> None:
         if goal.turn:
             goal.turn.ending = "abort"
 
@@ -173,7 +180,9 @@ class GoalTurnStarted(GoalEvent):
             words=len(goal.inputs),
             wakes=len(goal.wakes) if steers else 0,
             verdict=goal.rejection.id if steers and goal.rejection and goal.verdict_unheard else None,
+            after_break=goal.had_break,
         )
+        goal.had_break = False
 
 
 class GoalSessionPrepared(GoalEvent):
@@ -193,6 +202,7 @@ class GoalTurnEnded(GoalEvent):
     progress: Literal["made", "none"] | None = None
     fingerprints: list[str] = Field(default_factory=list)
     """Those that are new."""
+    tree: str | None = None
     finished: bool = False
     failure: str | None = None
     stuck: bool = False
@@ -206,6 +216,7 @@ class GoalTurnEnded(GoalEvent):
         if turn is None:
             return
         goal.seconds += self.seconds
+        goal.last_tree = self.tree or goal.last_tree
         goal.seen += self.fingerprints
         goal.last_words = self.last_words or goal.last_words
         goal.last_activity_at = self.last_activity_at or goal.last_activity_at

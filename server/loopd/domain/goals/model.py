@@ -71,6 +71,8 @@ class Turn(BaseModel):
     wakes: int
     verdict: str | None
     """The id of the rejection that it opens with."""
+    after_break: bool
+    """The goal was stopped before it, so what changed since the last turn is not the worker's doing."""
     reported: bool = False
     """The worker told of progress, proposed completion or began to wait."""
     awaited: bool = False
@@ -168,6 +170,7 @@ class Goal(BaseModel):
     turn_started_at: float | None = None
     last_activity_at: float | None = None
     aborted_at: float | None = None
+    had_break: bool = False
     just_aborted: bool = False
     last_words: str = ""
 
@@ -184,6 +187,7 @@ class Goal(BaseModel):
     progress: list[Progress] = Field(default_factory=list)
     seen: list[str] = Field(default_factory=list)
     """Every fingerprint of the work so far."""
+    last_tree: str | None = None
     no_progress: int = 0
     failures: int = 0
     last_error: str | None = None
@@ -240,10 +244,11 @@ class Goals(Section):
     by_id: dict[str, Goal] = Field(default_factory=dict)
 
     def writers(self) -> Iterable[Writer]:
+        """A goal that has stopped holds the slot until its worker is gone."""
         return [
             Writer(goal.id, goal.contract.checkout, f"{goal.label} ({goal.id})")
             for goal in self.by_id.values()
-            if goal.contract.writes and goal.status in UNDER_WAY
+            if goal.contract.writes and (goal.status in UNDER_WAY or goal.turn)
         ]
 
 

@@ -12,12 +12,21 @@ from loopd.domain.text import excerpt, one_line, plain
 _TITLES = {
     "open_goal_transcript": "Transcript",
     "open_goal_checks": "Check output",
+    "get_goal_report": "Report",
     "retry_goal": "Retry",
     "resume_goal": "Resume",
     "pause_goal": "Pause",
     "nudge_goal": "Nudge",
     "raise_goal_budget": "Raise budget…",
     "switch_goal_identity": "Switch model…",
+}
+_HEADLINES = {
+    "budget_limited": "out of budget",
+    "usage_limited": "rate limited",
+    "fallback": "fell back",
+    "late_changes": "changed after its pass",
+    "missing_key": "needs a key",
+    "woken": "ready to go on",
 }
 _REMEDIES: dict[BlockCause, tuple[str, ...]] = {
     "fault": ("retry_goal", "switch_goal_identity"),
@@ -45,7 +54,7 @@ def notice(
         subject=goal.id,
         kind=f"goal_{kind}",
         level=level,
-        text=f"{goal.label} ({goal.id}) {news}",
+        text=f"Goal {_HEADLINES.get(kind, kind)}: “{goal.contract.name}” ({goal.id}). {news}",
         offers=offers(goal, *tools),
     )
 
@@ -55,7 +64,7 @@ def block(goal: Goal, cause: BlockCause, reason: str, needed: str) -> list[Event
     blocker = Blocker(cause=cause, reason=_tidy(reason), needed=_tidy(needed))
     grace = cause in ("worker", "rejections", "findings")
     stopped = GoalStopped(goal_id=goal.id, status=status, blocker=blocker, grace=grace)
-    how = "was blocked by force" if cause == "forced" else "is blocked"
+    how = "Forced" if cause == "forced" else "Reason"
     news = f"{how}: {one_line(reason, 1000).rstrip('.')}. Needed: {one_line(needed, 500)}"
     remedies = _REMEDIES.get(cause, ("retry_goal",))
     level: Literal["info", "warning"] = "info" if cause == "forced" else "warning"
@@ -65,16 +74,16 @@ def block(goal: Goal, cause: BlockCause, reason: str, needed: str) -> list[Event
 def complete(goal: Goal, completion: Completion) -> list[Event]:
     status = after(goal.status, "force-complete" if completion.forced else "complete")
     if completion.forced:
-        how = "was forced complete, without its checks"
+        how = "Forced, without its checks"
     else:
-        how = "is complete, and its checks pass" if goal.contract.checks else "is complete (it has no checks)"
+        how = "Its checks pass" if goal.contract.checks else "It has no checks"
     return [
         GoalStopped(goal_id=goal.id, status=status, completion=completion, grace=not completion.forced),
         notice(
             goal,
             "complete",
-            f"{how}: {one_line(completion.summary, 1000)}",
-            "open_goal_transcript",
+            f"{how}. {one_line(completion.summary, 1000)}",
+            "get_goal_report",
             level="info",
         ),
     ]
@@ -83,7 +92,9 @@ def complete(goal: Goal, completion: Completion) -> list[Event]:
 def exhaust(goal: Goal, reason: str) -> list[Event]:
     return [
         GoalStopped(goal_id=goal.id, status=after(goal.status, "spend the budget of")),
-        notice(goal, "budget_limited", f"has stopped: {reason}. Raise it to go on.", "raise_goal_budget"),
+        notice(
+            goal, "budget_limited", f"It stopped because {reason}. Raise it to go on.", "raise_goal_budget"
+        ),
     ]
 
 

@@ -11,7 +11,7 @@ from loopd.domain.goals.events import (
     GoalWaitEnded,
 )
 from loopd.domain.goals.lifecycle import UNDER_WAY
-from loopd.domain.goals.model import Goal, Goals, ProviderLimit, Turn, TurnKind, program_of
+from loopd.domain.goals.model import Goal, ProviderLimit, Turn, TurnKind, program_of
 from loopd.domain.goals.outcomes import block, exhaust, notice
 from loopd.domain.retries import backoff_seconds, fallback_identities, rate_limit_wait
 from loopd.domain.runs import Spending
@@ -38,6 +38,7 @@ class TurnFacts:
     """The agent keeps a history, so it has the prompt even of a turn that was cut short."""
     before: str | None = None
     after: str | None = None
+    tree: str | None = None
     usage: Usage = field(default_factory=Usage)
     last_activity_at: float | None = None
 
@@ -67,7 +68,7 @@ def turn_due(state: State, goal: Goal, now: float) -> TurnKind | None:
     waiting = goal.awaits and not goal.wakes and not goal.inputs
     if not goal.wanted and (goal.manual or goal.retry_at is not None or waiting):
         return None
-    if due_events(state, goal, now) or _predecessor_at_work(state, goal):
+    if due_events(state, goal, now):
         return None
     if goal.inputs and goal.wanted != "steering":
         return "input"
@@ -101,6 +102,7 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
         fingerprints=[
             each for each in dict.fromkeys((facts.before, facts.after)) if each and each not in goal.seen
         ],
+        tree=facts.tree,
         finished=finished,
         failure=fault.message if fault and not limited else None,
         stuck=fault is not None and fault.kind == "silent",
@@ -150,7 +152,7 @@ def _failed(goal: Goal, ended: GoalTurnEnded, fault: Fault, now: float) -> list[
     plan = "Nudge it to go on" if goal.manual else "Loopd starts it again"
     return [
         ended,
-        notice(goal, "stuck", f"is stuck: {fault.message}. {plan}.", "nudge_goal", "open_goal_transcript"),
+        notice(goal, "stuck", f"Reason: {fault.message}. {plan}.", "nudge_goal", "open_goal_transcript"),
     ]
 
 
@@ -174,14 +176,14 @@ def _rate_limited(goal: Goal, fault: Fault, now: float) -> list[Event]:
                 notice(
                     goal,
                     "fallback",
-                    f"hit a rate limit on {goal.identity} and now uses {identity}.",
+                    f"It hit a rate limit on {goal.identity} and now uses {identity}.",
                     level="info",
                 ),
             ]
     events: list[Event] = [GoalRateLimited(goal_id=goal.id, limit=limit, retry_at=now + seconds)]
     if not goal.rate_limit_waits:
         plan = "Nudge it to try again" if goal.manual else f"It tries again in {duration(seconds)}"
-        news = f"hit a rate limit on {goal.identity}. {plan}."
+        news = f"It hit a rate limit on {goal.identity}. {plan}."
         events.append(notice(goal, "usage_limited", news, "switch_goal_identity", "pause_goal"))
     return events
 
@@ -193,11 +195,3 @@ def _block_at_limit(goal: Goal) -> list[Event]:
         return block(goal, "turns", reason, "Raise maxTurns to go on.")
     reason = f"no progress in {count(goal.no_progress, 'turn')}: no file changed in a new way.{report}"
     return block(goal, "no_progress", reason, "Send it a hint or switch its model, then retry the goal.")
-
-
-def _predecessor_at_work(state: State, goal: Goal) -> bool:
-    """A goal gives up the writer slot a moment before its worker is gone."""
-    return goal.contract.writes and any(
-        other.turn and other.contract.writes and other.contract.checkout == goal.contract.checkout
-        for other in state.of(Goals).by_id.values()
-    )

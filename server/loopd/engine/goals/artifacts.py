@@ -23,7 +23,9 @@ def artifact_dir(root: Path, goal_id: str) -> Path:
 
 
 def prepare(folder: Path) -> None:
-    """Also mends what a `git clean` took."""
+    """Also mends what a `git clean` took, but never brings back a checkout that was deleted."""
+    if not (root := folder.parents[2]).is_dir():
+        raise Refusal("invalid_workdir", f"The folder {root} is gone.")
     folder.mkdir(parents=True, exist_ok=True)
     if not (marker := folder.parent / ".gitignore").exists():
         marker.write_text("*\n")

@@ -10,9 +10,9 @@ from loopd.domain.state import Event, State
 from loopd.domain.turns import TranscriptEntry
 from loopd.engine.core import Engine
 from loopd.engine.documents import Transcript
-from loopd.engine.goals.racing import first_of
 from loopd.engine.goals.turn import TurnRunner
 from loopd.engine.goals.worker import Worker
+from loopd.engine.racing import first_of
 
 
 def needs_driver(goal: Goal) -> bool:
@@ -20,10 +20,10 @@ def needs_driver(goal: Goal) -> bool:
 
 
 class Driver:
-    def __init__(self, engine: Engine, goal: Goal) -> None:
+    def __init__(self, engine: Engine, goal: Goal, worker: Worker) -> None:
         self._engine = engine
         self._goal = goal
-        self.worker = Worker(engine)
+        self._worker = worker
 
     async def run(self) -> None:
         goal = self._goal
@@ -33,27 +33,27 @@ class Driver:
             while needs_driver(goal):
                 await self._step()
         finally:
-            await self.worker.close()
+            await self._worker.close()
 
     async def _step(self) -> None:
         engine, goal, now = self._engine, self._goal, self._engine.clock.now
         if goal.switch:
             await self._switch(goal.switch)
-        elif self.worker.is_outdated(goal):
-            await self.worker.close()
+        elif self._worker.is_outdated(goal):
+            await self._worker.close()
         elif due_events(engine.state, goal, now()):
             await engine.journal.transact(lambda state: due_events(state, goal, now()))
         elif turn_due(engine.state, goal, now()):
             await engine.journal.transact(self._start_turn)
             if goal.turn:
-                await TurnRunner(engine, goal, goal.turn, self.worker).run()
+                await TurnRunner(engine, goal, goal.turn, self._worker).run()
         else:
             await self._rest()
 
     def _start_turn(self, state: State) -> list[Event]:
-        if self.worker.is_outdated(self._goal):
+        if self._worker.is_outdated(self._goal):
             return []
-        return start_turn(state, self._goal, self.worker.run_id, self._engine.clock.now())
+        return start_turn(state, self._goal, self._worker.run_id, self._engine.clock.now())
 
     async def _rest(self) -> None:
         engine, goal, retry_at = self._engine, self._goal, self._goal.retry_at
@@ -71,9 +71,9 @@ class Driver:
     async def _switch(self, switch: Switch) -> None:
         engine, goal = self._engine, self._goal
         try:
-            await self.worker.switch(goal, switch.identity)
+            await self._worker.switch(goal, switch.identity)
         except AgentError as error:
-            await self.worker.close()  # a new process is sure to have the old identity, whole
+            await self._worker.close()  # a new process is sure to have the old identity, whole
             reason = f"the switch to {switch.identity} failed: {error.fault.message}"
             await engine.journal.transact(lambda _: _switch_failed(goal, switch, reason))
             return

@@ -8,7 +8,7 @@ from functools import partial
 
 from loopd.domain.environments import StoredEnvironment
 from loopd.domain.errors import Refusal
-from loopd.domain.goals.events import GoalCleared, GoalEnvironmentSet, GoalWoken
+from loopd.domain.goals.events import GoalCleared, GoalEnvironmentSet, GoalGraceEnded, GoalWoken
 from loopd.domain.goals.lifecycle import UNDER_WAY
 from loopd.domain.goals.model import Await, Goal, Goals, Proposal, goal_in
 from loopd.domain.goals.outcomes import notice
@@ -20,9 +20,9 @@ from loopd.engine.core import Engine, Service
 from loopd.engine.documents import Documents
 from loopd.engine.goals.checks import examine
 from loopd.engine.goals.driver import Driver, needs_driver
-from loopd.engine.goals.racing import first_of
 from loopd.engine.goals.site import Site
-from loopd.engine.runs import Run
+from loopd.engine.goals.worker import Worker
+from loopd.engine.racing import first_of
 
 Decide = Callable[[State], Iterable[Event]]
 _KEY_CURE = "Run `loopd goal resume` in a shell that has it."
@@ -31,7 +31,7 @@ _KEY_CURE = "Run `loopd goal resume` in a shell that has it."
 class GoalService(Service):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._drivers: dict[str, Driver] = {}
+        self._workers: defaultdict[str, Worker] = defaultdict(lambda: Worker(engine))
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
@@ -47,7 +47,7 @@ class GoalService(Service):
                     GoalEnvironmentSet(goal_id=goal.id, environment=goal.environment, missing_keys=missing)
                 )
                 if missing:
-                    news = f"waits for {', '.join(missing)}, which the new server lacks. {_KEY_CURE}"
+                    news = f"It waits for {', '.join(missing)}, which the new server lacks. {_KEY_CURE}"
                     events.append(notice(goal, "missing_key", news, "resume_goal"))
         await self.engine.journal.commit(*events)
 
@@ -64,9 +64,22 @@ class GoalService(Service):
     def busy(self) -> bool:
         return any(needs_driver(goal) and not goal.missing_keys for goal in self._goals)
 
-    def run_of(self, goal: Goal) -> Run | None:
-        driver = self._drivers.get(goal.id)
-        return driver.worker.run if driver else None
+    def worker_of(self, goal: Goal) -> Worker:
+        return self._workers[goal.id]
+
+    async def make_room(self, checkout: str) -> None:
+        """Call it before asking for the writer slot: it ends the last words of a goal that has stopped."""
+
+        def finishing() -> list[Goal]:
+            here = (
+                goal for goal in self._goals if goal.contract.writes and goal.contract.checkout == checkout
+            )
+            return [goal for goal in here if goal.turn and goal.status not in UNDER_WAY]
+
+        await self.engine.journal.transact(
+            lambda _: [GoalGraceEnded(goal_id=goal.id) for goal in finishing()]
+        )
+        await self.engine.journal.until(lambda: not finishing())
 
     @contextlib.asynccontextmanager
     async def operating_on(self, goal: Goal) -> AsyncIterator[None]:
@@ -109,6 +122,7 @@ class GoalService(Service):
         kept = await Site(self.engine, goal).remove()
         await self.engine.journal.commit(GoalCleared(goal_id=goal.id))
         self.engine.service(Documents).remove(goal.id)
+        self._workers.pop(goal.id, None)
         del self._locks[goal.id]
         return kept
 
@@ -120,11 +134,7 @@ class GoalService(Service):
         return [] if unchanged else [GoalEnvironmentSet(goal_id=goal.id, environment=stored, missing_keys=[])]
 
     async def _drive(self, goal: Goal) -> None:
-        self._drivers[goal.id] = driver = Driver(self.engine, goal)
-        try:
-            await driver.run()
-        finally:
-            del self._drivers[goal.id]
+        await Driver(self.engine, goal, self.worker_of(goal)).run()
         if goal.status == "complete":
             await self.engine.service(CommandService).end_for_goal(goal.id)
 
@@ -149,7 +159,7 @@ class GoalService(Service):
                 GoalWoken(goal_id=goal.id, command_id=waiting.command_id, evidence=evidence)
             ]
             if goal.manual:
-                news = f"has its result from {waiting.command_id}. Nudge it to go on."
+                news = f"Its wait for {waiting.command_id} is over. Nudge it."
                 events.append(notice(goal, "woken", news, "nudge_goal", level="info"))
             await self.engine.journal.transact(lambda _: events if is_awaited() else [])
 

@@ -74,14 +74,20 @@ class Site:
             parts.append(await asyncio.to_thread(artifacts.digest, folder, Path(contract.progress_file)))
         return Sight(hashlib.sha256(" ".join(parts).encode()).hexdigest()[:20], tree)
 
-    async def guard(self, sight: Sight) -> list[Finding]:
-        """Publishes the findings, and returns the open ones."""
+    async def guard(self, sight: Sight, *, users_changes: bool = False) -> list[Finding]:
+        """Publishes the findings, and returns the open ones. New ones that are the user's go to review."""
         contract = self._contract
         if contract.base_tree is None or sight.tree is None:
             return []
         findings = await self._engine.service(Sites).findings(
             self._id, self._workdir, contract.base_tree, policy_of(contract), sight.tree, contract.objective
         )
+        if users_changes:
+            known = {finding.id for finding in self._engine.state.of(Reviews).of(self._id)}
+            findings = [
+                each if each.id in known else each.model_copy(update={"status": "review"})
+                for each in findings
+            ]
 
         def publish(state: State) -> list[Event]:
             if self._id not in state.of(Goals).by_id or findings == state.of(Reviews).of(self._id):

@@ -16,7 +16,6 @@ from loopd.domain.validation import suggestion
 from loopd.engine.catalogs import Catalogs
 from loopd.engine.core import Engine
 from loopd.engine.identities import agent_for
-from loopd.engine.runs import Run
 
 
 def check_identity(identity: Identity, config: Config, env: Mapping[str, str], budget: Budget) -> Agent:
@@ -29,7 +28,12 @@ def check_identity(identity: Identity, config: Config, env: Mapping[str, str], b
 
 
 async def validated_identity(
-    engine: Engine, goal: Goal, run: Run | None, env: Mapping[str, str], agent: str | None, model: str | None
+    engine: Engine,
+    goal: Goal,
+    known: Mapping[str, Catalog],
+    env: Mapping[str, str],
+    agent: str | None,
+    model: str | None,
 ) -> Identity:
     """What is left out stays, in a pending switch too. Another program keeps only a model it offers."""
     base = goal.switch.identity if goal.switch else goal.identity
@@ -43,19 +47,10 @@ async def validated_identity(
         if model:
             raise _unsupported(f"{program.name} is a plain command, with no model to switch")
         return wanted
-    is_present = program_of(wanted) == program_of(goal.identity)
-    try:
-        if run and is_present:
-            catalog = run.session.catalog
-        else:
-            catalog = await engine.service(Catalogs).of(base if same_program else wanted, workdir, env)
-    except AgentError as error:
-        if not (same_program and error.fault.kind == "unknown_model"):
-            raise _unavailable(program, error) from None
-        try:  # the present model is the very thing that is wrong
-            catalog = await engine.service(Catalogs).of(wanted, workdir, env)
-        except AgentError as second:
-            raise _unavailable(program, second) from None
+    # An agent takes seconds to start, so it is asked only if it didn't offer all this the last time.
+    catalog = known.get(program_of(wanted))
+    if catalog is None or not _offers(catalog, mode_of(wanted), model):
+        catalog = await _ask(engine, [base, wanted] if same_program else [wanted], workdir, env)
     _check_mode(program, catalog, mode_of(wanted))
     if model is not None:
         _check_model(program, catalog, model)
@@ -63,6 +58,22 @@ async def validated_identity(
         wanted = wanted.model_copy(update={"model": base.model})
         check_identity(wanted, config, env, goal.limits.budget)
     return wanted
+
+
+def _offers(catalog: Catalog, mode: str | None, model: str | None) -> bool:
+    modes, models = ([choice.id for choice in choices] for choices in (catalog.modes, catalog.models))
+    return mode in (None, *modes) and model in (None, *models)
+
+
+async def _ask(engine: Engine, identities: list[Identity], workdir: Path, env: Mapping[str, str]) -> Catalog:
+    """With the first that starts: the present model may be the very thing that is wrong."""
+    try:
+        return await engine.service(Catalogs).of(identities[0], workdir, env)
+    except AgentError as error:
+        if identities[1:] and error.fault.kind in ("unknown_model", "auth"):
+            return await _ask(engine, identities[1:], workdir, env)
+        message = f"Nothing was switched, since the agent can't be asked: {error.fault.message}"
+        raise Refusal("unavailable", message) from None
 
 
 def _check_mode(agent: Agent, catalog: Catalog, mode: str | None) -> None:
@@ -91,9 +102,3 @@ def _check_model(agent: Agent, catalog: Catalog, model: str) -> None:
 
 def _unsupported(reason: str) -> Refusal:
     return Refusal("unsupported", f"{reason}. Switch to another agent instead.", outcome="unsupported")
-
-
-def _unavailable(agent: Agent, error: AgentError) -> Refusal:
-    return Refusal(
-        "unavailable", f"Nothing was switched, since {agent.name} can't be asked: {error.fault.message}"
-    )

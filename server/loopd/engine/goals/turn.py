@@ -17,10 +17,10 @@ from loopd.domain.state import Event
 from loopd.domain.text import count, one_line
 from loopd.domain.turns import Fault, TurnResult
 from loopd.engine.core import Engine
-from loopd.engine.goals.racing import first_of
 from loopd.engine.goals.site import Sight, Site
 from loopd.engine.goals.worker import Worker
 from loopd.engine.jobs import cancel_and_wait
+from loopd.engine.racing import first_of
 from loopd.engine.runs import Run
 
 GRACE_SECONDS = 15
@@ -72,7 +72,7 @@ class TurnRunner:
         try:
             sight = await self._site.look(f"turn-{self._turn.number}/before")
             facts.before = sight.fingerprint
-            await self._site.guard(sight)
+            await self._site.guard(sight, users_changes=self._turn.after_break)
             run = await self._worker.open(goal)
             await self._prepare_session(run)
             prompt = await self._prompt(run, sight)
@@ -114,14 +114,10 @@ class TurnRunner:
         )
 
     async def _told_to_end(self) -> None:
-        engine, turn, contract = self._engine, self._turn, self._goal.contract
+        engine, turn = self._engine, self._turn
         await engine.journal.until(lambda: turn.ending)
         await first_of(
-            engine.journal.until(
-                lambda: (
-                    turn.ending != "grace" or (contract.writes and engine.state.writer_of(contract.checkout))
-                )
-            ),
+            engine.journal.until(lambda: turn.ending != "grace"),
             engine.clock.sleep_until(engine.clock.now() + GRACE_SECONDS),
         )
 
@@ -139,7 +135,7 @@ class TurnRunner:
         goal = self._goal
         try:
             sight = await self._site.look(f"turn-{self._turn.number}/after")
-            self._facts.after = sight.fingerprint
+            self._facts.after, self._facts.tree = sight
             await self._site.guard(sight)
             passed = goal.completion.tree if goal.completion else None
             late = await self._site.changed_files(passed, sight.tree)
@@ -148,7 +144,7 @@ class TurnRunner:
         except (Refusal, OSError) as error:
             self._facts.result = _failure(error)
             return []
-        news = f"changed {count(len(late), 'file')} after its checks passed: {one_line(', '.join(late))}"
+        news = f"Its checks ran before these edits to {count(len(late), 'file')}: {one_line(', '.join(late))}"
         return [notice(goal, "late_changes", news, "open_goal_transcript")] if late else []
 
     def _count_usage(self, events: Sequence[Event]) -> None:

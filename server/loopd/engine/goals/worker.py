@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from loopd.domain.agents import Identity
+from loopd.domain.agents import Catalog, Identity
 from loopd.domain.goals.model import Goal, mode_of, program_of
 from loopd.domain.usage import Budget
 from loopd.engine.core import Engine, new_id
@@ -18,6 +18,8 @@ class Worker:
         self.run_id = new_id("run")
         self.briefed = False
         """Its session has had the contract."""
+        self.catalogs: dict[str, Catalog] = {}
+        """What each program offered when it last started."""
         self._engine = engine
         self._stack = contextlib.AsyncExitStack()
         self._started_with: tuple[Identity, Budget, Mapping[str, str]] | None = None
@@ -46,6 +48,7 @@ class Worker:
             )
             self.run = await self._stack.enter_async_context(self._engine.service(Runs).open(request))
             self.briefed, self._started_with = self.run.session.resumed, needs
+            self.catalogs[program_of(goal.identity)] = self.run.session.catalog
         return self.run
 
     async def switch(self, goal: Goal, identity: Identity) -> None:

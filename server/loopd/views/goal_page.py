@@ -1,0 +1,65 @@
+"""A goal's morning-after page."""
+
+from collections.abc import Iterator, Sequence
+
+from loopd.domain.goals.model import Goal
+from loopd.domain.isolation import Isolations
+from loopd.domain.review import Reviews, describe
+from loopd.domain.runs import Spending
+from loopd.domain.state import State
+from loopd.domain.text import count, duration
+from loopd.views.cards import clock_time, joined, spend
+from loopd.views.report import markdown_code, markdown_text, section
+
+
+def render_page(state: State, goal: Goal, changed: Sequence[str], changed_tests: Sequence[str]) -> str:
+    findings = [
+        f"**{each.status}** {markdown_text(describe(each))} ({markdown_code(each.id)})"
+        for each in state.of(Reviews).of(goal.id)
+    ]
+    failed = goal.rejection.failed if goal.rejection and not goal.completion else []
+    parts = [
+        f"# {markdown_text(goal.contract.name)}",
+        _outcome(goal),
+        "\n".join(f"- {fact}" for fact in _facts(state, goal)),
+        section("Findings", findings),
+        section(
+            "Failed checks",
+            [
+                f"{markdown_code(each.command)}, exit {each.exit_code}: {markdown_code(each.log_path)}"
+                for each in failed
+            ],
+        ),
+        section("Changed tests", list(map(markdown_text, changed_tests))),
+        section("Changed files", list(map(markdown_text, changed))),
+        section(
+            "Progress", [f"{clock_time(each.at)} {markdown_text(each.summary)}" for each in goal.progress]
+        ),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _outcome(goal: Goal) -> str:
+    if done := goal.completion:
+        outcome = "Forced complete, without its checks" if done.forced else "Complete"
+        return f"**{outcome}.** {markdown_text(done.summary)}"
+    if blocker := goal.blocker:
+        return f"**Blocked:** {markdown_text(blocker.reason)}\n\n**Needed:** {markdown_text(blocker.needed)}"
+    return f"**{goal.status.replace('_', ' ').capitalize()}.**"
+
+
+def _facts(state: State, goal: Goal) -> Iterator[str]:
+    contract, done = goal.contract, goal.completion
+    yield f"Objective: {markdown_text(contract.objective)}"
+    yield f"Checks: {', '.join(map(markdown_code, contract.checks)) or 'none'}"
+    if done and done.evidence:
+        yield f"Evidence, as claimed: {markdown_text(done.evidence)}"
+    spent = markdown_text(spend(state.of(Spending).of(goal.id))) or "no recorded spend"
+    effort = [count(goal.turns_started, "turn"), count(goal.rejections, "rejection"), duration(goal.seconds)]
+    yield f"Effort: {joined([*effort, spent])}"
+    yield f"Worker: {markdown_code(goal.identity.worker or str(goal.identity))}"
+    yield f"Artifacts: {markdown_code(contract.artifact_dir)}"
+    if isolated := state.of(Isolations).by_subject.get(goal.id):
+        yield f"Branch: {markdown_code(isolated.branch)} ({isolated.status})"
+    if done and done.tree:
+        yield f"The tree that passed: {markdown_code(done.tree)}"
