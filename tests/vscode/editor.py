@@ -36,6 +36,7 @@ SETTINGS = {
     "remote.autoForwardPorts": False,
     "git.enabled": False,
     "files.autoSave": "off",
+    "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,
     "extensions.autoCheckUpdates": False,
     "extensions.ignoreRecommendations": True,
@@ -98,7 +99,14 @@ class Editor(contextlib.ExitStack):
     def _serve(self, code_server):
         isolation = ["unshare", "--map-root-user", "--net", sys.executable, "-c", _WITH_LOOPBACK]
         isolation = [system_program(isolation[0]), *isolation[1:]] if can_isolate() else []
-        command = [*isolation, code_server, "--user-data-dir", self.data]
+        command = [
+            *isolation,
+            code_server,
+            "--user-data-dir",
+            self.data,
+            "--extensions-dir",
+            self.scratch / "extensions",
+        ]
         install = [*command, "--install-extension", packaged_extension()]
         done = subprocess.run(install, env=self.env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -123,7 +131,7 @@ class Editor(contextlib.ExitStack):
             self.scratch / "profile",
             executable_path=launcher,
             env={"HOME": self.env["HOME"], "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"},
-            args=["--disable-gpu", "--disable-quic"],
+            args=["--disable-gpu", "--disable-software-rasterizer", "--disable-quic"],
             viewport={"width": 1280, "height": 1000},
             device_scale_factor=self.scale,
             permissions=["clipboard-read", "clipboard-write"],

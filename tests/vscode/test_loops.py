@@ -176,7 +176,7 @@ def test_a_rate_limited_loop_with_ten_thousand_tasks(editor, loopd):
         expect(window.editor.locator(".squiggly-error")).to_be_visible()
         window.keyboard.press("End")
         window.editor.locator(".lightBulbWidget.codicon").click()
-        expect(window.page.locator(".action-widget")).to_contain_text("start a loop on F401")
+        expect(window.page.locator(".context-view .action-widget")).to_contain_text("start a loop on F401")
         window.keyboard.press("Enter")
         window.pick("Where", "In this checkout")
         window.pick("Which model", "Default")

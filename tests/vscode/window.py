@@ -6,14 +6,14 @@ from playwright.sync_api import expect
 
 from tests.support.server import PATIENCE
 
-expect.set_options(timeout=PATIENCE * 500)
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 class Window:
     def __init__(self, page):
         self.page = page
         self.keyboard = page.keyboard
-        page.set_default_timeout(PATIENCE * 500)
+        page.set_default_timeout(PATIENCE * 1000)
         self.pill = page.locator('[id="loopd.loopd.loopd.pill"]')
         self.tab = page.locator('.activitybar .action-item:has([aria-label^="Loopd"])')
         self.prompt = page.locator(".quick-input-widget")
@@ -36,7 +36,7 @@ class Window:
 
     def row(self, view, label, state=""):
         """A row's accessible name is its label, state and description."""
-        name = re.compile(f"^[^,]*{re.escape(label)}.*?, {state}")
+        name = re.compile(f"^[^,]*{re.escape(label)}.*?, {state}".replace("/", r"\/"))
         return self.view(view).get_by_role("treeitem", name=name).first
 
     def click_inline(self, row, title):

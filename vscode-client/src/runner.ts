@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { nodeIcon } from "./icons";
 import { notify, whisper, withProgress } from "./notices";
 import { gather, schemaOf } from "./prompts";
-import type { Binding, Message, Node, Offer, OperationInfo, Tools } from "./protocol";
+import type { Binding, Message, Node, OperationInfo, Tools } from "./protocol";
 import type { Args, Refusal, Session } from "./session";
 import type { Sessions } from "./sessions";
 import { inert } from "./text";
@@ -38,7 +38,10 @@ export class Runner {
     if (row?.node.actions.includes(tool)) return this.run(row.session, tool, row.node.args);
     const refused = row?.session.operations.get(tool);
     // A view's title buttons get the focused row too, though they need none.
-    if (refused?.binding?.target) return whisper(`“${refused.title}” doesn't apply to this row now.`);
+    if (refused?.binding?.target) {
+      whisper(`“${refused.title}” doesn't apply to this row now.`);
+      return;
+    }
     // Where only one folder has a row that offers it, there is nothing to ask.
     const offering = this.sessions.shown.filter(
       (it) => it.operations.get(tool)?.binding?.target && nodesOffering(it, tool).length,

@@ -1,17 +1,16 @@
 import { StringDecoder } from "node:string_decoder";
 
-const SLICE = 32 * 1024;
-const SLICE_MS = 25;
-const MOST_PENDING = 1024 * 1024;
+const SLICE = 16 * 1024;
+const MOST_PENDING = 512 * 1024;
 // A full-screen program's first replay can be long, and needs its start.
-const MOST_PENDING_AT_FIRST = 3 * MOST_PENDING;
-const KEPT_OF_FLOOD = 64 * 1024;
+const MOST_PENDING_AT_FIRST = 3 * 2 ** 20;
+const KEPT_OF_FLOOD = 8 * 1024;
 // Requests for the cursor's place, the terminal's kind, modes, size and colours.
-// eslint-disable-next-line no-control-regex
 const QUERIES =
+  // eslint-disable-next-line no-control-regex
   /\x1b(?:\[[>=?]?[\d;]*(?:[cn]|\$p)|\[>0?q|\[\?u|\[1[468]t|\][\d;]+\?(?:\x07|\x1b\\)|P[$+]q.*?\x1b\\)/g;
 
-/** Turns a command's log into writes that the editor can keep up with: it gives extensions no flow control. */
+/** Turns a command's log into writes that the editor can keep up with. */
 export class Screen {
   /** In the log, of the next byte that is expected. */
   offset?: number;
@@ -20,9 +19,10 @@ export class Screen {
   private mostPending = MOST_PENDING_AT_FIRST;
   private replayEnd = 0;
   private onPipes = false;
-  private timer?: NodeJS.Timeout;
+  private drawing = false;
 
-  constructor(private readonly write: (text: string) => void) {}
+  /** `write` settles when the editor is ready for more. */
+  constructor(private readonly write: (text: string) => Promise<unknown>) {}
 
   /** Nothing is drawn until the replay is all here. */
   hold(): void {
@@ -56,7 +56,7 @@ export class Screen {
   }
 
   dispose(): void {
-    clearTimeout(this.timer);
+    this.pending = "";
   }
 
   private skip(): void {
@@ -69,16 +69,17 @@ export class Screen {
     // The terminal would answer them, and the process would take the answers for keys.
     if (this.replayEnd) this.pending = this.pending.replace(QUERIES, "");
     this.replayEnd = 0;
-    if (this.timer || !this.pending) return;
+    if (this.drawing || !this.pending) return;
     const splitsCharacter = (this.pending.codePointAt(SLICE - 1) ?? 0) > 0xffff;
     const slice = this.pending.slice(0, splitsCharacter ? SLICE + 1 : SLICE);
     this.pending = this.pending.slice(slice.length);
     if (this.pending.length < MOST_PENDING) this.mostPending = MOST_PENDING;
-    this.write(this.onPipes ? slice.replace(/\r?\n/g, "\r\n") : slice);
-    this.timer = setTimeout(() => {
-      this.timer = undefined;
+    this.drawing = true;
+    const next = () => {
+      this.drawing = false;
       this.flush();
-    }, SLICE_MS);
+    };
+    this.write(this.onPipes ? slice.replace(/\r?\n/g, "\r\n") : slice).then(next, next);
   }
 }
 

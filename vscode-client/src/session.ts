@@ -1,5 +1,4 @@
-import { existsSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { existsSync, unwatchFile, watchFile } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import * as vscode from "vscode";
 import { type Link, openLink } from "./link";
@@ -23,6 +22,7 @@ export interface Card {
 }
 
 const MOST_RECONNECTS = 5;
+const WATCH_MS = 1000;
 const STEADY_MS = 60_000;
 
 /** A workspace folder's connection to its server, and a copy of that server's cards. */
@@ -146,16 +146,13 @@ export class Session implements vscode.Disposable {
       () => (this.locating = undefined),
     );
     const status = (this.status = await this.locating);
-    if (!this.socketWatcher) {
-      // A server that the command line or an agent starts shows up without being asked for.
-      const socket = new vscode.RelativePattern(
-        vscode.Uri.file(dirname(status.socket)),
-        basename(status.socket),
-      );
-      const watcher = (this.socketWatcher = vscode.workspace.createFileSystemWatcher(socket));
-      watcher.onDidCreate(() => this.probe());
-      watcher.onDidChange(() => this.probe());
-    }
+    if (this.socketWatcher || this.disposed) return status;
+    // A server that the command line or an agent starts shows up without being asked for.
+    // The editor's own watchers miss a file whose folder is made in the same instant.
+    const onSocket = () => existsSync(status.socket) && void this.probe();
+    watchFile(status.socket, { interval: WATCH_MS, persistent: false }, onSocket);
+    this.socketWatcher = { dispose: () => unwatchFile(status.socket, onSocket) };
+    if (!status.running) onSocket();
     return status;
   }
 

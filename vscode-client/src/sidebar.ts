@@ -15,7 +15,7 @@ const LONGEST_PILL = 60;
 /** The four views, their badge, and the pill in the status bar. */
 export function showSidebar(context: vscode.ExtensionContext, sessions: Sessions): void {
   const trees = new Map(CARDS.map((card) => [card, new CardTree(card, sessions)]));
-  const pill = vscode.window.createStatusBarItem("loopd.pill", vscode.StatusBarAlignment.Left);
+  const pill = vscode.window.createStatusBarItem("loopd.pill", vscode.StatusBarAlignment.Left, 1);
   pill.name = "Loopd";
   pill.command = "loopd.progress.focus";
   const contexts = new Map<string, unknown>();

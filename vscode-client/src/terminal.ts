@@ -1,9 +1,12 @@
+import { setTimeout as pause } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Attached } from "./protocol";
 import { Screen } from "./screen";
 import type { Session } from "./session";
 
 const DETACH_KEY = "\x1d";
+const LARGE_WRITE = 256;
+const LARGE_WRITE_MS = 10;
 const FLOOD_PAUSE_MS = 300;
 
 /** A view of a command. Closing it leaves the command running. */
@@ -12,7 +15,13 @@ export class CommandTerminal implements vscode.Pseudoterminal {
   readonly onDidWrite = this.written.event;
   private readonly closed = new vscode.EventEmitter<void>();
   readonly onDidClose = this.closed.event;
-  private readonly screen = new Screen((text) => this.written.fire(text));
+  private readonly screen = new Screen(async (text) => {
+    this.written.fire(text);
+    if (text.length < LARGE_WRITE) return;
+    // Extensions get no flow control, but a round trip to the window ends only after it has taken this text.
+    await pause(LARGE_WRITE_MS);
+    await vscode.commands.executeCommand("noop");
+  });
   private readonly target: { command_id: string };
   private listeners: vscode.Disposable[] = [];
   private size?: vscode.TerminalDimensions;
