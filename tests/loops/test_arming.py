@@ -173,6 +173,11 @@ def test_a_loop_runs_in_a_subfolder_and_in_the_callers_environment(project):
     assert (loop["outcome"], loop["problems"]) == ("goal_met", [2, 0])
 
 
+def test_a_worker_may_make_a_repository(loopd):
+    loop = loopd.json("run", "g", "--verify", "test -f a", "--worker", "git init -q && touch a")["loop"]
+    assert loop["outcome"] == "goal_met"
+
+
 def test_outside_git(loopd):
     verify = "test $(cat count 2>/dev/null | wc -l) -ge 7"
     loop = loopd.json("run", "g", "--verify", verify, "--worker", "echo x >> count")["loop"]

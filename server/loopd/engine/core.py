@@ -40,6 +40,9 @@ class Service:
         """Whether the server must stay up."""
         return False
 
+    async def make_room(self, checkout: str) -> None:
+        """Somebody wants the checkout's writer slot: see off any work there that has stopped."""
+
     async def stop(self) -> None:
         """At a clean stop, before the remaining jobs are cancelled."""
 
@@ -82,6 +85,11 @@ class Engine:
 
     def busy(self) -> bool:
         return any(service.busy() for service in self._services.values())
+
+    async def make_room(self, checkout: str) -> None:
+        """Call it before `State.require_free`, since stopped work holds the slot until its agent is gone."""
+        for service in self._services.values():
+            await service.make_room(checkout)
 
     def reconcile(self) -> None:
         if not self.stopping:

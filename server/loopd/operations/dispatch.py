@@ -103,7 +103,8 @@ async def dispatch(call: Call, tool: object, arguments: object) -> Json:
     try:
         operation = _find(call.caller, tool)
         params = _parse(operation, arguments)
-        jobs = call.run.calls if call.caller.run_id and operation.abandonable else call.engine.jobs
+        run = call.run if call.caller.run_id else None  # a connection can outlive its run
+        jobs = run.calls if run and operation.abandonable else call.engine.jobs
     except Refusal as refusal:
         return refusal.as_result()
     working = jobs.spawn(_perform(call, operation, params))

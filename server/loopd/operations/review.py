@@ -58,6 +58,7 @@ def _isolated(call: Call, params: IsolatedParams) -> Isolated:
 
 async def _at_rest(call: Call, isolated: Isolated) -> list[str]:
     """Refuses while it is still at work. Returns the files that only its verify command wrote."""
+    await call.engine.make_room(isolated.worktree)
     if writer := call.state.writer_of(isolated.worktree):
         raise Refusal("already active", f"{writer.description} is still at work there. Stop it first.")
     loop = call.state.of(Loops).by_id.get(isolated.subject)
@@ -71,6 +72,7 @@ async def _at_rest(call: Call, isolated: Isolated) -> list[str]:
 async def apply_work(call: Call, params: ApplyParams) -> Applied:
     isolated = _isolated(call, params)
     ignore = await _at_rest(call, isolated)
+    await call.engine.make_room(isolated.source)
     call.state.require_free(isolated.source)
     merge = await call.engine.service(Isolation).apply(isolated, ignore, skip_conflicts=params.skip_conflicts)
     changed, conflicts = list(map(storable, merge.changed)), list(map(storable, merge.conflicts))

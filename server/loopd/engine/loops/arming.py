@@ -79,7 +79,8 @@ async def _check(engine: Engine, caller: Caller, params: SetupParams) -> _Draft:
     root = checkout_root(workdir)
     spec = new_spec(params, caller, engine.config(root))
     if not params.isolate:
-        _make_room(engine.state, caller.owner, str(root), params.force)
+        await engine.make_room(str(root))
+        _claim_checkout(engine.state, caller.owner, str(root), params.force)
     draft = _Draft(new_id("loop"), spec, workdir, [], params.first_task_hint, [], [])
     if params.tracking_file:
         await _import(draft, params, [workdir, caller.folder])
@@ -104,7 +105,7 @@ async def _import(draft: _Draft, params: SetupParams, folders: list[Path]) -> No
     draft.warnings += file.warnings
 
 
-def _make_room(state: State, owner: str, checkout: str, force: bool) -> list[Event]:
+def _claim_checkout(state: State, owner: str, checkout: str, force: bool) -> list[Event]:
     state.require_free(checkout)
     loops = [
         loop
@@ -188,7 +189,7 @@ async def _verify_and_commit(engine: Engine, caller: Caller, params: SetupParams
     ]
 
     def commit(state: State) -> list[Event]:
-        dropped = _make_room(state, caller.owner, site.checkout, params.force)
+        dropped = _claim_checkout(state, caller.owner, site.checkout, params.force)
         engine.remember_environment(loop_id, caller.env)
         engine.service(LoopService).hand_over(loop_id, bench)
         return dropped + events

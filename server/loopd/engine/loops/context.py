@@ -40,6 +40,8 @@ class LoopContext:
         """For the loop's folder, or for the same folder in one of its worktrees."""
         folder = self.folder_in(worktree)
         checkout = await self.engine.service(Sites).checkout(folder)
+        if self.loop.site.base_tree is None:
+            checkout = None  # a worker's `git init` doesn't change the rules in mid-loop
         if folder not in self.benches or self.benches[folder].checkout is not checkout:
             self.benches[folder] = Bench(self.engine, self.loop.id, folder, checkout)
         bench = self.benches[folder]

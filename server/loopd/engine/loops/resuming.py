@@ -35,6 +35,7 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
     spec = adjusted_spec(loop.spec, params, caller, engine.config(Path(loop.site.checkout)), env)
     site, reviewed = loop.site, None
     if not loop.armed:
+        await engine.make_room(site.checkout)
         engine.state.require_free(site.checkout, loop.id)
         await engine.jobs.join(loop.id)
         if bench.checkout:

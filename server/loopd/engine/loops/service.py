@@ -58,6 +58,11 @@ class LoopService(Service):
     def busy(self) -> bool:
         return bool(self.engine.state.of(Loops).at_work())
 
+    async def make_room(self, checkout: str) -> None:
+        for loop in self.engine.state.of(Loops).at_work():
+            if loop.site.checkout == checkout and not loop.armed:
+                await self.engine.jobs.join(loop.id)
+
     async def disarm(self, loop: Loop, reason: str) -> None:
         """Returns when its workers are gone."""
         if await self.engine.journal.transact(lambda state: stopping(state, loop, "stopped_by_user", reason)):
