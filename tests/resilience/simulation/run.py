@@ -23,6 +23,7 @@ from tests.resilience.simulation.event_loop import JumpingLoop
 from tests.resilience.simulation.invariants import Referee
 from tests.resilience.simulation.workspace import CHECK, STRICT, Guard, Workspace
 from tests.resilience.simulation.world import MemoryLog, WallClock, World, dump, load
+from tests.support.repos import write
 
 _CONFIG = Config.model_validate({"default_agent": "sim", "agents": {"sim": {"command": ["./sim"]}}})
 _MOST_PASSES = 30_000
@@ -87,14 +88,30 @@ class Stage:
         await self._start()
         if world.stormy and not await self._storm():
             return
+        await self._come_to_rest()
+        self.lasting_vice = None
+        world.note("morning")
+        for root in self._checkouts:
+            await self._finish_what_is_left(root)
+        self._referee.check_replay(dump(self.engine.state))
+
+    async def _come_to_rest(self):
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_CALM_SECONDS):
                 await asyncio.gather(*self._requests)
                 await self.engine.journal.until(lambda: not self.engine.busy())
-        world.require(not self.engine.busy(), "work goes on for ever")
+        self.world.require(not self.engine.busy(), "work goes on for ever")
         await asyncio.sleep(60)
         self._referee.at_rest()
-        self._referee.check_replay(dump(self.engine.state))
+
+    async def _finish_what_is_left(self, root):
+        """No stop is a dead end: with honest agents and room in its limits, the latest work succeeds."""
+        for requests, is_done in users.rescue(self.engine.state, root):
+            for request in requests:
+                self._ask(root, *request)
+                await asyncio.gather(*self._requests)
+            await self._come_to_rest()
+            self.world.require(is_done(), "stopped work can't be finished")
 
     async def _start(self):
         world = self.world
@@ -113,7 +130,10 @@ class Stage:
             self._ask(root, *users.new_work(random, world.folders[root]))
         while self._moves_left:
             self._moves_left -= 1
-            await world.pass_time(0, 0.005, 1, 10, 40, 150)
+            if random.random() < 0.5:
+                await self._next_commits(random.randint(1, 6))
+            else:
+                await world.pass_time(0, 0.005, 1, 10, 40, 150)
             move, root = random.random(), random.choice(self._checkouts)
             if move < 0.05:
                 world.note("laptop sleeps")
@@ -130,6 +150,13 @@ class Stage:
         self.lasting_vice = random.choice(VICES) if random.random() < 0.15 else None
         world.note("calm", self.lasting_vice)
         return True
+
+    async def _next_commits(self, number):
+        """Races are in the moments just after a commit."""
+        rows = len(self.world.rows) + number
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(100):
+                await self.engine.journal.until(lambda: len(self.world.rows) >= rows)
 
     def _ask(self, root, tool, arguments):
         async def ask():
@@ -163,8 +190,8 @@ def simulator(scratch):
     """Gives a function from a seed to the world as that run left it."""
     scratch, workspace = scratch.resolve(), Workspace()
     for name in ("one", "two"):
-        (scratch / name / ".git").mkdir(parents=True)
-        (scratch / name / ".git" / "HEAD").touch()
+        write(scratch / name, dict.fromkeys([".git/HEAD", *"abcde"], ""))  # the engine asks what exists
+    (scratch / "state").mkdir()
     numbers = None
 
     def simulate(seed):
@@ -194,8 +221,8 @@ def simulator(scratch):
     with contextlib.ExitStack() as stack:
         _put_in_place(stack, stand_ins)
         stack.enter_context(mock.patch.object(Transcript, "add", lambda *_: None))
-        log = logging.getLogger("loopd")
-        stack.enter_context(mock.patch.multiple(log, handlers=[_Errors(workspace)], propagate=False))
+        for log in map(logging.getLogger, ("loopd", "asyncio")):
+            stack.enter_context(mock.patch.multiple(log, handlers=[_Errors(workspace)], propagate=False))
         yield simulate
 
 

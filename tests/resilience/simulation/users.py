@@ -41,6 +41,29 @@ def interference(random, state, files):
     return random.choice(options)
 
 
+def rescue(state, root):
+    """For the checkout's latest loop, or else its latest goal: what gets it going, and what success is."""
+    loops = [loop for loop in state.of(Loops).by_id.values() if loop.site.checkout == str(root)]
+    goals = [goal for goal in state.of(Goals).by_id.values() if goal.contract.checkout == str(root)]
+    if loops and (loop := loops[-1]).outcome != "goal_met":
+        room = {"max_iterations": 10_000, "time_budget": 1e9, "max_no_progress": 50, "finish_plan": True}
+        room |= {"cost_budget": 1000} if loop.spec.can_plan else {}
+        dropped = [task.id for task in loop.plan.having("dropped") if task.origin in ("problems", "verify")]
+        requests = [("task_retry", {"loop_id": loop.id, "task_id": task_id}) for task_id in dropped]
+        requests.append(("resume_loop", {"loop_id": loop.id, **room}))
+        if loop.attempts:  # a run that waits to be judged may rightly stop the loop once more
+            yield requests, lambda: not loop.attempts
+        if loop.outcome != "goal_met":
+            yield requests, lambda: loop.outcome == "goal_met"
+    elif goals and (goal := goals[-1]).status != "complete":
+        target = {"goal_id": goal.id}
+        requests = [
+            ("raise_goal_budget", target | {"costBudget": 1000, "maxTurns": 100}),
+            ("resume_goal", target),
+        ]
+        yield requests, lambda: goal.status == "complete"
+
+
 def _new_loop(random, files):
     tasks = []
     for number in range(random.choice((0, 0, 2, 4))):

@@ -17,7 +17,7 @@ from loopd.workspace.trees import Change
 
 CHECK, STRICT, WEAK = "check", "strict", "weak"
 LINT, OPAQUE = "lint", "opaque"
-"""The verify commands: one names its problems, and one only fails."""
+"""The verify commands: one names its problems, and one only fails. Both may be given files."""
 
 
 def problems_in(files):
@@ -130,6 +130,8 @@ class Workspace:
             return ShellResult(TIMEOUT_EXIT_CODE, "", 1, timed_out=True)
         files = world.folders[Path(cwd)]
         found = {} if files[CHECK] == WEAK else problems_in(files)
+        if named := command.split()[1:]:
+            found = {path: number for path, number in found.items() if path in named}
         lines = [path for path, number in found.items() for _ in range(number) if command.startswith(LINT)]
         return ShellResult(int(bool(found)), "\n".join(lines), 1, timed_out=False)
 
