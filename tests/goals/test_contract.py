@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.goals.bench import CHECK, COMPLETE, FIX, HANG, REPORT, SAY
+from tests.goals.bench import CHECK, COMPLETE, FIX, HANG, REPORT, SAY, Goal
 from tests.support.repos import git, write
 from tests.support.server import Gate
 
@@ -188,19 +188,18 @@ def test_a_read_only_goal_delivers_artifacts_and_is_checked_among_them(bench):
     assert git(bench.repo, "status", "--porcelain") == ""
 
 
-def test_no_turn_starts_while_checks_run_and_their_verdict_opens_the_next(bench):
-    gate = Gate(bench.scratch)
-    goal = bench.start(
-        [PROPOSE_AND_GO_ON, {"wait": bench.scratch / "go"}, SAY],
-        [HANG],
-        checks=[f"{gate.wait}; echo late; false"],
-    )
+def test_slow_checks_answer_pending_and_their_verdict_opens_the_next_turn(bench):
+    gate, fake = Gate(bench.scratch), bench.agent([COMPLETE], [HANG])
+    arguments = bench.arguments(agent=fake.name, checks=[f"{gate.wait}; echo late; false"])
+    created = bench.loopd.lsp(env={"LOOPD_TOOL_PATIENCE": "0.2"}).call("loopd_create_goal", **arguments)
+    goal = Goal(bench.loopd, created, fake)
     with gate.reached():
-        (bench.scratch / "go").touch()
-        assert goal.rests(1)["phase"] == "checking"
+        assert fake.wait_for("call")["result"]["pending"]
         goal.ok("nudge_goal")
-        assert goal.inspect()["turn"] == 1
-    assert goal.fake.wait_for("prompt", 2)["text"].startswith("## HOST VERDICT")
+        resting = goal.inspect()
+        assert (resting["turn"], resting["phase"], resting["runtime"]["activeRunID"]) == (1, "checking", None)
+    prompt = fake.wait_for("prompt", 2)["text"]
+    assert prompt.startswith("## HOST VERDICT") and "\nlate\n" in prompt
 
 
 def test_checks_run_again_when_the_worker_edited_while_they_ran(bench):

@@ -24,7 +24,7 @@ def test_reject_budget_stop_switch_restart_fix_and_accept(name, own_bench):
         if not mend.is_set():
             return Reply(text="Thinking.", hold=never)
         steps = [
-            agent.write(call, bench.repo / "done.txt", "yes"),
+            agent.shell(call, "touch done.txt"),
             call.use("complete_goal", summary="Mended."),
         ]
         return steps[len(call.results)] if len(call.results) < len(steps) else "Done."

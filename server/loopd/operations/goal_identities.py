@@ -94,7 +94,7 @@ async def switch(call: Call, params: rows.SwitchParams) -> rows.Switched:
     goal = find_goal(call.state, call.caller, params.goal_id)
     async with service.operating_on(goal):
         if params.resume and goal.contract.writes:
-            await service.make_room(goal.contract.checkout)
+            await call.engine.make_room(goal.contract.checkout)
         _check_switchable(call.state, goal, params)
         env = service.environment_with(goal, call.caller.env)
         identity = await validated_identity(

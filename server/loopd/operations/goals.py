@@ -244,7 +244,7 @@ async def _change(
     goal, service = _goal(call, params), call.engine.service(GoalService)
     async with service.operating_on(goal):
         if sets_to_work and goal.contract.writes:
-            await service.make_room(goal.contract.checkout)
+            await call.engine.make_room(goal.contract.checkout)
         await service.change(
             goal, lambda _: decide(goal), keys_from=call.caller.env if sets_to_work else None
         )

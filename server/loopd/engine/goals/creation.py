@@ -21,7 +21,6 @@ from loopd.domain.text import one_line
 from loopd.domain.usage import Budget
 from loopd.engine.core import Engine, new_id
 from loopd.engine.goals import artifacts
-from loopd.engine.goals.service import GoalService
 from loopd.engine.goals.site import host_files, policy_of
 from loopd.engine.goals.switching import check_identity
 from loopd.engine.identities import choose_identity
@@ -56,7 +55,7 @@ async def create_goal(engine: Engine, caller: Caller, params: CreateParams) -> N
     for entry in contract.fallbacks:
         check_identity(fallback_identity(entry, identity), config, caller.env, limits.budget)
     if contract.writes and not contract.isolated:
-        await engine.service(GoalService).make_room(contract.checkout)
+        await engine.make_room(contract.checkout)
     _require_slot(engine.state, contract)
 
     try:

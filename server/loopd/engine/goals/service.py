@@ -68,8 +68,6 @@ class GoalService(Service):
         return self._workers[goal.id]
 
     async def make_room(self, checkout: str) -> None:
-        """Call it before asking for the writer slot: it ends the last words of a goal that has stopped."""
-
         def finishing() -> list[Goal]:
             here = (
                 goal for goal in self._goals if goal.contract.writes and goal.contract.checkout == checkout
