@@ -1,5 +1,6 @@
 """Talking, interrupting, clearing, compacting and restarting."""
 
+import contextlib
 import re
 
 import psutil
@@ -31,6 +32,26 @@ def test_a_conversation_is_a_followable_document_with_one_process_and_one_briefi
     assert "setup_loop" in first and first.endswith("</loopd>\n\nhello")
     assert "setup_loop" not in second
     assert len(chat.agent.events("start")) == 1
+
+
+def test_an_idle_process_ends_and_the_next_one_loads_its_session(chat, loopd):
+    loopd.ok("open_chat")
+    loopd.configure(server={"idle_seconds": 0.1})
+    chat.say("first")
+    with contextlib.suppress(psutil.NoSuchProcess):
+        psutil.Process(chat.agent.events("start")[0]["pid"]).wait(60)
+    chat.say("second")
+    assert [session["loaded"] for session in chat.agent.events("session")] == [False, True]
+    assert "setup_loop" not in chat.agent.prompts[1]
+
+    chat.on(settings={"compact": True, "on_load": [{"wait": None}]})
+    with contextlib.suppress(psutil.NoSuchProcess):
+        psutil.Process(chat.agent.events("start")[1]["pid"]).wait(60)
+    compacting = loopd.client.begin("loopd/chat/compact")
+    chat.agent.wait_for("waiting")
+    loopd.ok("cancel_chat_turn")
+    assert loopd.client.answer(compacting)["result"]["errorCode"] == "not_compacted"
+    assert chat.idle()["trouble"] is None
 
 
 def test_messages_typed_during_a_turn_make_one_more_and_an_interruption_drops_them(chat, loopd):

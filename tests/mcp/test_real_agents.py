@@ -52,10 +52,13 @@ def test_it_arms_a_loop_creates_a_goal_watches_a_command_and_gets_the_results(na
         return json.dumps([result.text for result in call.results])
 
     def script(call):
-        if len(call.results) < len(CALLS):
-            tool, arguments = CALLS[len(call.results)]
+        if not call.tool("setup_loop"):  # Claude starts without it, and lets its model wait
+            return call.use("WaitForMcpServers")
+        made = sum(result.name != "WaitForMcpServers" for result in call.results)
+        if made < len(CALLS):
+            tool, arguments = CALLS[made]
             return call.use(tool, **arguments)
-        if all(kind in heard(call) for kind in NEWS) or len(call.results) > 8:
+        if all(kind in heard(call) for kind in NEWS) or made > 8:
             return "All three are done."
         return call.use("read_inbox", wait_seconds=30)
 

@@ -27,6 +27,7 @@ SOUND = [
     ("claude", '{"projects":{"/p":{"mcpServers":{"loopd":{}}}},"cost":1.10,"big":1e400,"name":"\\u00e9"}'),
     ("claude", '{"mcpServers": {"a": {}}, "mcpServers": {"b": {}}}'),
     ("claude", "{}"),
+    ("claude", '{\r"a": 1\r}'),
     ("gemini", '{\n    "mcpServers": {\n        "other": {} // keep\n    },\n    "ui": {}\n}\n'),
     ("codex", "# mine\nmodel   = \"x\" # why\n\n[mcp_servers.other]\ncommand = 'y'\n\n[tui]\na = 1"),
     ("codex", 'mcp_servers = { other = { command = "y" } } # inline\r\nmodel = "x"\r\n'),

@@ -48,7 +48,7 @@ def with_value(text: str, path: Sequence[str], value: object) -> str:
     # After any comments, which belong to what they follow.
     at = len(text[:close].rstrip())
     added = f"{newline}{indent}{json.dumps(rest[0])}: {_written(text, value, step, indent)}"
-    closing = text[at:close] if "\n" in text[at:close] else newline + outer
+    closing = text[at:close] + ("" if "\n" in text[at:close] else newline + outer)
     if last is None or "," in uncommented[last.end : close]:
         return text[:at] + added + closing + text[close:]
     return f"{text[: last.end]},{text[last.end : at]}{added}{closing}{text[close:]}"

@@ -29,7 +29,7 @@ from loopd.engine.core import Engine, new_id
 from loopd.engine.documents import Documents, Transcript
 from loopd.engine.runs import Run, RunRequest, Runs
 
-IDLE_SECONDS = 120
+_MOST_IDLE_SECONDS = 120
 _EARLIER_BYTES = 2**18
 _SPEAKERS = {"user": "User", "assistant": "You"}
 
@@ -74,9 +74,10 @@ class Conversation:
         if not self.is_due or await self._stops_at_bound():
             return
         try:
+            idle_seconds = min(_MOST_IDLE_SECONDS, self._engine.config().server.idle_seconds)
             async with self._engine.service(Runs).open(self._request()) as run:
                 self.run = run
-                while await self._is_wanted(run) and not await self._stops_at_bound():
+                while await self._is_wanted(run, idle_seconds) and not await self._stops_at_bound():
                     if not await (self._compact(run) if self.chat.compaction_wanted else self._turn(run)):
                         break
         except (AgentError, Refusal) as error:
@@ -140,10 +141,10 @@ class Conversation:
     def _is_outdated(self, run: Run) -> bool:
         return (run.request.identity, run.request.read_only) != (self.chat.identity, self._is_armed())
 
-    async def _is_wanted(self, run: Run) -> bool:
+    async def _is_wanted(self, run: Run, idle_seconds: float) -> bool:
         changed = asyncio.Event()
         with self._engine.changed.listening(lambda _: changed.set()), contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(IDLE_SECONDS):
+            async with asyncio.timeout(idle_seconds):
                 while not self._is_outdated(run):
                     if self.is_due:
                         return True

@@ -10,6 +10,7 @@ from loopd.domain.chat import (
     MOST_QUEUED,
     Chat,
     ChatCleared,
+    ChatCompacted,
     ChatCompactionAsked,
     ChatCreated,
     ChatIdentified,
@@ -125,11 +126,14 @@ class ChatService(Service):
         """After the turn that is under way."""
         if chat.session_id is None:
             raise Refusal("nothing_to_compact", "The chat's agent holds no conversation yet.")
-        trouble = chat.trouble
-        await self.engine.journal.commit(ChatCompactionAsked(chat_id=chat.id))
-        await self.engine.journal.until(lambda: not chat.compaction_wanted)
-        if chat.trouble and chat.trouble is not trouble:
-            raise Refusal("agent_failed", chat.trouble)
+        events: list[Event] = []
+        with self.engine.journal.committed.listening(events.extend):
+            await self.engine.journal.commit(ChatCompactionAsked(chat_id=chat.id))
+            await self.engine.journal.until(lambda: not chat.compaction_wanted)
+        if not any(isinstance(event, ChatCompacted) and event.chat_id == chat.id for event in events):
+            raise Refusal(
+                "not_compacted", f"The chat was not compacted. {chat.trouble or 'It was interrupted.'}"
+            )
 
     async def clear(self, chat: Chat) -> None:
         conversation = self._conversation(chat)
