@@ -6,6 +6,7 @@ import pytest
 
 from tests.resilience.sabotage import Sabotage
 from tests.support.repos import git, make_repo
+from tests.support.server import Gate
 
 # More than the scenario makes when nothing is killed; the unharmed run checks that.
 MOST_COMMITS = 32
@@ -79,6 +80,8 @@ def check_the_morning(night, repo, goal_id):
     assert files == {"README": "start\n", "goal.txt": "reached\n"} | dict.fromkeys("abc", "done\n")
     assert len(git(repo, "worktree", "list").splitlines()) == 1
     assert len(git(repo, "branch", "--list").splitlines()) == 2, "the user's and the goal's"
+    isolated = [event["isolated"]["subject"] for event in night.events("WorkIsolated")]
+    assert [event["subject"] for event in night.events("IsolationClosed")] == isolated
 
     # A command does not outlive its server, but its end is told once either way.
     told = Counter(message["kind"] for message in night.ok("read_inbox")["messages"])
@@ -103,6 +106,20 @@ def test_a_night_without_harm(loopd):
 def test_a_kill_after_every_kind_of_commit_in_one_night(loopd):
     night = work_a_night(loopd, kill_after_each_kind=True)
     assert len(night.noted("killed")) >= 15
+
+
+@pytest.mark.slow
+def test_a_kill_during_the_arming_of_an_isolated_loop_leaves_nothing(loopd):
+    repo, night, gate = make_repo(loopd.repo), Sabotage(loopd), Gate(loopd.scratch)
+    verify = f"{night.noting('pid', '$$')}; {gate.wait}; false"
+    arguments = {"goal": "Never start", "verify_command": verify, "worker": "true", "isolate": True}
+    loopd.client.begin("loopd/call", {"tool": "setup_loop", "arguments": arguments})
+    with gate.reached():
+        loopd.kill_server()
+        assert loopd.ok("loopd_status")["loops"] == []
+        assert night.survivors() == []
+    assert len(git(repo, "worktree", "list").splitlines()) == 1
+    assert git(repo, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
 
 
 @pytest.mark.soak
