@@ -27,7 +27,7 @@ def generated() -> dict[Path, str]:
         "}\n",
     ]
     listing = "".join(f"    {f'`{name}`':26}{row.title}\n" for name, row in rows.items())
-    manual = LIST_IN_HELP.sub(lambda _: listing, (HERE / "doc/loopd.txt").read_text())
+    manual = LIST_IN_HELP.sub(lambda _: listing, (HERE / "doc/loopd.txt").read_text(), count=1)
     # Plugin managers run :helptags only at the top of a repository.
     tags = sorted(re.findall(r"(?<!\S)\*([^\s*]+)\*(?!\S)", manual))
     return {

@@ -35,9 +35,8 @@ function M.browse()
     or prompts.select("Which message?", vim.list_slice(kept), function(each)
       return os.date("%H:%M  ", math.floor(each.message.at)) .. text.one_line(each.message.text)
     end)
-  say.warn(entry.message.text)
-  if #entry.message.offers > 0 then
-    local offer = prompts.offer(entry.message.offers)
+  local offer = prompts.offer(say.warn, entry.message.text, entry.message.offers)
+  if offer then
     require("loopd.operation").run(entry.session, offer.tool, { offered = offer.args })
   end
 end

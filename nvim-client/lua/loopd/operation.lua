@@ -88,9 +88,8 @@ local function send(session, operation, request, given, args)
     require("loopd.results").show(session, operation.binding.shows, result, request.layout)
     return
   end
-  say.error(result.message)
   local offers = vim.list_extend(result.offers or {}, vim.deep_equal(given, args) and {} or { EDIT })
-  local offer = #offers > 0 and prompts.offer(offers)
+  local offer = prompts.offer(say.error, result.message, offers)
   if offer == EDIT then
     M.run(session, operation.tool, vim.tbl_extend("force", request, { prefills = args }))
   elseif offer and offer.tool == operation.tool then

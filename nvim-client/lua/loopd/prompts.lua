@@ -41,11 +41,19 @@ function M.labelled(item)
   return text.one_line(description == "" and item.label or ("%s  (%s)"):format(item.label, description))
 end
 
+---Shows a message in full, and lets the user take one of its offers, if it has any.
+---@param show fun(message: string)
+---@param message string
 ---@param offers {title: string, tool: string, args: loopd.Args}[]
-function M.offer(offers)
-  return M.select("What next?", offers, function(offer)
+function M.offer(show, message, offers)
+  -- A picker's title has room for a few words, but the builtin prompt would wait behind a long message.
+  local in_prompt = #offers > 0 and debug.getinfo(vim.ui.select, "S").source:find("vim/ui%f[%W]")
+  if not in_prompt then
+    show(message)
+  end
+  return #offers > 0 and M.select(in_prompt and message or "What next?", offers, function(offer)
     return offer.title
-  end)
+  end) or nil
 end
 
 ---@param question string

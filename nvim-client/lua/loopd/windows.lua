@@ -26,7 +26,7 @@ function M.buffer(title)
     vim.bo[buffer][name] = value
   end
   if title then
-    local name = "loopd://" .. text.fit(text.one_line(title), 60):gsub("/", "∕")
+    local name = "loopd: " .. text.fit(text.one_line(title), 60):gsub("/", "∕")
     vim.api.nvim_buf_set_name(buffer, vim.fn.bufexists(name) == 0 and name or ("%s (%d)"):format(name, buffer))
   end
   return buffer

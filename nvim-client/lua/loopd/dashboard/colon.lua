@@ -35,6 +35,14 @@ function M.complete(_, line, position)
   return text.starting_with(lines, typed)
 end
 
+---Where bare text goes to a program, only quitting and `:Loopd` are taken for Neovim's own commands.
+---@param name string
+---@param tab loopd.Tab
+local function is_for_neovim(name, tab)
+  local command = name == "Loopd" and name or vim.fn.fullcommand(name:match("^(%a+)!?$") or "")
+  return command ~= "" and (not tab.bare or vim.list_contains({ "Loopd", "qall", "wqall", "xall" }, command))
+end
+
 ---@param dashboard loopd.Dashboard
 ---@param common table<string, function> The colon commands of every tab.
 function M.prompt(dashboard, common)
@@ -61,7 +69,10 @@ function M.prompt(dashboard, common)
     return common[name](dashboard)
   end
   actions.refuse_if_foreign("colon", name)
-  if not tab.bare then
+  if is_for_neovim(name, tab) then
+    require("loopd.dashboard").close()
+    return vim.api.nvim_feedkeys(":" .. line .. "\r", "ni", true)
+  elseif not tab.bare then
     async.quit(("There is no :%s here. Press ? for help."):format(name))
   end
   actions.run(dashboard, { tools = { tab.bare }, asks = line == "" and {} or nil, help = "" }, line)
