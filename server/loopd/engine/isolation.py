@@ -6,7 +6,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from loopd.domain.errors import Refusal
+from loopd.domain.goals.model import Goals
 from loopd.domain.isolation import Isolated, IsolationClosed, Isolations, WorkIsolated
+from loopd.domain.loops.loop import Loops
 from loopd.engine.core import Engine, Service
 from loopd.engine.sites import Sites
 from loopd.engine.worktrees import drop_worktree, make_worktree, moved_environment, worktrees_dir
@@ -31,6 +33,15 @@ class Isolation(Service):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._naming = asyncio.Lock()
+
+    async def recover(self) -> None:
+        """A crash during set-up leaves a worktree and a branch that no loop or goal has."""
+        state = self.engine.state
+        started = state.of(Loops).by_id.keys() | state.of(Goals).by_id.keys()
+        for isolated in list(state.of(Isolations).by_subject.values()):
+            if isolated.status == "open" and isolated.subject not in started:
+                with contextlib.suppress(Refusal, OSError):
+                    await self.abandon(isolated.subject)
 
     def of(self, subject: str) -> Isolated | None:
         return self.engine.state.of(Isolations).by_subject.get(subject)

@@ -1,14 +1,10 @@
 """Keeps one driver running for each armed loop."""
 
-import contextlib
 from functools import partial
 
-from loopd.domain.errors import Refusal
-from loopd.domain.isolation import Isolations
 from loopd.domain.loops.endings import stopping
 from loopd.domain.loops.loop import Loop, Loops
 from loopd.engine.core import Engine, Service
-from loopd.engine.isolation import Isolation
 from loopd.engine.loops.bench import Bench, Checked
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.driver import Driver
@@ -42,14 +38,6 @@ class LoopService(Service):
     def latest(self, loop: Loop) -> Checked | None:
         bench = self.bench_of(loop)
         return bench.latest if bench else None
-
-    async def recover(self) -> None:
-        """A crash during arming leaves a worktree and a branch that no loop has."""
-        known = self.engine.state.of(Loops).by_id
-        for subject in list(self.engine.state.of(Isolations).by_subject):
-            if subject.startswith("loop-") and subject not in known:
-                with contextlib.suppress(Refusal):
-                    await self.engine.service(Isolation).abandon(subject)
 
     def reconcile(self) -> None:
         for loop in self.engine.state.of(Loops).at_work():
