@@ -27,6 +27,9 @@ test: $(READY)
 test-quick: $(READY)
 	$(PYTEST) -m 'not slow and not all_agents and not soak'
 
+test-3.%:
+	$(MAKE) test PYTHON=python3.$* VENV=.venv-3.$*
+
 test-agents: $(READY)
 	.ci/install/optional/agents
 	$(PYTEST) -m all_agents
@@ -51,3 +54,6 @@ generate: $(READY)
 
 vsix: $(NODE_READY)
 	npm --prefix vscode-client run package
+
+benchmarks: $(READY)
+	$(BIN)/python -m benchmarks

@@ -1,8 +1,10 @@
 """The verify command's cache, and what it can't be trusted with."""
 
+import json
+
 import pytest
 
-from tests.support.loops import DO_TASK
+from tests.support.loops import DO_TASK, FIX, LINT
 from tests.support.repos import make_repo, write
 from tests.support.server import Gate
 
@@ -103,6 +105,13 @@ def test_file_names_that_are_not_utf8_are_no_obstacle(project):
     assert (loop["outcome"], loop["findings"][0]["path"]) == ("oracle_tampered", "caf?.py")
     assert "caf?.py" in [file["path"] for file in project.ok("task_diff")["files"]]
     assert "caf?.py" in project.run("report").stdout
+
+
+def test_a_password_that_is_an_ordinary_word_does_not_garble_output(project):
+    project.commit({"src/postgres.txt": "BAD\n"})
+    args = ["run", "g", "--verify", LINT, "--worker", FIX, "--json"]
+    done = project.run(*args, env={"POSTGRES_PASSWORD": "postgres"})
+    assert json.loads(done.stdout)["loop"]["problems"] == [1, 0]
 
 
 def test_secrets_in_output_are_not_stored(project):

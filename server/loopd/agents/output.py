@@ -10,6 +10,7 @@ from loopd.domain.turns import Fault
 from loopd.processes.spawn import Child, spawn
 
 CANNOT_RUN = (126, 127)
+MOST_MESSAGE_BYTES = 32 * 2**20
 TAIL_CHARACTERS = 4000
 DRAIN_SECONDS = 2.0
 """How long to wait for the end of a pipe that an escaped descendant may be holding open."""
@@ -24,6 +25,7 @@ async def spawn_agent(launch: Launch, argv: Sequence[str], env: Mapping[str, str
             mark=launch.mark,
             stdin=True,
             separate_stderr=launch.agent.protocol == "acp",
+            line_limit=MOST_MESSAGE_BYTES if launch.agent.protocol == "acp" else 2**20,
         )
     except (OSError, ValueError) as error:
         cause = f"{error.filename or argv[0]}: {error.strerror}" if isinstance(error, OSError) else error

@@ -12,6 +12,7 @@ from loopd import __version__
 from loopd.client.connection import Connection, Json
 from loopd.client.places import ClientError
 from loopd.discovery import import_all
+from loopd.domain.text import plain
 
 _PANELS = ["Loops", "Review", "Goals", "Terminals", None, "Agents", "Server", "For programs"]
 
@@ -72,11 +73,11 @@ def perform(
     """The whole of most commands: call one operation and print its result."""
     with connect() as connection:
         result = ask(connection, tool, **arguments)
-    print(json.dumps(result) if as_json else show(result))
+    print(json.dumps(result) if as_json else plain(show(result)))
 
 
 def warn(message: str) -> None:
-    print(f"loopd: {message}", file=sys.stderr)
+    print(f"loopd: {plain(message)}", file=sys.stderr)
 
 
 def _show_version(wanted: bool) -> None:

@@ -41,6 +41,7 @@ def open_link(
 
 
 def _reach(place: Place, hello: dict[str, Any], *, start: bool) -> tuple[socket.socket, dict[str, Any]]:
+    _require_private(place.state_dir)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     starts = 0
     while time.monotonic() < deadline:
@@ -60,6 +61,19 @@ def _reach(place: Place, hello: dict[str, Any], *, start: bool) -> tuple[socket.
                 raise ClientError(greeting["errorCode"], greeting["message"])
         time.sleep(0.02)  # another client is binding the socket, or a server is on its way out
     raise TimeoutError
+
+
+def _require_private(state_dir: Path) -> None:
+    """Whoever listens in this folder is sent the whole environment."""
+    try:
+        status = state_dir.stat()
+    except FileNotFoundError:
+        return
+    if status.st_uid != os.geteuid():
+        message = f"{state_dir} belongs to another user. Set LOOPD_HOME to a folder of yours."
+        raise ClientError("server_failed", message)
+    if status.st_mode & 0o077:
+        state_dir.chmod(0o700)
 
 
 def _greet(link: socket.socket, hello: dict[str, Any]) -> dict[str, Any] | None:

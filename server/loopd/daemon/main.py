@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib.util
 import json
 import logging
 import logging.handlers
@@ -60,6 +61,12 @@ def _allow_more_open_files() -> None:
             )
 
 
+def _leave_out_acp_models() -> None:
+    """The server uses only acp's connection. The package's `__init__` would add 19 MB of models to that."""
+    if spec := importlib.util.find_spec("acp"):
+        sys.modules.setdefault("acp", importlib.util.module_from_spec(spec))
+
+
 def main(state_dir: str, listener: str, lock: str) -> None:
     for descriptor in (listener, lock):
         os.set_inheritable(int(descriptor), False)
@@ -67,6 +74,7 @@ def main(state_dir: str, listener: str, lock: str) -> None:
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
     _allow_more_open_files()
+    _leave_out_acp_models()
     place = Place(Path(state_dir))
     handler = logging.handlers.RotatingFileHandler(place.log, maxBytes=2**20, backupCount=3, errors="replace")
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")

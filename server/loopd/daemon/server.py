@@ -27,6 +27,7 @@ from loopd.operations.dispatch import load_handlers
 from loopd.protocol.rows import Shape
 from loopd.protocol.server import STOPPING
 
+MOST_CLIENTS = 128
 _HELLO_SECONDS = 30
 _MOST_HELLO_BYTES = 4 * 2**20
 log = logging.getLogger(__name__)
@@ -62,7 +63,8 @@ class Server:
         self._engine.service(Runs).tools_url = self._tool_calls.url
         self._engine.changed.connect(lambda _: self._review())
         await self._engine.start()
-        accepting = await asyncio.start_unix_server(
+        # Not `start_unix_server`, which from Python 3.13 looks up the path that another process bound.
+        accepting = await asyncio.start_server(
             lambda *streams: self._jobs.spawn(self._welcome(*streams)) and None,
             sock=listener,
             limit=_MOST_HELLO_BYTES,
@@ -109,6 +111,8 @@ class Server:
             if self._gives_way_to(hello.version):
                 self.stop()  # the client sees no greeting, and starts its own server
                 return
+            if len(self._connections) >= MOST_CLIENTS:
+                raise Refusal("too_many", f"{MOST_CLIENTS} clients are connected already. Close some.")
             connection = Connection(self._engine, self._caller(hello, env), writer, self._stop_for_user)
             answer({"ok": True, "version": __version__, "pid": os.getpid()})
             self._connections.add(connection)

@@ -10,7 +10,9 @@ _HARMLESS = frozenset(
 )
 # Without its base URL, a key would be sent to a host that the user never meant.
 _NEEDED = re.compile(r"(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|_BASE_URL)$")
-_SECRET = re.compile(r"API_?KEY|TOKEN|SECRET|PASSWORD|ACCESS_KEY")
+_SECRET = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)(?:_|$)")
+# Replacing a word such as `postgres`, a number or a path would garble code and file names.
+_ORDINARY_VALUE = re.compile(r"[a-z]{0,15}|\d+|/.*")
 _SHORTEST_SECRET = 8
 
 
@@ -37,10 +39,23 @@ class Redactor:
         self.secrets = {
             value: f"[{name}]"
             for name, value in env.items()
-            if _SECRET.search(name) and len(value) >= _SHORTEST_SECRET and not value.isdigit()
+            if _SECRET.search(name)
+            and len(value) >= _SHORTEST_SECRET
+            and not _ORDINARY_VALUE.fullmatch(value)
         }
 
     def __call__(self, text: str) -> str:
         for value, label in self.secrets.items():
             text = text.replace(value, label)
         return text
+
+    def split(self, text: str) -> tuple[str, str]:
+        """For text that comes in pieces: what can be shown, and an end that may be the start of a secret."""
+        text = self(text)
+        cut = len(text)
+        for value in self.secrets:
+            start = text.find(value[0], max(0, len(text) - len(value) + 1), cut)
+            while start >= 0 and not value.startswith(text[start:]):
+                start = text.find(value[0], start + 1, cut)
+            cut = start if start >= 0 else cut
+        return text[:cut], text[cut:]

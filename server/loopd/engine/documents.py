@@ -12,7 +12,7 @@ from loopd.engine.core import Engine, Service
 from loopd.engine.signals import Signal
 
 MOST_TRANSCRIPT_BYTES = 128 * 2**20
-_CHUNKED_ROLES = ("assistant", "thought", "output")
+CHUNKED_ROLES = ("assistant", "thought", "output")
 log = logging.getLogger(__name__)
 
 
@@ -58,7 +58,7 @@ class Transcript:
         self._last_role = ""
 
     def add(self, entry: TranscriptEntry) -> None:
-        continues = entry.role == self._last_role and entry.role in _CHUNKED_ROLES
+        continues = entry.role == self._last_role and entry.role in CHUNKED_ROLES
         self._last_role = entry.role
         line = TranscriptLine(
             at=self._clock.now(), role=entry.role, content=entry.content, continues=continues

@@ -23,7 +23,7 @@ from loopd.domain.text import duration
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 from loopd.domain.usage import Budget, Usage
 from loopd.engine.core import Engine, Service
-from loopd.engine.documents import Transcript
+from loopd.engine.documents import CHUNKED_ROLES, Transcript
 from loopd.engine.identities import agent_for
 from loopd.engine.jobs import Jobs, cancel_and_wait
 from loopd.engine.questions import NO, YES, QuestionService, is_consent
@@ -31,6 +31,7 @@ from loopd.processes.tree import finish_despite_cancellation
 
 # A running tool call counts as activity, but not for ever.
 _TOOL_CALL_PATIENCE = 12
+MOST_OPEN_QUESTIONS = 10
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Run:
         self._engine = engine
         self._transcript = Transcript(engine, request.transcript)
         self._redact = Redactor(request.env)
+        self._held: TranscriptEntry | None = None
         self._spent_before = engine.state.of(Spending).of(request.subject)
         self._recordings: set[asyncio.Task[None]] = set()
         self._alarm = asyncio.Event()
@@ -102,6 +104,7 @@ class Run:
             result = await prompting
         finally:
             await cancel_and_wait(prompting)
+            self._release_held()
             await self.flush_usage()
         fault = silence or result.fault
         if fault is not None:
@@ -115,11 +118,19 @@ class Run:
     async def ask(
         self, text: str, options: Sequence[str] = (), kind: Literal["question", "permission"] = "question"
     ) -> str:
+        if self._questions_open >= MOST_OPEN_QUESTIONS:
+            raise Refusal(
+                "too_many", f"{MOST_OPEN_QUESTIONS} questions are open already. Wait for their answers."
+            )
         self._questions_open += 1
         try:
             questions = self._engine.service(QuestionService)
             answer = await questions.ask(
-                self.request.subject, self.request.owner, kind, self._redact(text), options
+                self.request.subject,
+                self.request.owner,
+                kind,
+                self._redact(text),
+                list(map(self._redact, options)),
             )
             self.note(f"The user answered: {answer}")
             return answer
@@ -139,7 +150,18 @@ class Run:
 
     def said(self, entry: TranscriptEntry) -> None:
         self._renew()
-        self._transcript.add(TranscriptEntry(role=entry.role, content=self._redact(entry.content)))
+        content = entry.content
+        if self._held is not None and self._held.role == entry.role:
+            content, self._held = self._held.content + content, None
+        self._release_held()
+        # A model streams a few characters at a time, so a secret that it repeats comes in pieces.
+        ready, rest = (
+            self._redact.split(content) if entry.role in CHUNKED_ROLES else (self._redact(content), "")
+        )
+        if rest:
+            self._held = TranscriptEntry(role=entry.role, content=rest)
+        if ready:
+            self._transcript.add(TranscriptEntry(role=entry.role, content=ready))
 
     def active(self, tool_calls: Sequence[str]) -> None:
         was_in_tool, self.tool_calls = bool(self.tool_calls), tuple(tool_calls)
@@ -160,7 +182,14 @@ class Run:
             return False
         if not self._engine.service(Runs).asks_permission(self.request):
             return True
+        if self._questions_open >= MOST_OPEN_QUESTIONS:
+            return False
         return is_consent(await self.ask(request, (YES, NO), "permission"))
+
+    def _release_held(self) -> None:
+        if self._held is not None:
+            self._transcript.add(self._held)
+            self._held = None
 
     def _renew(self) -> None:
         self.last_activity_at = self._engine.clock.now()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -21,6 +21,8 @@ from loopd.protocol.registry import operations
 from loopd.protocol.rows import Notification, Operation, P, R
 
 MOST_NESTING = 32
+MOST_ITEMS = 50_000
+MOST_VALUES = 1_000_000
 log = logging.getLogger(__name__)
 Json = dict[str, Any]
 
@@ -151,7 +153,7 @@ def _parse(operation: Operation[Any, Any], arguments: object) -> BaseModel:
         arguments = {}
     if not isinstance(arguments, dict):
         raise Refusal("invalid_arguments", "The arguments must be a JSON object.")
-    _check_storable([arguments], 0)
+    _check_storable(arguments)
     try:
         params: BaseModel = operation.params.model_validate(arguments)
     except ValidationError as error:
@@ -159,16 +161,27 @@ def _parse(operation: Operation[Any, Any], arguments: object) -> BaseModel:
     return params
 
 
-def _check_storable(values: Sequence[object], depth: int) -> None:
-    if depth > MOST_NESTING:
-        raise Refusal("invalid_arguments", f"The arguments are nested more than {MOST_NESTING} deep.")
-    for value in values:
-        if isinstance(value, dict):
-            _check_storable([*value, *value.values()], depth + 1)
-        elif isinstance(value, list):
-            _check_storable(value, depth + 1)
-        elif isinstance(value, str) and not value.isascii():
-            try:
-                value.encode()
-            except UnicodeEncodeError:
-                raise Refusal("invalid_arguments", "An argument is not valid UTF-8 text.") from None
+def _check_storable(arguments: Json) -> None:
+    """A level at a time, so that too much is refused before it is all looked at."""
+    level: list[object] = [arguments]
+    values = 0
+    for _ in range(MOST_NESTING + 1):
+        below: list[object] = []
+        for value in level:
+            if isinstance(value, dict | list):
+                values += len(value)
+                if len(value) > MOST_ITEMS or values > MOST_VALUES:
+                    raise Refusal(
+                        "invalid_arguments",
+                        f"A list holds at most {MOST_ITEMS:,} items, and all arguments {MOST_VALUES:,} values. "
+                        "Split the work.",
+                    )
+                below += [*value, *value.values()] if isinstance(value, dict) else value
+            elif isinstance(value, str) and not value.isascii():
+                try:
+                    value.encode()
+                except UnicodeEncodeError:
+                    raise Refusal("invalid_arguments", "An argument is not valid UTF-8 text.") from None
+        if not (level := below):
+            return
+    raise Refusal("invalid_arguments", f"The arguments are nested more than {MOST_NESTING} deep.")

@@ -92,7 +92,7 @@ async def question(call: Call, params: rows.QuestionParams) -> rows.Answer:
 @handles(rows.WRITE_ARTIFACT)
 async def write_artifact(call: Call, params: rows.ArtifactParams) -> rows.ArtifactWritten:
     path = artifacts.write_artifact(
-        _at_work(call).contract, params.path, params.content, append=params.append
+        _at_work(call).contract, params.path, Redactor(call.caller.env)(params.content), append=params.append
     )
     return rows.ArtifactWritten(path=str(path))
 

@@ -47,6 +47,7 @@ async def task_list(call: Call, params: ListParams) -> TaskList:
 async def task_create(call: Call, params: CreateParams) -> TaskResult:
     loop = find_loop(call, params.loop_id)
     by_agent = call.caller.role in LOOP_WORKERS
+    _keep_secrets_out(call, params)
     if by_agent and params.worktree:
         raise Refusal("forbidden", "Only the loop's owner can give a task a worktree.")
 
@@ -72,6 +73,7 @@ async def task_create(call: Call, params: CreateParams) -> TaskResult:
 async def task_update(call: Call, params: UpdateParams) -> TaskResult:
     loop = find_loop(call, params.loop_id)
     is_worker = call.caller.role in LOOP_WORKERS
+    _keep_secrets_out(call, params)
     if params.task_id is None and not is_worker:
         raise Refusal("invalid_arguments", "The argument `task_id` is required.")
     task = find_task(loop, params.task_id or own_attempt(call, loop).task_id)
@@ -99,6 +101,15 @@ async def task_update(call: Call, params: UpdateParams) -> TaskResult:
         return TaskResult(task=info, message="Noted. The host checks it when your run ends.")
     resume = " Resume the loop to run it." if params.status == "pending" and not loop.armed else ""
     return TaskResult(task=info, message=f"Task {task} is {task.status}.{resume}")
+
+
+def _keep_secrets_out(call: Call, params: CreateParams | UpdateParams) -> None:
+    """Of what an agent writes. A user's own words are stored as they are."""
+    if call.caller.run_id:
+        redact = Redactor(call.caller.env)
+        for name in ("title", "description"):
+            if text := getattr(params, name):
+                setattr(params, name, redact(text))
 
 
 def _edits(loop: Loop, task: Task, params: UpdateParams) -> list[Event]:

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from loopd.domain.errors import Refusal
 from loopd.domain.inbox import MessagePosted
 from loopd.domain.state import Event
 from loopd.domain.validation import suggestion
+from loopd.engine.core import Engine
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol.inbox import INBOX_MESSAGE
 from loopd.protocol.registry import operations, params_schema
@@ -46,19 +48,54 @@ def offers_choices(source: str) -> Callable[[ChoiceSource], ChoiceSource]:
     return register
 
 
+class _Drawings:
+    """What subscribers share, so that ten of them cost little more than one."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.rests_until = 0.0
+        self._nodes: dict[tuple[str, str, str], dict[str, Node]] = {}
+        self._current: set[tuple[str, str, str]] = set()
+        engine.changed.connect(lambda _: self.outdate())
+
+    def outdate(self) -> None:
+        if self._current:
+            self._nodes = {key: self._nodes[key] for key in self._current}
+            self._current.clear()
+
+    def of(self, card: Card, call: Call) -> dict[str, Node]:
+        key = (card.name, call.caller.role, call.caller.owner)
+        if key not in self._current:
+            old = self._nodes.get(key, {})
+            # A node that is as it was stays the same object, which is quick to compare.
+            self._nodes[key] = {
+                node.id: was
+                if (was := old.get(node.id)) is not None and (was is node or was == node)
+                else node
+                for node in card.nodes(call.state, call.caller)
+            }
+            self._current.add(key)
+        return self._nodes[key]
+
+
+_drawings_of: WeakKeyDictionary[Engine, _Drawings] = WeakKeyDictionary()
+
+
 class _Subscription:
     def __init__(self, call: Call, chosen: Sequence[Card]) -> None:
         self._call = call
         self._cards = chosen
+        if call.engine not in _drawings_of:
+            _drawings_of[call.engine] = _Drawings(call.engine)
+        self._drawings = _drawings_of[call.engine]
+        self._drawings.outdate()
         self.nodes, self.pill = self._render()
 
     def _render(self) -> tuple[dict[str, dict[str, Node]], Pill]:
-        state, caller = self._call.state, self._call.caller
-        nodes = {card.name: {node.id: node for node in card.nodes(state, caller)} for card in self._cards}
-        return nodes, render_pill(state, caller)
+        nodes = {card.name: self._drawings.of(card, self._call) for card in self._cards}
+        return nodes, render_pill(self._call.state, self._call.caller)
 
     async def push(self) -> None:
-        engine, peer = self._call.engine, self._call.peer
+        engine, peer, drawings = self._call.engine, self._call.peer, self._drawings
         now = asyncio.get_running_loop().time
         stale = asyncio.Event()
         stale.set()
@@ -66,15 +103,16 @@ class _Subscription:
             engine.changed.listening(lambda _: stale.set()),
             engine.journal.committed.listening(self._announce),
         ):
-            pause = _SHORTEST_PAUSE_SECONDS
+            await asyncio.sleep(_SHORTEST_PAUSE_SECONDS)
             while True:
-                await asyncio.sleep(pause)
                 await stale.wait()
+                await asyncio.sleep(drawings.rests_until - now())  # all wake together
                 await peer.drained()  # a client that stopped reading gets one change when it is back
                 stale.clear()
                 started = now()
                 self._send_change()
                 pause = max(_SHORTEST_PAUSE_SECONDS, (now() - started) * _PAUSE_PER_RENDER_SECOND)
+                drawings.rests_until = max(drawings.rests_until, now() + pause)
 
     def _send_change(self) -> None:
         nodes, pill = self._render()

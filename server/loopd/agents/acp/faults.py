@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from acp import RequestError
+from acp.exceptions import RequestError
 
 from loopd.agents.acp.messages import dig, number, string
 from loopd.domain.text import one_line

@@ -2,12 +2,20 @@
 
 import asyncio
 import contextlib
+from typing import cast
 
 from acp.connection import Connection, MethodHandler
 
 from loopd.agents.acp.messages import Json
 from loopd.agents.contract import AgentError
-from loopd.agents.output import CANNOT_RUN, DRAIN_SECONDS, TAIL_CHARACTERS, describe_exit, read_text
+from loopd.agents.output import (
+    CANNOT_RUN,
+    DRAIN_SECONDS,
+    MOST_MESSAGE_BYTES,
+    TAIL_CHARACTERS,
+    describe_exit,
+    read_text,
+)
 from loopd.domain.text import one_line, plain
 from loopd.domain.turns import Fault
 from loopd.processes.spawn import Child
@@ -16,13 +24,29 @@ from loopd.processes.tree import finish_despite_cancellation
 _LAST_WORDS = 400
 
 
+class _Lines:
+    """The connection's reader, which would otherwise gather a line without end."""
+
+    def __init__(self, stream: asyncio.StreamReader) -> None:
+        self.overflowed = False
+        self._stream = stream
+
+    async def readuntil(self, separator: bytes) -> bytes:
+        try:
+            return await self._stream.readuntil(separator)
+        except asyncio.LimitOverrunError:
+            self.overflowed = True
+            return b""  # as if the agent had hung up
+
+
 class Link:
     def __init__(self, name: str, child: Child, handler: MethodHandler) -> None:
         assert child.stdin is not None
         self._name = name
         self._child = child
         self._stderr = ""
-        self._connection = Connection(handler, child.stdin, child.stdout)
+        self._lines = _Lines(child.stdout)
+        self._connection = Connection(handler, child.stdin, cast(asyncio.StreamReader, self._lines))
         self._draining = asyncio.create_task(self._drain())
         self._watching = asyncio.create_task(self._hang_up_at_exit())
 
@@ -67,6 +91,11 @@ class Link:
         exited, _ = await asyncio.wait([self._watching], timeout=DRAIN_SECONDS)
         if not exited:
             await self.close()
+        if self._lines.overflowed:
+            return Fault(
+                kind="crashed",
+                message=f"{self._name} sent a message of more than {MOST_MESSAGE_BYTES >> 20} MiB",
+            )
         code = await self._child.wait()
         message = f"{self._name} {describe_exit(code)}{self.last_words()}"
         return Fault(kind="unavailable" if code in CANNOT_RUN else "crashed", message=message)

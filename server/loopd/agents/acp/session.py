@@ -5,7 +5,8 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-from acp import PROTOCOL_VERSION, RequestError
+from acp.exceptions import RequestError
+from acp.meta import PROTOCOL_VERSION
 
 from loopd import __version__
 from loopd.agents.acp.link import Link

@@ -22,6 +22,7 @@ from loopd.processes.output_log import OutputLog
 from loopd.processes.patterns import Pattern
 from loopd.processes.tree import GRACE_SECONDS, ProcessTree
 
+MOST_RUNNING = 200
 _SHORTEST_HIDDEN_VALUE = 8
 
 
@@ -84,6 +85,8 @@ class CommandService(Service):
         """Gives the draft its id. A refusal leaves no process, record or log."""
         if self.engine.stopping:
             raise Refusal("cancelled", "The server is stopping. Try again.")
+        if len(self.sessions) >= MOST_RUNNING:
+            raise Refusal("too_many", f"{MOST_RUNNING} commands are running already. Terminate some first.")
         if draft.watch is not None:
             compile_watch(draft.watch)
         command = launch.with_fallback(draft)

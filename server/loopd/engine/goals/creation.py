@@ -12,7 +12,7 @@ from loopd.domain.callers import Caller
 from loopd.domain.environments import StoredEnvironment
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.events import GoalCreated
-from loopd.domain.goals.model import Contract, Goal, Limits, goal_in
+from loopd.domain.goals.model import Contract, Goal, Goals, Limits, goal_in
 from loopd.domain.goals.steering import LIMIT_NAMES
 from loopd.domain.goals.turns import fallback_identity
 from loopd.domain.retries import fallback_identities
@@ -30,6 +30,8 @@ from loopd.processes.tree import finish_despite_cancellation
 from loopd.protocol.goals import CreateParams
 
 _DEFAULT_TURNS = 50
+
+MOST_UNFINISHED = 50
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,8 @@ def _within(workdir: Path, name: str) -> Path:
 
 
 def _require_slot(state: State, contract: Contract) -> None:
+    if sum(goal.status != "complete" for goal in state.of(Goals).by_id.values()) >= MOST_UNFINISHED:
+        raise Refusal("too_many", f"{MOST_UNFINISHED} goals are unfinished already. Clear some first.")
     if contract.writes and not contract.isolated:
         try:
             state.require_free(contract.checkout)

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from acp import RequestError
+from acp.exceptions import RequestError
 
 from loopd.agents.acp.faults import fault_of
 from loopd.agents.acp.messages import Json, dig, number, string, whole

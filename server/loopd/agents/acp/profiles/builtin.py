@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from acp import RequestError
+from acp.exceptions import RequestError
 
 from loopd.agents.acp.messages import Json, dig, number, string, whole
 from loopd.agents.acp.profiles.base import Profile

@@ -2,7 +2,7 @@
 
 import time
 
-from acp import RequestError
+from acp.exceptions import RequestError
 
 from loopd.agents.acp.faults import classify
 from loopd.agents.acp.messages import Json, dig, number, string, whole

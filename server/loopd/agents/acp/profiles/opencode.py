@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import httpx2
-from acp import RequestError
+from acp.exceptions import RequestError
 
 from loopd.agents.acp.faults import classify
 from loopd.agents.acp.messages import Json, dig, number, string, whole

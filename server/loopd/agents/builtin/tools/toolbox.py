@@ -1,6 +1,7 @@
 """Offering tools to the model and running its calls. Whatever goes wrong becomes the call's result."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from loopd.agents.builtin.tools.files import Edit, Read, Write
 from loopd.agents.builtin.tools.search import ListFiles, Search
 from loopd.agents.builtin.tools.shell import Shell
 from loopd.agents.builtin.tools.tool import OUTPUT_CHARACTERS, Tool, ToolError
-from loopd.domain.text import excerpt
+from loopd.domain.environments import Redactor
+from loopd.domain.text import excerpt, storable
 
 _LOCAL = [tool.as_tool() for tool in (Read, Search, ListFiles, Edit, Write, Shell)]
 _LONGEST_RESULT = 2 * OUTPUT_CHARACTERS
@@ -52,8 +54,8 @@ class Toolbox:
         except asyncio.CancelledError:
             await self._reporter.tool_ended(call_id, "Cancelled.", failed=True)
             raise
-        # A file's name need not be UTF-8, but what is stored and sent must.
-        result = excerpt(result, _LONGEST_RESULT).encode(errors="replace").decode() or "No output."
+        result = Redactor(os.environ)(result)  # it is stored in the history, and sent to the provider
+        result = storable(excerpt(result, _LONGEST_RESULT)) or "No output."
         await self._reporter.tool_ended(call_id, excerpt(result, _LONGEST_SHOWN), failed=failed)
         return result
 
