@@ -53,13 +53,9 @@ def main():
             loopd = Loopd(scratch)
             try:
                 own, whole = start_up(loopd, version)
-                print(
-                    f"Neovim {version} start-up: {own:.2f} ms of {whole:.1f} ms ({own / whole:.1%}); target: under 1 ms"
-                )
+                print(f"Neovim {version} start-up: {own:.2f} ms of {whole:.1f} ms ({own / whole:.1%})")
                 builtin, ours = (longest_stall(loopd, version, each) for each in ("terminal", "Loopd new"))
-                print(
-                    f"Neovim {version} longest stall in a flood: {ours:.0f} ms, {ours / builtin:.2f} of :terminal's"
-                )
+                print(f"Neovim {version} stall in a flood: {ours:.0f} ms, {ours / builtin:.2f}× :terminal")
             finally:
                 loopd.close()
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.repos import write
+from tests.support.server import Gate
 
 pytestmark = [pytest.mark.slow, pytest.mark.offline]
 
@@ -153,4 +154,18 @@ def test_commands_by_every_key_and_colon_command_and_in_terminals(launch, loopd)
     assert not loopd.json("server", "status")["running"]
     nvim.press("<CR>")
     nvim.see("■ ./asker")
+
+    # News waits for a prompt to end, and quitting leaves a command running.
+    gate = Gate(loopd.scratch)
+    loopd.ok("loopd_command_start", title="Waiter", command="cat", args=[str(gate.path)])
+    nvim.api("nvim_command", "autocmd User LoopdMessage let g:heard = 1")
+    nvim.press("n")
+    nvim.see("Command line")
+    gate.open()
+    nvim.until(lambda: nvim.eval("exists('g:heard')"))
+    assert "Waiter" not in nvim.messages()
+    nvim.answer("Command line", "./echoer last")
+    nvim.see("ready with [last]")
+    assert "Waiter" in nvim.messages()
     nvim.quit()
+    assert newest()["status"] == "running"

@@ -68,8 +68,17 @@ def test_a_loop_from_its_prompts_to_its_review(launch, loopd):
     nvim.see("○ From the shell")
     assert "beta.py" in nvim.selected()
     nvim.select("From the shell")
+    nvim.press("e")
+    nvim.answer("From the shell", ", edited")
+    nvim.answer("Description", "")
+    for keys, row in (("x", "■"), ("R", "○"), (":drop<CR>", "■")):
+        nvim.press(keys)
+        nvim.see(f"{row} From the shell, edited")
+    nvim.enter(":add From the editor")
+    nvim.select("From the editor")
+    assert loopd.json("status")["loops"][0]["tasks"][-1]["title"] == "From the editor"
     nvim.press("x")
-    nvim.see("From the shell  dropped")
+    nvim.see("■ From the editor")
     nvim.press("qA  # noqa<Esc>:write<CR>:Loopd<CR>")
     nvim.select("beta.py  running")
     nvim.press("o")
@@ -94,12 +103,8 @@ def test_a_loop_from_its_prompts_to_its_review(launch, loopd):
     nvim.select("alpha.py  done")
     nvim.press("o")
     nvim.see("alpha.py (modified)", "import os0")
-    assert nvim.eval("[&diff, getwinvar(1, '&diff'), &filetype, getline(1, '$')]") == [
-        1,
-        1,
-        "python",
-        ["A = 1"],
-    ]
+    sides = "map([1, 2], {_, w -> [getwinvar(w, '&diff'), getwinvar(w, '&ft'), line('$', win_getid(w))]})"
+    assert nvim.eval(sides) == [[1, "python", 51], [1, "python", 1]]
     nvim.press("q")
     nvim.select("Remove unused imports")
     nvim.press("d")
@@ -172,22 +177,11 @@ def test_a_rate_limited_loop_with_ten_thousand_tasks(launch, loopd):
     nvim.see("Loop running 0/10,000")
     assert ("Step 5000." in nvim.selected(), nvim.eval("winline()")) == (True, place)
 
-    nvim.press("e")
-    nvim.answer("Step 5000.", " Again.")
-    nvim.answer("Description", "")
-    nvim.see("○ Step 5000. Again.")
-    nvim.enter(":drop")
-    nvim.see("■ Step 5000. Again.")
-    nvim.press("R")
-    nvim.see("○ Step 5000. Again.")
-    nvim.enter(":add One more")
-    nvim.see("0/10,001")
-
     # A code action starts a loop on a problem's rule.
     nvim.press("q:edit beta.py<CR>")
     nvim.until(lambda: nvim.eval("luaeval('#vim.lsp.get_clients({bufnr = 0})')"))
     nvim.enter(":Loopd stop")
-    nvim.lose("Loop running")
+    nvim.see("Stopped")
     nvim.enter(":lua vim.lsp.buf.code_action()")
     nvim.choose("Loopd: start a loop on F401")
     nvim.choose("In this checkout")

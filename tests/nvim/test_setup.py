@@ -16,7 +16,21 @@ LOADED = "return vim.tbl_filter(function(name) return name:find('^loopd') end, v
 RECORD = """
     notes, events = {}, {}
     vim.notify = function(message) table.insert(notes, message) end
-    vim.api.nvim_create_autocmd("User", { pattern = "Loopd*", callback = function(it) events[it.match] = it.data end })
+    local function record(event) events[event.match] = event.data end
+    vim.api.nvim_create_autocmd("User", { pattern = "Loopd*", callback = record })
+"""
+FLOATING_PICKER = """
+    vim.ui.select = function(items, options, done)
+      local buffer = vim.api.nvim_create_buf(false, true)
+      vim.api.nvim_buf_set_lines(buffer, 0, -1, true, vim.tbl_map(options.format_item, items))
+      local place = { relative = "editor", row = 5, col = 5, width = 40, height = 9 }
+      local window = vim.api.nvim_open_win(buffer, true, place)
+      vim.keymap.set("n", "<CR>", function()
+        local item = items[vim.fn.line(".")]
+        vim.api.nvim_win_close(window, true)
+        done(item)
+      end, { buffer = buffer })
+    end
 """
 BAD_SETTINGS = [
     (
@@ -31,7 +45,7 @@ BAD_SETTINGS = [
 ]
 BAD_LINES = {
     "strt": "There is no subcommand `strt`. Did you mean `start`?",
-    "start x --verify-command ruff check --fix": "`start` has no --fix. If it belongs to a value, quote the value.",
+    "start x --tasks run --fix": "`start` has no --fix. If it belongs to a value, quote the value.",
     "start x --max-iterations many": "--max-iterations must be a whole number, not `many`.",
     "start x --isolate=maybe": "--isolate must be true or false, not `maybe`.",
     "start x --agent": "--agent needs a value.",
@@ -50,6 +64,7 @@ def test_from_installing_to_a_first_command(launch, loopd, version):
     if version == "0.12":
         nvim.see("Proceed?")
         nvim.press("y")
+    nvim.until(lambda: nvim.eval("v:vim_did_enter"))
     assert nvim.eval("exists(':Loopd')") == 2
     assert nvim.lua(LOADED) == []
     keys = [each["lhs"] for each in nvim.api("nvim_get_keymap", "") if "Loopd" in each.get("rhs", "")]
@@ -98,6 +113,11 @@ def test_from_installing_to_a_first_command(launch, loopd, version):
     nvim.enter(':execute "normal \\<Plug>(loopd-commands)" | colorscheme blue')
     nvim.see("✗ Greeting")
     assert nvim.api("nvim_get_hl", 0, {"name": "LoopdFailed"})["link"] == "DiagnosticError"
+    nvim.lua(FLOATING_PICKER)
+    nvim.press("a")
+    nvim.see("Remove a command", "✗ Greeting")
+    nvim.press("/Remove a<CR><CR>")
+    nvim.see("No commands yet")
     nvim.press("q:checkhealth loopd<CR>")
     nvim.until(lambda: f"The server runs as process {loopd.pid()}" in nvim.text() and "git:" in nvim.text())
     nvim.quit()

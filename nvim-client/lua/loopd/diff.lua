@@ -23,7 +23,7 @@ function M.open(diff)
     async.quit(diff.title .. ": no file changed.")
   end
   local go_back = windows.leave_dashboard()
-  local before, after = windows.buffer("before: " .. diff.title), windows.buffer("after: " .. diff.title)
+  local before, after = windows.buffer("before"), windows.buffer("after")
   windows.open(before, "tab", { number = true })
   windows.open(after, "vsplit", { number = true })
 
@@ -33,9 +33,14 @@ function M.open(diff)
     fill(before, file.path, file.before)
     fill(after, file.path, file.after)
     windows.label(before, ("%s (%s)"):format(file.path, file.status), ("%d/%d"):format(index, #files))
-    windows.label(after, "", #files > 1 and "]f [f next, previous  gf list  q close" or "q close")
+    windows.label(after, "", #files > 1 and "]f next file  gf list  q close" or "q close")
     vim.cmd.diffupdate()
-    vim.cmd("silent! normal! gg]c[c")
+    windows.reveal(after)
+    if vim.fn.diff_filler(1) > 0 and windows.reveal(before) then
+      vim.cmd("normal! gg") -- lines deleted from the top can be reached only from this side
+    else
+      vim.cmd("silent! normal! gg" .. (vim.fn.diff_hlID(1, 1) == 0 and "]c" or ""))
+    end
   end
 
   for _, buffer in ipairs({ before, after }) do

@@ -33,16 +33,18 @@ function M.pill()
 end
 
 ---The pill as statusline text, which is empty when there is nothing to say.
----@param options? {highlight: boolean}
+---@param options? {highlight?: boolean, width?: integer}
 ---@return string
 function M.statusline(options)
   local pill = M.pill()
   if not pill or pill.text == "" then
     return ""
   end
-  local look = require("loopd.looks")[pill.state]
-  local text = look.mark .. " " .. require("loopd.text").for_statusline(pill.text)
-  return options and options.highlight and ("%%#%s#%s%%*"):format(look.group, text) or text
+  options = options or {}
+  local text, look = require("loopd.text"), require("loopd.looks")[pill.state]
+  local width = options.width or math.floor(vim.o.columns / 2)
+  local shown = text.for_statusline(text.fit(look.mark .. " " .. pill.text, width))
+  return options.highlight and ("%%#%s#%s%%*"):format(look.group, shown) or shown
 end
 
 return M

@@ -17,6 +17,8 @@ local SAVE_FIRST = {
   "retry_goal",
   "loopd_command_new",
 }
+-- After this long, as with a slow verify command, the user may have gone back to typing.
+local ATTENTION_MILLISECONDS = 1000
 local EDIT = { title = "Edit and try again" }
 
 ---@class loopd.Request
@@ -81,9 +83,14 @@ end
 ---@param operation loopd.Operation
 ---@param request loopd.Request
 local function send(session, operation, request, given, args)
+  local began = vim.uv.now()
   local result = say.while_busy(operation.title, function()
     return session:call(operation.tool, args)
   end)
+  local takes_focus = not result.ok or operation.binding.shows ~= "message"
+  if takes_focus and vim.uv.now() - began > ATTENTION_MILLISECONDS then
+    prompts.wait_for_normal_mode()
+  end
   if result.ok then
     require("loopd.results").show(session, operation.binding.shows, result, request.layout)
     return

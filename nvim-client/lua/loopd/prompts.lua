@@ -17,6 +17,14 @@ local function answered(start)
   return answer
 end
 
+function M.wait_for_normal_mode()
+  while vim.fn.mode() ~= "n" do
+    async.wait(function(done)
+      vim.api.nvim_create_autocmd("ModeChanged", { pattern = "*:n*", once = true, callback = vim.schedule_wrap(done) })
+    end)
+  end
+end
+
 ---@generic T
 ---@param prompt string
 ---@param items T[]
@@ -51,9 +59,11 @@ function M.offer(show, message, offers)
   if not in_prompt then
     show(message)
   end
-  return #offers > 0 and M.select(in_prompt and message or "What next?", offers, function(offer)
-    return offer.title
-  end) or nil
+  return #offers > 0
+      and M.select(in_prompt and message or "What next?", offers, function(offer)
+        return offer.title
+      end)
+    or nil
 end
 
 ---@param question string

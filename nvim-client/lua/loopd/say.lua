@@ -9,10 +9,16 @@ local function notify_is_builtin()
   return debug.getinfo(vim.notify, "S").source:find("vim/_[%w/]*editor") ~= nil
 end
 
+local function room()
+  return math.max(vim.v.echospace, vim.o.columns - 30) -- with 'cmdheight' 0, v:echospace is no use
+end
+
 ---A line that passes, and is not kept.
 ---@param message string
 function M.hint(message)
-  vim.api.nvim_echo({ { text.fit(text.one_line(message), vim.v.echospace) } }, false, {})
+  if vim.fn.mode() ~= "c" then
+    vim.api.nvim_echo({ { text.fit(text.one_line(message), room()) } }, false, {})
+  end
 end
 
 ---@param message string
@@ -42,9 +48,16 @@ end
 ---@param level integer
 ---@param advice? string What to type next; it is never cut off.
 function M.news(message, level, advice)
+  if notify_is_builtin() and vim.fn.mode() == "c" then
+    local later = vim.schedule_wrap(function()
+      M.news(message, level, advice)
+    end)
+    vim.api.nvim_create_autocmd("CmdlineLeave", { once = true, callback = later })
+    return -- it would wipe out a prompt
+  end
   advice = advice and (" (%s)"):format(advice) or ""
   if notify_is_builtin() then
-    message = text.fit(PREFIX .. text.one_line(message), vim.v.echospace - text.width(advice))
+    message = text.fit(PREFIX .. text.one_line(message), room() - text.width(advice))
     level = math.min(level, vim.log.levels.WARN)
     vim.cmd.redraw() -- or two messages in a row would make a prompt
   end
@@ -58,7 +71,7 @@ end
 function M.while_busy(message, work)
   local busy, shown = true, false
   vim.defer_fn(function()
-    shown = busy and vim.fn.mode() ~= "c"
+    shown = busy
     if shown then
       M.hint(message .. "…")
     end

@@ -5,7 +5,7 @@ M.width = vim.api.nvim_strwidth
 ---@param text string
 ---@return string
 function M.one_line(text)
-  return vim.trim((text:gsub("%s*%c[%c%s]*", " ")))
+  return text:find("%c") and vim.trim((text:gsub("%s*%c[%c%s]*", " "))) or text
 end
 
 ---Cuts a line to at most `width` cells.

@@ -58,7 +58,7 @@ function M.prompt(dashboard, common)
   require("loopd.say").hint("")
   if not (entered and line) or (vim.trim(line) == "" and not tab.bare) then
     return
-  elseif not dashboard:is_whole() or dashboard:row().key ~= key then
+  elseif not dashboard:is_whole() or (key and dashboard:row().key ~= key) then
     async.quit("The selected row went away meanwhile, so nothing was done.")
   end
   local name, rest = line:match("^%s*(%S*)%s*(.*)$")

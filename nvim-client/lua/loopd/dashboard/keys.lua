@@ -103,13 +103,15 @@ local function help(dashboard)
   for _, entry in ipairs(COMMON) do
     table.insert(content, help_row(entry.shown, entry))
   end
-  local pane = Pane.open(frame.help(dashboard.tab), { wrap = false, winfixbuf = true, scrolloff = 99 }, "loopd-help")
+  local pane = Pane.open(frame.help(dashboard.tab), { wrap = false, winfixbuf = true, scrolloff = 0 }, "loopd-help")
   pane:show(content)
   dashboard.help = pane
   windows.when_gone(pane.buffer, function()
     dashboard.help = nil
   end)
   vim.api.nvim_set_current_win(pane.window)
+  vim.keymap.set("n", "j", "Lj", { buffer = pane.buffer })
+  vim.keymap.set("n", "k", "Hk", { buffer = pane.buffer })
   local function back()
     help(dashboard)
   end
