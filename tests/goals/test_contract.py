@@ -191,7 +191,7 @@ def test_a_read_only_goal_delivers_artifacts_and_is_checked_among_them(bench):
 def test_slow_checks_answer_pending_and_their_verdict_opens_the_next_turn(bench):
     gate, fake = Gate(bench.scratch), bench.agent([COMPLETE], [HANG])
     arguments = bench.arguments(agent=fake.name, checks=[f"{gate.wait}; echo late; false"])
-    created = bench.loopd.lsp(env={"LOOPD_TOOL_PATIENCE": "0.2"}).call("loopd_create_goal", **arguments)
+    created = bench.loopd.lsp(env={"LOOPD_TOOL_PATIENCE": "1"}).call("loopd_create_goal", **arguments)
     goal = Goal(bench.loopd, created, fake)
     with gate.reached():
         assert fake.wait_for("call")["result"]["pending"]

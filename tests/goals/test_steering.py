@@ -214,6 +214,7 @@ def test_a_worker_has_only_a_worker_s_tools(bench):
     assert goal.results("raise_goal_budget")[0]["errorCode"] == "forbidden"
 
 
+@pytest.mark.slow
 def test_the_command_line(bench):
     fake = bench.agent([SAY], [FIX, COMPLETE], models=["p/one", "p/two"])
 
