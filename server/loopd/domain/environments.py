@@ -10,7 +10,7 @@ _HARMLESS = frozenset(
 )
 # Without its base URL, a key would be sent to a host that the user never meant.
 _NEEDED = re.compile(r"(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|_BASE_URL)$")
-_SECRET = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)(?:_|$)")
+_SECRET = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|TOKEN|SECRET|\w*PASSWORD)(?:_|$)")
 # Replacing a word such as `postgres`, a number or a path would garble code and file names.
 _ORDINARY_VALUE = re.compile(r"[a-z]{0,15}|\d+|/.*")
 _SHORTEST_SECRET = 8

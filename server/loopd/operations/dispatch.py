@@ -173,8 +173,8 @@ def _check_storable(arguments: Json) -> None:
                 if len(value) > MOST_ITEMS or values > MOST_VALUES:
                     raise Refusal(
                         "invalid_arguments",
-                        f"A list holds at most {MOST_ITEMS:,} items, and all arguments {MOST_VALUES:,} values. "
-                        "Split the work.",
+                        f"A list holds at most {MOST_ITEMS:,} items, "
+                        f"and all arguments {MOST_VALUES:,} values. Split the work.",
                     )
                 below += [*value, *value.values()] if isinstance(value, dict) else value
             elif isinstance(value, str) and not value.isascii():
