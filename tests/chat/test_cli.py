@@ -1,10 +1,12 @@
 """`loopd chat`."""
 
 import ptyprocess
+import pytest
 
 RUN = {"call": "loopd_command_start", "with": {"title": "echo", "command": "cat"}}
 
 
+@pytest.mark.slow
 def test_one_message_or_piped_lines(chat, loopd):
     chat.on(RUN=[RUN, {"say": "It runs."}], hello=[{"say": "Hi there."}], BUSY=[{"fail": "rate_limit"}])
     answered = loopd.run("chat", "hello", "you")
@@ -25,6 +27,7 @@ def test_one_message_or_piped_lines(chat, loopd):
     assert loopd.run("chat", "--clear").stdout == "Cleared the chat.\n" and chat.text() == ""
 
 
+@pytest.mark.slow
 def test_a_conversation_on_a_terminal(chat, loopd):
     chat.on(endless=[{"say": "Let me think."}, {"wait": None}], hello=[{"say": "Hi there."}])
     chat.say("earlier words")

@@ -4,6 +4,7 @@ import contextlib
 import re
 
 import psutil
+import pytest
 
 from tests.support.fake_agent import FakeAgent
 
@@ -75,6 +76,7 @@ def test_messages_typed_during_a_turn_make_one_more_and_an_interruption_drops_th
     assert len(chat.agent.prompts) == 4 and "never mind" not in chat.agent.prompts[3]
 
 
+@pytest.mark.slow
 def test_a_crash_in_mid_turn_keeps_the_session_and_the_queued_message(chat, loopd):
     chat.on(endless=[{"wait": None}])
     chat.send("endless")
@@ -90,6 +92,7 @@ def test_a_crash_in_mid_turn_keeps_the_session_and_the_queued_message(chat, loop
     assert not psutil.pid_exists(first["pid"]) or psutil.Process(first["pid"]).status() == "zombie"
 
 
+@pytest.mark.slow
 def test_clearing_compacting_and_restarting_lose_no_plan(chat, loopd):
     arm = {"call": "setup_loop", "with": chat.loop | {"tasks": ["Lay bricks", "Paint"]}}
     chat.on(ARM=[arm], PLAN=[{"call": "task_list"}], settings={"compact": True})

@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from loopd.protocol.registry import mcp_tools
 from tests.mcp.clients import Bare, official
 from tests.support.fake_agent import FakeAgent
@@ -91,6 +93,7 @@ async def test_the_official_client_lists_and_calls_every_tool(loopd):
         await call("retry_goal", **goal)
         await call("force_complete_goal", **goal, summary="Done", evidence="I read them")
         assert (await call("inspect_background_goal", **goal))["goal"]["status"] == "complete"
+        await call("get_goal_report", **goal)
         await call("clear_goal", **goal)
         assert (await call("loopd_status"))["goals"] == []
         await call("no_such_tool", "unknown_tool")
@@ -98,6 +101,7 @@ async def test_the_official_client_lists_and_calls_every_tool(loopd):
     assert called - {"no_such_tool"} == tools.keys()
 
 
+@pytest.mark.slow
 def test_an_owner_sees_and_touches_only_its_own_work_and_keeps_it(loopd):
     with_waiting_agent(loopd)
     first, second = Bare(loopd, name="first"), Bare(loopd, "--owner", "second", name="first")
