@@ -19,7 +19,7 @@ MODULES = {"accounts": 16, "basket": 13, "catalog": 15, "invoices": 11, "orders"
 FUNCTION = '''
 
 def {verb}_{name}(ids: List[int]) -> Optional[Dict[int, str]]:
-    """{verb} the {name} with these ids."""
+    """None when no id is known."""
     return store.{verb}("{name}", ids) or None
 '''
 VERBS = "load count copy lock sync rank hide merge audit export archive restore index price label purge"
@@ -73,13 +73,13 @@ def take(theme="Dark Modern", file=ROOT / "docs/images/vscode.png"):
 
 def arrange(window):
     page = window.page
-    page.set_viewport_size({"width": 1280, "height": 760})
+    page.set_viewport_size({"width": 1360, "height": 780})
     expect(window.pill).to_contain_text("Loop running 4/6")
     window.open_sidebar()
     sidebar = page.locator(".part.sidebar").bounding_box()
     page.mouse.move(sidebar["x"] + sidebar["width"], 300)
     page.mouse.down()
-    page.mouse.move(520, 300)
+    page.mouse.move(570, 300)
     page.mouse.up()
     window.view("Tasks").locator(".pane-header").click()
     window.row("Commands", "lint watcher").click()

@@ -70,7 +70,7 @@ def test_a_loop_from_its_prompts_to_its_report(editor, loopd):
         expect(window.row("Progress", "beta.py", "done")).to_be_visible()
         expect(window.pill).to_be_hidden()
 
-        window.accept("ended goal_met", "Report")
+        window.accept("goal_met", "Report")
         expect(window.webview.locator("h1")).to_have_text("Remove unused imports")
         window.row("Progress", "alpha.py", "done").click()
         expect(window.editor.locator(".monaco-diff-editor")).to_contain_text("import os")
@@ -176,7 +176,7 @@ def test_a_rate_limited_loop_with_ten_thousand_tasks(editor, loopd):
         expect(window.editor.locator(".squiggly-error")).to_be_visible()
         window.keyboard.press("End")
         window.editor.locator(".lightBulbWidget.codicon").click()
-        expect(window.page.locator(".context-view .action-widget")).to_contain_text("start a loop on F401")
+        expect(window.page.locator(".action-widget").first).to_contain_text("start a loop on F401")
         window.keyboard.press("Enter")
         window.pick("Where", "In this checkout")
         window.pick("Which model", "Default")

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { Feed } from "./feed";
 import { reporting } from "./notices";
-import type { ChatInfo, ChatResult, Tools } from "./protocol";
+import type { ChatInfo, ChatResult, Message, Tools } from "./protocol";
 import type { Session } from "./session";
 import type { Sessions } from "./sessions";
 
@@ -58,10 +58,10 @@ export class Chats {
     conversation.panel.reveal();
   }
 
-  /** A notification of it would only cover the input. */
-  isShowing(session: Session, subject: string): boolean {
-    const conversation = this.open.get(session);
-    return conversation?.state?.id === subject && conversation.panel.visible;
+  /** The chat's own questions and news are in the conversation; a notification would only cover its input. */
+  isShowing(session: Session, { subject, owner, level }: Message): boolean {
+    const { state, panel } = this.open.get(session) ?? {};
+    return !!panel?.visible && (subject === state?.id || (owner === state?.owner && level === "info"));
   }
 
   private adopt(session: Session, panel: vscode.WebviewPanel): Conversation {

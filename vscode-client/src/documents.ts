@@ -4,6 +4,7 @@ import type { Diff, Document } from "./protocol";
 import type { Session } from "./session";
 
 const SCHEME = "loopd";
+const MOST_DIFFS = 30;
 
 function tabUris({ input }: vscode.Tab): vscode.Uri[] {
   if (input instanceof vscode.TabInputText) return [input.uri];
@@ -15,8 +16,9 @@ export class Documents implements vscode.TextDocumentContentProvider {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
   private readonly feeds = new Map<string, Feed>();
-  private readonly sides = new Map<string, string>();
-  private diffs = 0;
+  /** For each recent diff, its sides by URI. */
+  private readonly diffs: Map<string, string>[] = [];
+  private serial = 0;
 
   constructor(context: vscode.ExtensionContext) {
     context.subscriptions.push(
@@ -36,7 +38,11 @@ export class Documents implements vscode.TextDocumentContentProvider {
 
   provideTextDocumentContent(uri: vscode.Uri): string {
     const key = uri.toString();
-    return this.feeds.get(key)?.text ?? this.sides.get(key) ?? "Open this again from the Loopd view.";
+    return (
+      this.feeds.get(key)?.text ??
+      this.diffs.find((sides) => sides.has(key))?.get(key) ??
+      "Open this again from the Loopd view."
+    );
   }
 
   async show(session: Session, document: Document): Promise<void> {
@@ -62,14 +68,16 @@ export class Documents implements vscode.TextDocumentContentProvider {
   }
 
   async showDiff(session: Session, { title, files }: Diff): Promise<void> {
-    const serial = ++this.diffs;
+    const serial = ++this.serial;
+    const sides = new Map<string, string>();
+    if (this.diffs.unshift(sides) > MOST_DIFFS) this.diffs.pop();
     const side = (path: string, name: string, text: string | null) => {
       const uri = vscode.Uri.from({
         scheme: SCHEME,
         path: `/${path}`,
         query: `${session.folder.index}/${serial}/${name}`,
       });
-      this.sides.set(uri.toString(), text ?? `This file is binary, or too large to show (${name}).`);
+      sides.set(uri.toString(), text ?? `This file is binary, or too large to show (${name}).`);
       return uri;
     };
     const pairs = files.map(

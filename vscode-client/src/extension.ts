@@ -64,7 +64,7 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommand("loopd.palette", () => executeCommand("workbench.action.quickOpen", ">Loopd: ")),
     sessions.onAdd((session) =>
       session.on("loopd/inbox/message", (message) => {
-        if (sessions.shown.includes(session) && !chats.isShowing(session, message.subject))
+        if (sessions.shown.includes(session) && !chats.isShowing(session, message))
           void reporting(runner.announce(session, message));
       }),
     ),

@@ -8,7 +8,7 @@ const MARKS: Record<Node["state"], [icon: string, colour: string]> = {
   waiting: ["watch", "list.warningForeground"],
   pending: ["circle-large-outline", "descriptionForeground"],
   paused: ["debug-pause", "list.warningForeground"],
-  done: ["pass", "testing.iconPassed"],
+  done: ["pass", "charts.green"],
   blocked: ["warning", "list.warningForeground"],
   failed: ["error", "list.errorForeground"],
   stopped: ["stop-circle", "descriptionForeground"],

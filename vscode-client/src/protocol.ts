@@ -167,6 +167,7 @@ export interface Tools {
   abort_goal_worker: { params: GoalParams; result: GoalResult };
   clear_goal: { params: GoalParams; result: Done };
   loopd_create_goal: { params: loopd__protocol__goals__CreateParams; result: Created };
+  goal_diff: { params: GoalParams; result: Diff };
   force_block_goal: { params: ForceBlockParams; result: GoalResult };
   force_complete_goal: { params: ForceCompleteParams; result: GoalResult };
   inspect_background_goal: { params: InspectParams; result: Inspected };
@@ -179,6 +180,7 @@ export interface Tools {
   open_goal_transcript: { params: GoalParams; result: DocumentResult };
   pause_goal: { params: GoalParams; result: GoalResult };
   raise_goal_budget: { params: BudgetParams; result: GoalResult };
+  get_goal_report: { params: GoalParams; result: DocumentResult };
   resume_goal: { params: GoalParams; result: GoalResult };
   retry_goal: { params: GoalParams; result: GoalResult };
   send_goal_input: { params: InputParams; result: InputResult };
@@ -258,6 +260,7 @@ export const USER_TOOLS = [
   "abort_goal_worker",
   "clear_goal",
   "loopd_create_goal",
+  "goal_diff",
   "force_block_goal",
   "force_complete_goal",
   "nudge_goal",
@@ -267,6 +270,7 @@ export const USER_TOOLS = [
   "open_goal_transcript",
   "pause_goal",
   "raise_goal_budget",
+  "get_goal_report",
   "resume_goal",
   "retry_goal",
   "send_goal_input",

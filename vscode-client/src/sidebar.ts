@@ -10,7 +10,7 @@ const PILL_ICONS: Record<Pill["state"], string> = {
   running: "sync",
   idle: "pass",
 };
-const LONGEST_PILL = 60;
+const LONGEST_PILL = 80;
 
 /** The four views, their badge, and the pill in the status bar. */
 export function showSidebar(context: vscode.ExtensionContext, sessions: Sessions): void {
