@@ -21,52 +21,12 @@ from pathlib import Path
 
 import psutil
 
-from loopd.client.framing import Frames, frame
+from benchmarks.plumbing import MB, Client, report, timed
 from tests.support.server import Loopd
 
-MB = 10**6
 LAST_LINE = "the very last line"
 KEYSTROKES = 500
 PATTERNS = ["very last", "^the .* line$", "FATAL|panic|very last", "(FATAL|very) last", "[a-z]+ last l"]
-
-
-class Client:
-    """On `loopd lsp`, with no thread between it and the pipe."""
-
-    def __init__(self, loopd):
-        self.process = loopd.start("lsp", stdin=subprocess.PIPE, text=False)
-        self._frames = Frames()
-
-    def send(self, method, params, **more):
-        message = {"jsonrpc": "2.0", "method": method, "params": params, **more}
-        os.write(self.process.stdin.fileno(), frame(json.dumps(message).encode()))
-
-    def body(self):
-        while (body := self._frames.next()) is None:
-            data = os.read(self.process.stdout.fileno(), 2**16)
-            assert data, "the server hung up"
-            self._frames.feed(data)
-        return body
-
-    def call(self, tool, **arguments):
-        self.send("loopd/call", {"tool": tool, "arguments": arguments}, id=1)
-        while "result" not in (message := json.loads(self.body())):
-            assert "error" not in message, message
-        assert message["result"]["ok"], message
-        return message["result"]
-
-    def start(self, *argv, **options):
-        return self.call("loopd_command_start", command=argv[0], args=argv[1:], **options)["command_id"]
-
-    def message(self, kind):
-        while not any(each["kind"] == kind for each in self.call("read_inbox", wait_seconds=600)["messages"]):
-            pass
-
-    def type(self, command_id, keys):
-        self.send("loopd/command/input", {"command_id": command_id, "data": base64.b64encode(keys).decode()})
-
-    def remove(self, command_id):
-        self.call("loopd_command_terminate", command_id=command_id, remove=True)
 
 
 class Bench:
@@ -107,17 +67,6 @@ class Bench:
         finally:
             tmux("kill-server")
             (self.folder / "tmux").unlink(missing_ok=True)
-
-
-def report(work, ours, other, theirs, target=None, unit="s"):
-    verdict = f"  (target {target}: {'met' if ours / theirs <= target else 'MISSED'})" if target else ""
-    print(f"{work:58} {ours:8.3f} {unit:2}  {other:10} {theirs:8.3f} {unit:2} {ours / theirs:6.2f}x{verdict}")
-
-
-def timed(work):
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def throughput(bench):

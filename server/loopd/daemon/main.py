@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import importlib.util
 import json
 import logging
@@ -25,12 +26,15 @@ log = logging.getLogger("loopd")
 
 
 async def serve(place: Place, listener: socket.socket) -> None:
+    gc.disable()  # with a long history, collections would take more than half of the time to load it
     try:
         events, state = await open_log(place.database)
     except Refusal as refusal:
         log.error("%s", refusal.message)
         _refuse_all(place, listener, refusal)
         return
+    gc.freeze()
+    gc.enable()
     try:
         server = Server(place, Engine(place.state_dir, config_file(), events, state, Clock()))
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, server.stop)
