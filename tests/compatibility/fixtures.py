@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from loopd import __version__
+from loopd.domain.chat import chat_id_for
 from tests.compatibility.interface import facts
 from tests.support.fake_agent import FakeAgent
 from tests.support.programs import ROOT
@@ -36,7 +37,9 @@ def set_up(loopd):
 
 
 def stand_ins(loopd):
-    return {str(loopd.state_dir()): "/STATE", str(loopd.scratch): "/SCRATCH", str(BIN): "/BIN"}
+    """For whatever depends on where the server runs."""
+    paths = {str(loopd.state_dir()): "/STATE", str(loopd.scratch): "/SCRATCH", str(BIN): "/BIN"}
+    return paths | {chat_id_for(str(loopd.repo)): "CHAT_ID"}
 
 
 def copy_state(source, target, swaps):
@@ -49,7 +52,8 @@ def copy_state(source, target, swaps):
         database.execute("VACUUM")
     for path in (*source.glob("documents/*/*"), *source.glob("commands/*/*")):
         if path.is_file():
-            (copy := target / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+            copy = target / swapped(str(path.relative_to(source)), swaps)
+            copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(swapped(path.read_bytes().decode(), swaps).encode())
 
 
