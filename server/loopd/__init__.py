@@ -1,3 +1,3 @@
-"""Loopd: coding agents in the background, until a command says the work is done."""
+"""Loopd: keeps coding agents at work until a command confirms that they are done."""
 
 __version__ = "0.1.0"

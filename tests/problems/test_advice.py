@@ -1,6 +1,8 @@
 import pytest
 
-from loopd.verify.advice import command_for_rule, suggest_verify_commands, weak_verify_warning
+from loopd.verify.advice import weak_verify_warning
+from loopd.verify.narrowing import command_for_rule
+from loopd.verify.suggestions import suggest_verify_commands
 
 CANNOT_FAIL = [
     "true",

@@ -1,19 +1,18 @@
 import pytest
 
 from loopd.domain.errors import Refusal
-from loopd.workspace.branches import build_branch, commit_tree, delete_branch, free_branch_name, set_branch
+from loopd.workspace.branches import commit_tree, delete_branch, free_branch_name, set_branch
 from tests.support.repos import git, write
 from tests.workspace.folders import tree
 
 
-async def test_one_commit_for_each_step_that_changes_something(checkout_of):
+async def test_a_branch_is_set_moved_and_deleted(checkout_of):
     checkout = await checkout_of()
-    start, steps = (await checkout.head()).commit, []
-    for message, content in (("- First é", "1"), ("Nothing", "1"), ("Second", "2")):
+    tip = (await checkout.head()).commit
+    for message, content in (("- First é", "1"), ("Second", "2")):
         write(checkout.root, {"a": content})
-        steps.append((message, await tree(checkout)))
-    await build_branch(checkout, name="loopd/x", start_commit=start, steps=steps[2:])
-    tip = await build_branch(checkout, name="loopd/x", start_commit=start, steps=steps)
+        tip = await commit_tree(checkout, tree=await tree(checkout), parent=tip, message=message)
+        await set_branch(checkout, "loopd/x", tip)
 
     log = git(checkout.root, "log", "--format=%an: %s", "main..loopd/x")
     assert log.splitlines() == ["Loopd: Second", "Loopd: - First é"]

@@ -20,6 +20,11 @@ ODD_NAMES = ["a b", "é", "-rf", "*", ":(top)x", "new\nline", "tab\t", 'quo"te']
 ODD_NAMES += [os.fsdecode(b"caf\xe9")] if sys.platform == "linux" else []
 
 
+async def read_file(checkout, tree, path):
+    code, content, _ = await checkout.git.attempt("cat-file", "blob", f"{tree}:{path}")
+    return None if code else content
+
+
 async def test_opening(checkout_of, tmp_path):
     checkout = await checkout_of({"src/a": "a", ".gitignore": "build/"})
     root, state = checkout.root, checkout.state_dir
@@ -65,7 +70,7 @@ async def test_any_file_name_works(checkout_of):
 
     assert {change.path for change in await checkout.changes(before, after)} == set(ODD_NAMES)
     for name in ODD_NAMES:
-        assert await checkout.read_file(after, name) == b"x\n"
+        assert await read_file(checkout, after, name) == b"x\n"
         assert (await checkout.diff(before, after, [name])).count("diff --git") == 1
     assert await tree(checkout, ODD_NAMES) == before
     assert users_state(checkout) == state
@@ -86,7 +91,7 @@ async def test_changes_and_reading(checkout_of):
         ("renamed", "dir/old", "new", True, b"same\n"),
     ]
     assert len(blobs) == 3
-    assert await checkout.read_file(after, "gone") is await checkout.read_file(before, "dir") is None
+    assert await read_file(checkout, after, "gone") is await read_file(checkout, before, "dir") is None
     assert "--- a/edited\n+++ b/edited\n@@ -1 +1 @@\n-1\n+\ufffd\n" in await checkout.diff(before, after)
 
 
@@ -223,7 +228,7 @@ async def test_snapshots_at_once_agree(checkout_of):
     write(checkout.root, {"a": "2", ".git/index.lock": ""})
     others = [await open_checkout(checkout.root, checkout.state_dir) for _ in range(4)]
     [found] = set(await asyncio.gather(*map(tree, others)))
-    assert await checkout.read_file(found, "a") == b"2"
+    assert await read_file(checkout, found, "a") == b"2"
 
 
 async def test_refs_survive_gc_and_upset_nothing(checkout_of):
@@ -234,7 +239,7 @@ async def test_refs_survive_gc_and_upset_nothing(checkout_of):
     for command in (["log", "--all"], ["gc", "--prune=now"], ["fsck", "--strict"]):
         git(checkout.root, *command)
 
-    assert await checkout.read_file(kept, "a") == b"2"
+    assert await read_file(checkout, kept, "a") == b"2"
     assert await checkout.refs("l1/") == ["l1/a", "l1/b/c"]
     await checkout.forget("l1/")
     assert await checkout.refs("") == ["l10/a"]

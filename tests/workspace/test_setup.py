@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from loopd.workspace.setup import copy_included, copy_unstored, points_back, suggest_setup
+from loopd.workspace.environments import points_back
+from loopd.workspace.setup import copy_included, copy_unstored, suggest_setup
 from loopd.workspace.worktrees import add_worktree
 from tests.support.repos import write
 from tests.workspace.folders import Link, edit, read, tree

@@ -6,7 +6,8 @@ import pytest
 from loopd.domain.errors import Refusal
 from loopd.workspace.checkout import Head, open_checkout
 from loopd.workspace.merge import Merge, merge_into
-from loopd.workspace.worktrees import SET_ASIDE, add_worktree, list_worktrees, remove_worktree, reset_worktree
+from loopd.workspace.worktree_records import registered
+from loopd.workspace.worktrees import SET_ASIDE, add_worktree, remove_worktree, reset_worktree
 from tests.support.repos import commit, git, make_repo, write
 from tests.workspace.folders import read, tree, users_state
 
@@ -21,9 +22,9 @@ async def test_three_at_once_start_from_the_uncommitted_tree(with_submodule, tmp
         assert read(worktree.root) == read(checkout.root)
         assert await tree(worktree) == start
         assert await worktree.head() == Head(None, (await checkout.head()).commit, None)
-    assert sorted(await list_worktrees(checkout)) == [checkout.root, *paths]
+    assert sorted(await registered(checkout)) == [checkout.root, *paths]
     await asyncio.gather(*(remove_worktree(checkout, p, save_as=f"w{n}") for n, p in enumerate(paths)))
-    assert await list_worktrees(checkout) == [checkout.root]
+    assert list(await registered(checkout)) == [checkout.root]
     assert len(git(inner, "worktree", "list").splitlines()) == 1
     assert users_state(checkout) == state
     assert len(list(checkout.state_dir.glob("*/*"))) == 2, (
@@ -101,7 +102,7 @@ async def test_removing_a_folder_that_is_gone_spares_the_users_worktrees(checkou
     for name in ("unmounted", "work"):
         shutil.rmtree(tmp_path / name)
     assert await remove_worktree(checkout, tmp_path / "work", save_as="work") is None
-    assert await list_worktrees(checkout) == [checkout.root, tmp_path / "unmounted"]
+    assert list(await registered(checkout)) == [checkout.root, tmp_path / "unmounted"]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +123,7 @@ async def test_adding_over_an_earlier_one(checkout_of, damage):
 
     await add_worktree(checkout, path, start)
     assert read(path) == {"a": "1"}
-    assert await list_worktrees(checkout) == [checkout.root, path]
+    assert list(await registered(checkout)) == [checkout.root, path]
     saved = [git(path, "show", f"refs/loopd/{name}:a") for name in await checkout.refs("recovered/")]
     saved += read(checkout.state_dir / SET_ASIDE).values()
     assert saved == ([] if damage in ("folder gone", "half registered") else ["unsaved"])

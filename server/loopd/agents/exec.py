@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Sequence
 
 from loopd.agents.contract import AgentError, Launch, Listener
-from loopd.agents.output import CANNOT_RUN, DRAIN_SECONDS, TAIL_CHARACTERS, read_text, spawn_agent
+from loopd.agents.output import TAIL_CHARACTERS, read_text, spawn_agent
 from loopd.domain.agents import Catalog
 from loopd.domain.text import one_line, plain
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
-from loopd.processes.spawn import Child
+from loopd.processes.spawn import CANNOT_RUN, DRAIN_SECONDS, Child
 
 _TOKENS = re.compile(r"""\{files\}|\\.|["']""", re.DOTALL)
 _QUOTED_ALONE = re.compile(r"""(?<!\S)(["'])\{files\}\1(?![^\s;&|)])""")

@@ -9,11 +9,8 @@ from loopd.agents.contract import AgentError, Launch
 from loopd.domain.turns import Fault
 from loopd.processes.spawn import Child, spawn
 
-CANNOT_RUN = (126, 127)
 MOST_MESSAGE_BYTES = 32 * 2**20
 TAIL_CHARACTERS = 4000
-DRAIN_SECONDS = 2.0
-"""How long to wait for the end of a pipe that an escaped descendant may be holding open."""
 
 
 async def spawn_agent(launch: Launch, argv: Sequence[str], env: Mapping[str, str]) -> Child:

@@ -28,7 +28,7 @@ class _ByPanel(TyperGroup):
 
 app = typer.Typer(
     cls=_ByPanel,
-    help="Runs coding agents in the background until a command that you chose says the work is done.",
+    help="Keeps coding agents at work until a command of your choice confirms that they are done.",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -13,11 +13,11 @@ from collections.abc import Iterator
 
 from loopd.cli.app import ask
 from loopd.client.connection import Connection, Json
+from loopd.domain.text import SCREEN_SWITCH
 
 _STDIN, _STDOUT = 0, 1
 # Ctrl+], also as it arrives once a program has switched on either of the newer keyboard protocols.
 _DETACH = re.compile(rb"\x1d|\x1b\[93;5(?::1)?u|\x1b\[27;5;93~")
-_SCREEN_SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
 # The terminal would answer these again, and the command would take the answers for typing.
 _QUERIES = re.compile(
     rb"\x1b\[(?:[?>=]?[\d;]*[cn]|\??\d*\$p|\?u|>0?q|(?:1[1-9]|2[01])t)"
@@ -59,7 +59,7 @@ class _Screen:
         if self._on_terminal and b"\x1b" in data:
             replayed = max(0, self.replay_end - output["offset"])
             data = _QUERIES.sub(b"", data[:replayed]) + data[replayed:]
-            for switch in _SCREEN_SWITCH.findall(data):
+            for switch in SCREEN_SWITCH.findall(data):
                 self._full_screen = switch == b"h"
         self._at_row_start = data.endswith(b"\n")
         write_out(data.replace(b"\n", b"\r\n") if self._adds_returns else data)

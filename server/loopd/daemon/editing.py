@@ -17,7 +17,7 @@ from loopd.domain.review import FileSavedByUser, Reviews
 from loopd.domain.text import one_line
 from loopd.engine.loops.service import LoopService
 from loopd.operations.dispatch import Call
-from loopd.verify.advice import command_for_rule
+from loopd.verify.narrowing import command_for_rule
 
 MOST_DIAGNOSTICS_PER_FILE = 200
 MOST_FILES_WITH_DIAGNOSTICS = 1000

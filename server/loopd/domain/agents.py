@@ -35,3 +35,12 @@ class Identity(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         return f"`{self.worker}`" if self.worker else " · ".join(filter(None, (self.agent, self.model)))
+
+
+def program_of(identity: Identity) -> str:
+    """A session belongs to one agent program, whatever its mode and model."""
+    return identity.worker or (identity.agent or "").partition("/")[0]
+
+
+def mode_of(identity: Identity) -> str | None:
+    return (identity.agent or "").partition("/")[2] or None

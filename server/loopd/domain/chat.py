@@ -4,9 +4,8 @@ import hashlib
 
 from pydantic import BaseModel, Field
 
-from loopd.domain.agents import Identity
+from loopd.domain.agents import Identity, program_of
 from loopd.domain.environments import StoredEnvironment
-from loopd.domain.goals.model import program_of
 from loopd.domain.inbox import Inbox
 from loopd.domain.loops.loop import Loop, Loops
 from loopd.domain.state import Event, Section, State

@@ -9,10 +9,10 @@ _HARMLESS = frozenset(
     {"PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SHELL"}
 )
 # Without its base URL, a key would be sent to a host that the user never meant.
-_NEEDED = re.compile(r"(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|_BASE_URL)$")
-_SECRET = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|TOKEN|SECRET|\w*PASSWORD)(?:_|$)")
+_NEEDED = re.compile(r"(API_KEY|INFERENCE_KEY|AUTH_TOKEN|OAUTH_TOKEN|_BASE_URL)$")
+_SECRET = re.compile(r"(?:^|_)(?:API_?KEY|KEY$|TOKEN|SECRET|\w*PASSWORD)(?:_|$)")
 # Replacing a word such as `postgres`, a number or a path would garble code and file names.
-_ORDINARY_VALUE = re.compile(r"[a-z]{0,15}|\d+|/.*")
+_ORDINARY_VALUE = re.compile(r"[a-z]{0,15}|\d+|/(?:[a-z_.-]+|Users|Library)/.*")
 _SHORTEST_SECRET = 8
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from loopd.agents.known import BUILTIN
 from loopd.domain.agents import Catalog, Identity
 from loopd.domain.callers import USER
 from loopd.engine.core import Engine, Service, new_id
@@ -20,7 +21,7 @@ class Catalogs(Service):
     async def of(self, identity: Identity, cwd: Path, env: Mapping[str, str]) -> Catalog:
         """Raises AgentError. No prompt is sent, so it costs nothing."""
         program = Identity(agent=identity.agent and identity.agent.partition("/")[0], worker=identity.worker)
-        if program.agent == "builtin":  # it has no model of its own to start with
+        if program.agent == BUILTIN:  # it has no model of its own to start with
             program = Identity(agent=program.agent, model=identity.model)
         key = (program, cwd, hash(frozenset(env.items())))
         now = self.engine.clock.now()

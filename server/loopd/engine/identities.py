@@ -28,7 +28,12 @@ def choose_identity(
         inherited = caller.model if name == caller.agent else None
         model = asked.model or inherited or (config.default_model if agent.protocol == "acp" else None)
         chosen = Identity(agent=f"{agent.name}/{agent.mode}" if agent.mode else agent.name, model=model)
-    check_model(agent, chosen.model, {**caller.env, **agent.env})
-    if reason := unmeasurable(agent, chosen.model, budget):
-        raise Refusal("unmeasurable_budget", reason)
+    check_fit(agent, chosen.model, caller.env, budget)
     return chosen, agent
+
+
+def check_fit(agent: Agent, model: str | None, env: Mapping[str, str], budget: Budget) -> None:
+    """Refuses a model that the agent can't use, and a budget that it can't keep."""
+    check_model(agent, model, {**env, **agent.env})
+    if reason := unmeasurable(agent, model, budget):
+        raise Refusal("unmeasurable_budget", reason)

@@ -15,8 +15,9 @@ from loopd.engine.worktrees import drop_worktree, make_worktree, moved_environme
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace import branches
 from loopd.workspace.checkout import REFS, Checkout
+from loopd.workspace.environments import points_back
 from loopd.workspace.merge import Merge, merge_into
-from loopd.workspace.setup import copy_unstored, points_back
+from loopd.workspace.setup import copy_unstored
 
 
 async def require_commit(engine: Engine, folder: Path, code: str, need: str) -> tuple[Checkout, str]:

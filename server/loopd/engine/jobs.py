@@ -47,9 +47,6 @@ class Jobs:
         self._keyed[key] = task = self.spawn(run())
         task.add_done_callback(ended)
 
-    def running(self, key: Hashable) -> bool:
-        return key in self._keyed
-
     async def cancel(self, key: Hashable) -> None:
         """Returns when the job has ended."""
         if task := self._keyed.get(key):

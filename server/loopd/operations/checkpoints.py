@@ -3,7 +3,7 @@
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import TaskMoved, TaskRunsLanded
 from loopd.domain.text import one_line
-from loopd.engine.loops.examine import move_work
+from loopd.engine.loops.landing import move_work
 from loopd.operations.diffs import changed_tests, diff_of, repository
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.loop_lookup import context_of, find_loop, find_task

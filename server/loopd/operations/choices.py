@@ -13,7 +13,7 @@ from loopd.engine.isolation import require_commit
 from loopd.operations.dispatch import Call
 from loopd.operations.views import offers_choices
 from loopd.protocol.views import Choices, Option
-from loopd.verify.advice import suggest_verify_commands
+from loopd.verify.suggestions import suggest_verify_commands
 
 
 @offers_choices("isolation")

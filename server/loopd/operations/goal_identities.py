@@ -6,10 +6,10 @@ from typing import Any
 from loopd.agents.contract import AgentError
 from loopd.agents.resolve import list_agents
 from loopd.client.places import checkout_root
-from loopd.domain.agents import Catalog, Choice, Identity
+from loopd.domain.agents import Catalog, Choice, Identity, program_of
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.events import GoalActivated, GoalSwitchRequested
-from loopd.domain.goals.model import Goal, Switch, program_of
+from loopd.domain.goals.model import Goal, Switch
 from loopd.domain.goals.steering import find_goal, require_room, require_unfinished, visible_goals
 from loopd.domain.state import Event, State
 from loopd.domain.usage import Budget

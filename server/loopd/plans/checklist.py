@@ -4,8 +4,9 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 
+from loopd.domain.loops.plan import MOST_TASKS
 from loopd.plans.drafts import Draft, make_ids_unique
-from loopd.plans.model import MOST_TASKS, PlanError, check_size
+from loopd.plans.model import PlanError, check_size
 from loopd.plans.outline import BOX, DEEPEST_LIST, Line, Section, indent_of, label_of, too_deep, words_of
 
 _DONE_MARKS = set("xXхХ✓✔✅☑")

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-MOST_TASKS = 50_000
+from loopd.domain.loops.plan import MOST_TASKS
 
 
 class PlanTask(BaseModel):

@@ -8,6 +8,11 @@ from subprocess import DEVNULL, PIPE, STDOUT
 
 from loopd.processes.tree import GRACE_SECONDS, ProcessTree, finish_despite_cancellation
 
+CANNOT_RUN = (126, 127)
+"""A shell's exit codes for a program that it can't execute, or can't find."""
+DRAIN_SECONDS = 2.0
+"""How long to wait for the end of a pipe that an escaped descendant may be holding open."""
+
 
 class _Protocol(asyncio.subprocess.SubprocessStreamProtocol):
     """asyncio's own `wait` also waits for the pipes, which a grandchild may hold open for ever."""

@@ -10,12 +10,11 @@ from typing import BinaryIO
 from loopd.domain.environments import Redactor
 from loopd.domain.errors import Refusal
 from loopd.domain.text import duration
-from loopd.processes.spawn import spawn
+from loopd.processes.spawn import DRAIN_SECONDS, spawn
 
 MOST_LOG_BYTES = 64 * 2**20
 TIMEOUT_EXIT_CODE = 124
 _TAIL_BYTES = 2**16
-_DRAIN_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ async def run_shell(
                 async with asyncio.timeout(timeout):
                     code = await child.wait()
             await child.tree.end()
-            await asyncio.wait([copying], timeout=_DRAIN_SECONDS)
+            await asyncio.wait([copying], timeout=DRAIN_SECONDS)
         finally:
             copying.cancel()
             await child.close()

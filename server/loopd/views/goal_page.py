@@ -4,25 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from loopd.domain.goals.model import Goal
 from loopd.domain.isolation import Isolations
-from loopd.domain.review import Reviews, describe
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
 from loopd.domain.text import count, duration
 from loopd.views.cards import clock_time, joined, spend
-from loopd.views.report import markdown_code, markdown_text, section
+from loopd.views.markdown import findings_section, markdown_code, markdown_text, section
 
 
 def render_page(state: State, goal: Goal, changed: Sequence[str], changed_tests: Sequence[str]) -> str:
-    findings = [
-        f"**{each.status}** {markdown_text(describe(each))} ({markdown_code(each.id)})"
-        for each in state.of(Reviews).of(goal.id)
-    ]
     failed = goal.rejection.failed if goal.rejection and not goal.completion else []
     parts = [
         f"# {markdown_text(goal.contract.name)}",
         _outcome(goal),
         "\n".join(f"- {fact}" for fact in _facts(state, goal)),
-        section("Findings", findings),
+        findings_section(state, goal.id),
         section(
             "Failed checks",
             [

@@ -1,40 +1,21 @@
-"""The morning-after page."""
+"""A loop's morning-after page."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from loopd.domain.isolation import Isolations
 from loopd.domain.loops.loop import Loop
 from loopd.domain.loops.plan import Task
-from loopd.domain.review import Reviews, describe
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
-from loopd.domain.text import count, duration, one_line
+from loopd.domain.text import count, duration
 from loopd.domain.usage import Usage
 from loopd.views.cards import joined, spend
 from loopd.views.loop_info import OUTCOME_WORDS, limits_in_words, problems_in_words, sparkline, wait_in_words
-
-_MOST_ROWS = 500
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|^[#+-]")
-
-
-def markdown_text(text: str, limit: int = 2000) -> str:
-    """Whatever a worker or a file name holds, it makes no link, image or HTML."""
-    return _MARKUP.sub(lambda match: f"\\{match[0]}", one_line(text, limit))
-
-
-def markdown_code(text: str) -> str:
-    text = one_line(text, 2000)
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+from loopd.views.markdown import MOST_ROWS, findings_section, markdown_code, markdown_text, section
 
 
 def render_report(state: State, loop: Loop, changed_tests: Sequence[str]) -> str:
     tasks = list(loop.plan.tasks.values())
-    findings = [
-        f"**{each.status}** {markdown_text(describe(each))} ({markdown_code(each.id)})"
-        for each in state.of(Reviews).of(loop.id)
-    ]
     approaches = [
         f"{markdown_text(str(task))}: {markdown_text(note)}" for task in tasks for note in task.notes
     ]
@@ -42,7 +23,7 @@ def render_report(state: State, loop: Loop, changed_tests: Sequence[str]) -> str
         f"# {markdown_text(loop.spec.goal, 200)}",
         _verdict(loop),
         "\n".join(f"- {fact}" for fact in _facts(state, loop)),
-        section("Findings", findings),
+        findings_section(state, loop.id),
         section("Changed tests", list(map(markdown_text, changed_tests))),
         section("Warnings", list(map(markdown_text, loop.warnings))),
         _task_table(tasks),
@@ -82,18 +63,9 @@ def _facts(state: State, loop: Loop) -> Iterator[str]:
         yield f"The tree that passed: {markdown_code(verdict.tree)}. All changes: {markdown_code(command)}"
 
 
-def section(heading: str, items: Sequence[str]) -> str:
-    more = [f"and {len(items) - _MOST_ROWS:,} more"] if len(items) > _MOST_ROWS else []
-    return (
-        "\n".join([f"## {heading}\n", *(f"- {item}" for item in (*items[:_MOST_ROWS], *more))])
-        if items
-        else ""
-    )
-
-
 def _task_table(tasks: Sequence[Task]) -> str:
     rows = ["## Tasks\n", "| Task | Status | Changed | Time | Spend |", "|---|---|---|---|---|"]
-    for task in tasks[:_MOST_ROWS]:
+    for task in tasks[:MOST_ROWS]:
         files = task.changed_files()
         changed = ", ".join(map(markdown_text, files[:10])) + (
             f" and {len(files) - 10:,} more" if files[10:] else ""
@@ -102,6 +74,6 @@ def _task_table(tasks: Sequence[Task]) -> str:
         spent = markdown_text(spend(sum((run.usage for run in task.runs), Usage())))
         name = markdown_text(f"{task.id}: {task.title}", 300)
         rows.append(f"| {name} | {task.status} | {changed} | {time} | {spent} |")
-    if len(tasks) > _MOST_ROWS:
-        rows.append(f"\nAnd {count(len(tasks) - _MOST_ROWS, 'more task')}.")
+    if len(tasks) > MOST_ROWS:
+        rows.append(f"\nAnd {count(len(tasks) - MOST_ROWS, 'more task')}.")
     return "\n".join(rows) if tasks else ""

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from itertools import count
 
 from loopd.domain.errors import Refusal
@@ -74,15 +73,3 @@ async def free_branch_name(checkout: Checkout, title: str) -> str:
     stem = f"loopd-{slug}" if "loopd" in branches else f"loopd/{slug}"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if name not in taken)
-
-
-async def build_branch(
-    checkout: Checkout, *, name: str, start_commit: str, steps: Sequence[tuple[str, str]]
-) -> str:
-    """Writes the branch as one commit for each (message, tree) that changes something; returns its tip."""
-    tip, tip_tree = start_commit, await tree_of(checkout, start_commit)
-    for message, tree in steps:
-        if tree != tip_tree:
-            tip, tip_tree = await commit_tree(checkout, tree=tree, parent=tip, message=message), tree
-    await set_branch(checkout, name, tip)
-    return tip

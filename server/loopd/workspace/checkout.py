@@ -160,10 +160,6 @@ class Checkout:
                 output.read(1)
         return blobs
 
-    async def read_file(self, tree: str, path: str) -> bytes | None:
-        code, content, _ = await self.git.attempt("cat-file", "blob", f"{tree}:{path}")
-        return None if code else content
-
     async def diff(self, before: str, after: str, paths: Sequence[str] = ()) -> str:
         if before == after:
             return ""

@@ -10,12 +10,9 @@ from loopd.domain.decoding import decode_text
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import Disk, parents, refusing_disk_errors
-from loopd.workspace.environments import points_back
 from loopd.workspace.git import split, together
 from loopd.workspace.index import may_store
 from loopd.workspace.trees import scratch_folder
-
-__all__ = ["copy_included", "copy_unstored", "points_back", "suggest_setup"]
 
 # For each language, the first row whose files all exist.
 _INSTALLERS = (

@@ -19,7 +19,7 @@ from loopd.workspace.checkout import OPERATIONS, REFS, Checkout, locate, private
 from loopd.workspace.disk import refusing_disk_errors, remove_file, remove_folder, same_content
 from loopd.workspace.git import split
 from loopd.workspace.trees import is_submodule
-from loopd.workspace.worktree_records import Record, folder_of, git_dir_of, registered, registration_lock
+from loopd.workspace.worktree_records import Record, folder_of, git_dir_of, registration_lock
 
 SET_ASIDE = "set-aside"
 """The folder, in the state folder, for what had to leave a worktree and that no ref can hold."""
@@ -209,9 +209,3 @@ async def _set_aside(state_dir: Path, root: Path, paths: Collection[str]) -> Non
     for path in paths:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         await finish_despite_cancellation(asyncio.to_thread(shutil.move, root / path, folder / path))
-
-
-async def list_worktrees(checkout: Checkout) -> list[Path]:
-    """All of the repository's, the main one first, with any whose folder is gone."""
-    async with registration_lock(checkout):
-        return list(await registered(checkout))

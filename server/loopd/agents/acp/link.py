@@ -8,17 +8,10 @@ from acp.connection import Connection, MethodHandler
 
 from loopd.agents.acp.messages import Json
 from loopd.agents.contract import AgentError
-from loopd.agents.output import (
-    CANNOT_RUN,
-    DRAIN_SECONDS,
-    MOST_MESSAGE_BYTES,
-    TAIL_CHARACTERS,
-    describe_exit,
-    read_text,
-)
+from loopd.agents.output import MOST_MESSAGE_BYTES, TAIL_CHARACTERS, describe_exit, read_text
 from loopd.domain.text import one_line, plain
 from loopd.domain.turns import Fault
-from loopd.processes.spawn import Child
+from loopd.processes.spawn import CANNOT_RUN, DRAIN_SECONDS, Child
 from loopd.processes.tree import finish_despite_cancellation
 
 _LAST_WORDS = 400

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from loopd.domain.text import storable
+
 Json = dict[str, Any]
 
 
@@ -26,4 +28,4 @@ def whole(value: Any) -> int:
 
 def string(value: Any) -> str:
     """Half of a surrogate pair is valid in JSON, and can't be stored."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+    return storable(value) if isinstance(value, str) else ""

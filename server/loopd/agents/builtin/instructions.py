@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loopd.agents.builtin.tools.files import read_text
 from loopd.agents.builtin.tools.tool import ToolError
-from loopd.domain.text import excerpt
+from loopd.domain.text import excerpt, storable
 
 _AGENTS_FILE_CHARACTERS = 32_000
 
@@ -35,7 +35,7 @@ def instructions(cwd: Path, *, read_only: bool) -> str:
         with contextlib.suppress(OSError, ToolError):
             rules = excerpt(read_text(folder / "AGENTS.md"), _AGENTS_FILE_CHARACTERS)
             sections.append(f"The project's instructions, from {folder / 'AGENTS.md'}:\n\n{rules}")
-    return "\n\n".join(sections).encode(errors="replace").decode()
+    return storable("\n\n".join(sections))
 
 
 def _from_repository_root(cwd: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from loopd.domain.agents import Identity
+from loopd.domain.agents import Identity, program_of
 from loopd.domain.environments import StoredEnvironment
 from loopd.domain.goals.lifecycle import UNDER_WAY, Status
 from loopd.domain.goals.model import (
@@ -22,7 +22,6 @@ from loopd.domain.goals.model import (
     Switch,
     Turn,
     TurnKind,
-    program_of,
 )
 from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State

@@ -257,12 +257,3 @@ def goal_in(state: State, goal_id: str) -> Goal:
     if goal is None:
         raise Refusal("not_found", f"The goal {goal_id} was cleared.")
     return goal
-
-
-def program_of(identity: Identity) -> str:
-    """A session belongs to one agent program, whatever its mode and model."""
-    return identity.worker or (identity.agent or "").partition("/")[0]
-
-
-def mode_of(identity: Identity) -> str | None:
-    return (identity.agent or "").partition("/")[2] or None

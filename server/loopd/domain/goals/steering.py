@@ -83,7 +83,7 @@ def send(goal: Goal, words: str) -> list[Event]:
     require_unfinished(goal)
     if len(goal.inputs) >= MOST_QUEUED_INPUTS:
         message = f"{MOST_QUEUED_INPUTS} messages already wait for this goal. Let it take a turn first."
-        raise Refusal("queue_full", message)
+        raise Refusal("too_many", message)
     return [GoalSteered(goal_id=goal.id, words=words, now=allows(goal.status, "steer"))]
 
 

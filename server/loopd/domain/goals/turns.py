@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from loopd.domain.agents import Identity
+from loopd.domain.agents import Identity, program_of
 from loopd.domain.goals.events import (
     GoalRateLimited,
     GoalSwitched,
@@ -11,7 +11,7 @@ from loopd.domain.goals.events import (
     GoalWaitEnded,
 )
 from loopd.domain.goals.lifecycle import UNDER_WAY
-from loopd.domain.goals.model import Goal, ProviderLimit, Turn, TurnKind, program_of
+from loopd.domain.goals.model import Goal, ProviderLimit, Turn, TurnKind
 from loopd.domain.goals.outcomes import block, exhaust, notice
 from loopd.domain.retries import backoff_seconds, fallback_identities, rate_limit_wait
 from loopd.domain.runs import Spending

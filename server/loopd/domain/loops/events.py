@@ -313,7 +313,7 @@ class AttemptEnded(LoopEvent):
 class AttemptJudged(LoopEvent):
     run_id: str
     progress: Literal["none", "novel", "counted"]
-    """`counted` is a problem gone or a task of the user's completed."""
+    """`counted` when it removed a problem, or completed one of the user's tasks."""
     landed: bool = True
     seen: list[str] = Field(default_factory=list)
     verified: bool = True

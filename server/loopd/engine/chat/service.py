@@ -79,7 +79,7 @@ class ChatService(Service):
             return []
         if len(chat.queued) >= MOST_QUEUED:
             raise Refusal(
-                "chat_full", f"{MOST_QUEUED} messages are waiting. Interrupt the chat to drop them."
+                "too_many", f"{MOST_QUEUED} messages are waiting. Interrupt the chat to drop them."
             )
         conversation, warnings = self._conversation(chat), []
         # Held, so that the loop's outcome comes with these words instead of waking the chat before them.

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import re
 import signal
 
 from loopd.domain.commands import (
@@ -18,6 +17,7 @@ from loopd.domain.commands import (
 )
 from loopd.domain.errors import Refusal
 from loopd.domain.state import Event
+from loopd.domain.text import SCREEN_SWITCH
 from loopd.domain.watches import Push, Watch
 from loopd.engine.commands.messages import Redact, end_message, watch_message
 from loopd.engine.commands.watcher import Watcher, compile_watch
@@ -32,7 +32,6 @@ from loopd.processes.tree import GRACE_SECONDS, ProcessTree
 _LAST_WORDS_SECONDS = 0.25
 _NUDGE_SECONDS = 0.05
 _COMMIT_RETRY_SECONDS = 5
-_SCREEN_SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
 log = logging.getLogger(__name__)
 
 
@@ -142,7 +141,7 @@ class Session:
         self.log.append(data)
         self.output.emit(data)
         if b"\x1b" in data:
-            for switch in _SCREEN_SWITCH.finditer(data):
+            for switch in SCREEN_SWITCH.finditer(data):
                 self.full_screen_since = offset + switch.start() if switch[1] == b"h" else None
         if self._watcher is not None:
             self._watcher.feed(data)

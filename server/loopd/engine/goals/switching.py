@@ -5,25 +5,22 @@ from pathlib import Path
 
 from loopd.agents.contract import Agent, AgentError
 from loopd.agents.known import BUILTIN
-from loopd.agents.resolve import check_model, unmeasurable
 from loopd.config import Config
-from loopd.domain.agents import Catalog, Identity
+from loopd.domain.agents import Catalog, Identity, mode_of, program_of
 from loopd.domain.errors import Refusal
-from loopd.domain.goals.model import Goal, mode_of, program_of
+from loopd.domain.goals.model import Goal
 from loopd.domain.text import one_line
 from loopd.domain.usage import Budget
 from loopd.domain.validation import suggestion
 from loopd.engine.catalogs import Catalogs
 from loopd.engine.core import Engine
-from loopd.engine.identities import agent_for
+from loopd.engine.identities import agent_for, check_fit
 
 
 def check_identity(identity: Identity, config: Config, env: Mapping[str, str], budget: Budget) -> Agent:
     """All that can be known without starting the agent."""
     agent = agent_for(identity, config, env)
-    check_model(agent, identity.model, {**env, **agent.env})
-    if reason := unmeasurable(agent, identity.model, budget):
-        raise Refusal("unmeasurable_budget", reason)
+    check_fit(agent, identity.model, env, budget)
     return agent
 
 

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from loopd.domain.agents import Catalog, Identity
-from loopd.domain.goals.model import Goal, mode_of, program_of
+from loopd.domain.agents import Catalog, Identity, mode_of, program_of
+from loopd.domain.goals.model import Goal
 from loopd.domain.usage import Budget
 from loopd.engine.core import Engine, new_id
 from loopd.engine.goals.site import environment_of

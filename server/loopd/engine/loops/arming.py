@@ -30,13 +30,13 @@ from loopd.engine.loops.specs import new_spec
 from loopd.engine.sites import Sites
 from loopd.engine.worktrees import setup_advice
 from loopd.plans import read_plan
+from loopd.processes.spawn import CANNOT_RUN
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.protocol.loops import SetupParams
 from loopd.verify.advice import weak_verify_warning
 
 MOST_PARALLEL = 3
 _ARMING_VERIFY_SECONDS = 4 * 3600
-_CANNOT_START = (126, 127)
 
 
 @dataclass
@@ -210,7 +210,7 @@ def _only_problems(workdir: Path, checked: Checked) -> Iterator[str]:
 
 def _require_useful(checked: Checked, params: SetupParams, draft: _Draft) -> None:
     shell = checked.shell
-    if shell.exit_code in _CANNOT_START:
+    if shell.exit_code in CANNOT_RUN:
         said = one_line(shell.output.strip().rpartition("\n")[2]) or "no output"
         cure = " ".join(draft.warnings[-1:]) if params.isolate else ""
         message = (

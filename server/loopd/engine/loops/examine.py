@@ -1,4 +1,4 @@
-"""Gathering the evidence on a loop's tree: merging finished work, the guard, and verify."""
+"""Gathering the evidence on a loop's tree: what verify and the guard make of it."""
 
 from dataclasses import replace
 
@@ -6,18 +6,17 @@ from loopd.agents.exec import with_files
 from loopd.domain.errors import Refusal
 from loopd.domain.findings import Finding
 from loopd.domain.loops.events import LoopWarned, TaskMoved
-from loopd.domain.loops.judge import Evidence, judge, regression
+from loopd.domain.loops.judge import Evidence, judge
 from loopd.domain.loops.loop import Attempt, Loop
 from loopd.domain.review import FindingsChanged, Reviews
 from loopd.domain.state import Event
-from loopd.domain.text import count, one_line, storable
+from loopd.domain.text import count, one_line
 from loopd.engine.isolation import Isolation
 from loopd.engine.loops.bench import Bench, Checked
 from loopd.engine.loops.context import LoopContext
+from loopd.engine.loops.landing import merge_attempt, set_aside_if_worse
 from loopd.engine.sites import Sites
-from loopd.workspace.checkout import REFS, Head
-from loopd.workspace.merge import merge_into
-from loopd.workspace.setup import copy_unstored
+from loopd.workspace.checkout import Head
 
 
 async def examine(context: LoopContext, attempt: Attempt | None = None, *, fresh: bool = False) -> None:
@@ -29,7 +28,7 @@ async def examine(context: LoopContext, attempt: Attempt | None = None, *, fresh
         evidence = Evidence()
         if attempt and attempt.ending:
             evidence = Evidence(
-                touched=bench.relative(attempt.ending.files), conflict=await _merge(context, attempt)
+                touched=bench.relative(attempt.ending.files), conflict=await merge_attempt(context, attempt)
             )
         if attempt and loop.spec.task_verify and loop.task_of(attempt).origin not in ("guard", "verify"):
             checked = None
@@ -38,7 +37,11 @@ async def examine(context: LoopContext, attempt: Attempt | None = None, *, fresh
             checked = await _verify(context, fresh=fresh)
         findings = await _findings(context, attempt)
         evidence = _weigh(context, evidence, checked, findings)
-        if attempt and not evidence.conflict and (set_aside := await _set_aside(context, attempt, evidence)):
+        if (
+            attempt
+            and not evidence.conflict
+            and (set_aside := await set_aside_if_worse(context, attempt, evidence))
+        ):
             checked, findings = await _verify(context), await _findings(context, attempt)
             evidence = _weigh(context, Evidence(set_aside=set_aside), checked, findings)
         if attempt and loop.site.isolated:
@@ -152,61 +155,6 @@ async def _findings(context: LoopContext, attempt: Attempt | None) -> list[Findi
     return await sites.findings(
         loop.id, context.workdir, loop.site.base_tree, context.policy, snapshot.tree, asked
     )
-
-
-async def move_work(context: LoopContext, run_id: str, base: str, theirs: str, purpose: str) -> list[str]:
-    """Bring a change into the loop's tree. Returns the conflicts; with any, nothing is written."""
-    bench = await context.bench()
-    assert bench.checkout is not None
-    save_as = f"{context.loop.id}/{run_id}/before-{purpose}"
-    merge = await merge_into(
-        bench.checkout, base=base, theirs=theirs, save_as=save_as, ignore=bench.written_by_verify
-    )
-    await bench.snapshot()
-    return [] if merge.applied else list(map(storable, merge.conflicts))
-
-
-def _kept(loop: Loop, attempt: Attempt) -> str:
-    return f"The work is kept on {REFS}{loop.id}/{attempt.run_id}/after."
-
-
-async def _merge(context: LoopContext, attempt: Attempt) -> str | None:
-    if attempt.worktree is None or not context.loop.holds_claim(attempt):
-        return None
-    after = attempt.ending.after if attempt.ending else None
-    if attempt.before is None or after is None:
-        return "Its worktree was lost before the work could be merged."
-    await _carry_unstored(context, attempt.worktree)
-    if after == attempt.before:
-        return None
-    if conflicts := await move_work(context, attempt.run_id, attempt.before, after, "merge"):
-        names = ", ".join(conflicts[:5])
-        kept = _kept(context.loop, attempt)
-        return f"Its work conflicted with newer changes in {names}: redo it on this tree. {kept}"
-    return None
-
-
-async def _carry_unstored(context: LoopContext, worktree: str) -> None:
-    """New files that no tree holds, such as `.env.example`."""
-    if context.folder_in(worktree).is_dir():
-        source, target = await context.bench(worktree), await context.bench()
-        snapshot = await source.snapshot(reuse=True)
-        if source.checkout and target.checkout and snapshot and snapshot.unstored:
-            await copy_unstored(source.checkout, target.checkout)
-            await target.snapshot()
-
-
-async def _set_aside(context: LoopContext, attempt: Attempt, evidence: Evidence) -> str | None:
-    """Only work that was done in a worktree; what a worker does in the user's checkout stays there."""
-    loop, after = context.loop, attempt.ending.after if attempt.ending else None
-    if not (attempt.worktree or loop.site.isolated) or not (
-        attempt.before and after and loop.holds_claim(attempt)
-    ):
-        return None
-    worse = regression(loop, loop.task_of(attempt), evidence)
-    if worse is None or await move_work(context, attempt.run_id, after, attempt.before, "setting-aside"):
-        return None
-    return f"{worse} It was set aside. {_kept(loop, attempt)}"
 
 
 async def _record_on_branch(context: LoopContext, attempt: Attempt, evidence: Evidence) -> None:

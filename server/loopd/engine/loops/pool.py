@@ -12,8 +12,8 @@ from loopd.engine.loops.context import LoopContext
 from loopd.engine.sites import Sites
 from loopd.engine.worktrees import drop_worktree, make_worktree, moved_environment, worktrees_dir
 from loopd.workspace.checkout import Checkout
+from loopd.workspace.environments import points_back
 from loopd.workspace.merge import merge_into
-from loopd.workspace.setup import points_back
 from loopd.workspace.worktrees import reset_worktree
 
 

@@ -92,7 +92,6 @@ def _follow_interpreter(trail: Trail, command: Command) -> None:
         return
     position = words.index(script)
     if "-m" in words[:position]:
-        trail.modules.add((command.folder, script.partition(".")[0]))
         trail.pending.append(command._replace(words=words[position:]))
         script = script.replace(".", "/") + ".py"
     elif package := re.search(r"node_modules/(?:\.bin/)?([\w-]+)", script):

@@ -35,8 +35,6 @@ class Trail:
         self.tree = tree
         self.parts: dict[tuple[str, ...], Part] = {}
         self.uses: list[Use] = []
-        self.modules: set[tuple[str, str]] = set()
-        """The folder and name of each `python -m NAME`."""
         self.test_scripts: set[str] = set()
         self.script_folders: set[str] = set()
         self.broken: set[str] = set()

@@ -11,10 +11,9 @@ from pydantic import Field
 from loopd.agents.builtin.settings import PREFIX
 from loopd.agents.builtin.tools.tool import OUTPUT_CHARACTERS, LocalTool
 from loopd.domain.text import plain
-from loopd.processes.spawn import spawn
+from loopd.processes.spawn import DRAIN_SECONDS, spawn
 
 _GRACE_SECONDS = 0.5
-_DRAIN_SECONDS = 2.0  # a process that got away may hold the pipe open
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0"}
 
 
@@ -41,7 +40,7 @@ class Shell(LocalTool):
             except TimeoutError:
                 verdict = f"[Ended after the timeout of {self.timeout:g} s, with all that it had started]"
             await child.tree.end(_GRACE_SECONDS)
-            await asyncio.wait([reading], timeout=_DRAIN_SECONDS)
+            await asyncio.wait([reading], timeout=DRAIN_SECONDS)
         finally:
             reading.cancel()
             await child.close(_GRACE_SECONDS)

@@ -46,7 +46,7 @@ class LocalTool(BaseModel, extra="forbid"):
             try:
                 call = cls.model_validate(arguments)
             except ValidationError as error:
-                wrong = "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
+                wrong = "; ".join(f"{detail['loc'][0]}: {detail['msg']}" for detail in error.errors())
                 raise ToolError(f"{wrong}. The arguments are {', '.join(cls.model_fields)}.") from error
             return await call.run(cwd)
 

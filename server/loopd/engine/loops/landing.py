@@ -1,0 +1,64 @@
+"""Moving a run's work into the loop's tree, and out again."""
+
+from loopd.domain.loops.judge import Evidence, regression
+from loopd.domain.loops.loop import Attempt, Loop
+from loopd.domain.text import storable
+from loopd.engine.loops.context import LoopContext
+from loopd.workspace.checkout import REFS
+from loopd.workspace.merge import merge_into
+from loopd.workspace.setup import copy_unstored
+
+
+async def move_work(context: LoopContext, run_id: str, base: str, theirs: str, purpose: str) -> list[str]:
+    """Bring a change into the loop's tree. Returns the conflicts; with any, nothing is written."""
+    bench = await context.bench()
+    assert bench.checkout is not None
+    save_as = f"{context.loop.id}/{run_id}/before-{purpose}"
+    merge = await merge_into(
+        bench.checkout, base=base, theirs=theirs, save_as=save_as, ignore=bench.written_by_verify
+    )
+    await bench.snapshot()
+    return [] if merge.applied else list(map(storable, merge.conflicts))
+
+
+def _kept(loop: Loop, attempt: Attempt) -> str:
+    return f"The work is kept on {REFS}{loop.id}/{attempt.run_id}/after."
+
+
+async def merge_attempt(context: LoopContext, attempt: Attempt) -> str | None:
+    if attempt.worktree is None or not context.loop.holds_claim(attempt):
+        return None
+    after = attempt.ending.after if attempt.ending else None
+    if attempt.before is None or after is None:
+        return "Its worktree was lost before the work could be merged."
+    await _carry_unstored(context, attempt.worktree)
+    if after == attempt.before:
+        return None
+    if conflicts := await move_work(context, attempt.run_id, attempt.before, after, "merge"):
+        names = ", ".join(conflicts[:5])
+        kept = _kept(context.loop, attempt)
+        return f"Its work conflicted with newer changes in {names}: redo it on this tree. {kept}"
+    return None
+
+
+async def _carry_unstored(context: LoopContext, worktree: str) -> None:
+    """New files that no tree holds, such as `.env.example`."""
+    if context.folder_in(worktree).is_dir():
+        source, target = await context.bench(worktree), await context.bench()
+        snapshot = await source.snapshot(reuse=True)
+        if source.checkout and target.checkout and snapshot and snapshot.unstored:
+            await copy_unstored(source.checkout, target.checkout)
+            await target.snapshot()
+
+
+async def set_aside_if_worse(context: LoopContext, attempt: Attempt, evidence: Evidence) -> str | None:
+    """Only work that was done in a worktree; what a worker does in the user's checkout stays there."""
+    loop, after = context.loop, attempt.ending.after if attempt.ending else None
+    if not (attempt.worktree or loop.site.isolated) or not (
+        attempt.before and after and loop.holds_claim(attempt)
+    ):
+        return None
+    worse = regression(loop, loop.task_of(attempt), evidence)
+    if worse is None or await move_work(context, attempt.run_id, after, attempt.before, "setting-aside"):
+        return None
+    return f"{worse} It was set aside. {_kept(loop, attempt)}"
