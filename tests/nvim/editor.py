@@ -107,6 +107,10 @@ class Editor:
     def text(self):
         return "\n".join(self.api("nvim_buf_get_lines", 0, 0, -1, True))
 
+    def lose_link(self):
+        """Ends its `loopd lsp`, and leaves the server be."""
+        self.lua("vim.lsp.get_clients({name = 'loopd'})[1].rpc.terminate()")
+
     def messages(self):
         return self.eval("execute('messages')").strip()
 

@@ -92,7 +92,7 @@ def test_commands_by_every_key_and_colon_command_and_in_terminals(launch, loopd)
     nvim.until(lambda: newest()["cols"] == 100 and sizes_agree())
 
     # The link is lost, not the server: nothing is missed or shown twice.
-    nvim.lua("vim.lsp.get_clients({name = 'loopd'})[1].rpc.terminate()")
+    nvim.lose_link()
     loopd.ok("loopd_command_write", command_id=echoer["id"], input="meanwhile\n")
     nvim.see("got [meanwhile]")
     assert nvim.text().count("got [héllo]") == 1

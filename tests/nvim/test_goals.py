@@ -194,7 +194,7 @@ def test_the_chat_arms_a_loop_is_taken_over_and_is_woken(launch, loopd):
     nvim.enter(":Loopd chat")
     nvim.see("Let me see.", "A draft")
 
-    loopd.kill_server()
+    nvim.lose_link()
     loopd.ok("clear_chat")
     nvim.lose("Let me see.")
     assert [task["title"] for task in loopd.ok("task_list")["tasks"]] == ["Write so"]

@@ -141,7 +141,9 @@ def test_a_loop_from_its_prompts_to_its_review(launch, loopd):
     nvim.enter(":tabclose")
     assert not (loopd.repo / "kept").exists()
     nvim.enter(":Loopd apply")
-    nvim.until((loopd.repo / "kept").exists)
+    nvim.enter(":Loopd")
+    nvim.select("  applied")
+    assert (loopd.repo / "kept").read_text() == "kept\n"
     nvim.enter(":Loopd inbox")
     nvim.choose("")  # the newest
     nvim.choose("Report")
@@ -151,6 +153,7 @@ def test_a_loop_from_its_prompts_to_its_review(launch, loopd):
     loop = isolated_loop("unwanted")
     nvim.press("a")
     nvim.choose("Discard the work")
+    nvim.see("Remove this worktree")
     nvim.choose("Discard the work")
     nvim.see("discarded")
     assert loop["branch"] not in git(loopd.repo, "branch")

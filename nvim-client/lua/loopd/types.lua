@@ -15,6 +15,8 @@
 ---@field args loopd.Args
 ---@field attention boolean
 ---@field finished boolean
+---@field row? loopd.Row Added by the dashboard, with the `width` that it was drawn for.
+---@field width? integer
 
 ---@class loopd.Card
 ---@field title string

@@ -26,12 +26,11 @@ function M.of(...)
 end
 
 ---A changed node is a new table, so a row is drawn once, however long the plan.
----@type table<loopd.Node, {width: integer, line: string, spans: table}>
-local drawn = setmetatable({}, { __mode = "k" })
-
+---@param card string
 ---@param node loopd.Node
-local function node_row(node, depth, width)
-  if not drawn[node] or drawn[node].width ~= width then
+---@return loopd.Row
+local function node_row(card, node, depth, width)
+  if node.width ~= width then
     local look, indent = looks[node.state] or looks.info, (" "):rep(1 + 2 * depth)
     local room = width - #indent - 3
     local spare = room - (node.description == "" and 0 or text.width(node.description) + 2)
@@ -44,9 +43,10 @@ local function node_row(node, depth, width)
       { label, node.attention and "LoopdAttention" or nil },
       { description == "" and "" or "  " .. description, "LoopdMuted" }
     )
-    drawn[node] = { width = width, line = row.line, spans = row.spans }
+    row.key, row.node = card .. "/" .. node.id, node
+    node.row, node.width = row, width
   end
-  return drawn[node]
+  return node.row
 end
 
 ---@param words string
@@ -102,8 +102,7 @@ function M.build(session, tab, width, hide_finished)
         hidden = hidden + 1
       elseif belongs then
         depths[node.id] = node.parent and depths[node.parent] + 1 or 0
-        local row = node_row(node, depths[node.id], width)
-        rows[#rows + 1] = { line = row.line, spans = row.spans, key = name .. "/" .. node.id, node = node }
+        rows[#rows + 1] = node_row(name, node, depths[node.id], width)
       end
     end
   end
