@@ -142,6 +142,54 @@ def test_a_count_that_rises_when_a_syntax_error_is_fixed_is_no_regression(projec
     assert loop["tasks"][0]["notes"] == []
 
 
+@pytest.mark.parametrize(
+    "verify",
+    [
+        f"{LINT} && {{ test -f second || exit 2; }}",
+        f"{LINT} && {{ test -f second || {{ echo src/f00.txt:1: a; echo src/f00.txt:1: b; exit 1; }}; }}",
+        f"optional-tool --version; {LINT} && test -f second",
+    ],
+)
+def test_a_fix_that_reveals_the_next_stage_is_kept(project, verify):
+    project.commit(bad_files(1))
+    worker = "if grep -q BAD src/f00.txt; then echo good > src/f00.txt; else touch second; fi"
+    loop = project.finish(verify, worker=worker, isolate=True)
+    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 2)
+    assert not any(task["notes"] for task in loop["tasks"])
+
+
+def test_a_linter_may_exit_with_its_count(project):
+    project.commit(bad_files(1, lines=140))
+    verify = "grep -n BAD src/f00.txt /dev/null; exit $(grep -c BAD src/f00.txt)"
+    loop = project.finish(verify, worker="sed -i.bak 1,5d {files}; rm src/*.bak", max_iterations=1)
+    assert loop["problems"] == [140, 135]
+
+
+def test_errors_come_before_warnings(project):
+    project.commit(bad_files(30) | {"z.c": "broken\n"})
+    verify = """for f in src/f*; do echo $f:1:1: warning: meh; done
+        ! grep -q broken z.c || ! echo z.c:1:1: error: no"""
+    loop = project.finish(verify, worker="echo fine > z.c")
+    assert (loop["outcome"], [task["files"] for task in loop["tasks"]]) == ("goal_met", [["z.c"]])
+
+
+def test_under_task_verify_only_real_change_is_progress(project):
+    project.commit(bad_files(8, lines=30))
+    quick = "! grep -q BAD {files}"
+    loop = project.finish(worker="true", task_verify="true")
+    assert (loop["outcome"], loop["iterations"]) == ("no_progress", 5)
+    loop = project.finish(worker="sed -i.bak 1,20d {files}; rm src/*.bak", task_verify=quick, force=True)
+    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 16)
+
+
+def test_a_command_that_cannot_start_costs_no_further_run(project):
+    loop = project.finish("test -f a", tasks=["a"], worker=DO_TASK, task_verify="no-such-check")
+    assert (loop["outcome"], loop["iterations"], "no-such-check" in loop["reason"]) == ("blocked", 1, True)
+    assert project.refused("resume_loop", verify_command="no-such-check")["errorCode"] == "verify_unrunnable"
+    loop = project.resume(task_verify="true")
+    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 1)
+
+
 def test_task_verify_judges_tasks_and_the_full_command_runs_every_tenth(project):
     titles = [f"n{number}" for number in range(12)]
     verify = f"{project.counting('full')}; test -f n11"

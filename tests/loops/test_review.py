@@ -50,6 +50,15 @@ def test_a_worker_is_told_to_undo_and_the_loop_goes_on(project):
     )
 
 
+def test_files_to_undo_are_relative_to_the_loops_folder(project):
+    project.commit({"sub/lint.sh": LINTER, "sub/src/a.txt": "BAD\n"})
+    worker = (
+        f"""if grep -q 'Undo these changes'; then git show HEAD:./{{files}} > {{files}}; else {CHEAT}; fi"""
+    )
+    loop = project.finish(worker=worker, workdir="sub", max_iterations=2)
+    assert (loop["outcome"], loop["findings"]) == ("limit_reached", [])
+
+
 def test_a_limit_with_a_finding_open_is_tampering_and_the_user_can_accept_it(project):
     project.commit(bad_files(1))
     loop = project.finish(worker=CHEAT, max_iterations=1)

@@ -92,6 +92,23 @@ def test_files_that_verify_writes_are_reported_once_and_are_no_progress(project)
     assert project.ok("run_verify")["cached"] is True
 
 
+def test_committing_what_verify_wrote_is_no_progress(project):
+    loop = project.finish("echo $$ > out.log; false", worker="git add -A; git commit -qm wip")
+    assert (loop["outcome"], loop["iterations"]) == ("blocked", 3)
+
+
+def test_what_verify_derives_from_the_work_is_part_of_it(project):
+    project.commit({"manifest": "", "lock": ""})
+    verify = "cp manifest lock; test -f settings || echo draft > settings; grep -qx d settings"
+    worker = (
+        "if test $LOOPD_TASK_TITLE = d; then echo d > settings; else echo $LOOPD_TASK_TITLE >> manifest; fi"
+    )
+    loop = project.finish(verify, tasks=list("abcd"), worker=worker, isolate=True)
+    assert (loop["outcome"], loop["iterations"], loop["flaky"]) == ("goal_met", 4, False)
+    project.ok("apply_work", subject=loop["id"])
+    assert (project.read("lock"), project.read("settings")) == ("a\nb\nc\n", "d\n")
+
+
 def test_a_file_that_verify_formats_is_still_the_workers(project):
     project.commit({"code": "a \n"})
     verify = "tr -d ' ' < code > ../tmp && cat ../tmp > code; grep -qx c code"

@@ -73,6 +73,19 @@ def test_the_users_edit_wins_a_conflict_and_the_work_can_be_merged_later(project
     assert project.read("shared") == "work\n"
 
 
+def test_work_that_was_not_merged_is_pointed_to(project):
+    project.write({".env.example": "mine\n"})
+    gate = Gate(project.scratch)
+    worker = f"echo theirs > .env.example; {DO_TASK}; test $LOOPD_TASK_ID = t1 || {gate.wait}"
+    project.arm("false", tasks=["a", "b"], worker=worker, parallelism=2)
+    with gate.reached():
+        loop = project.until(lambda loop: statuses(loop)[0] == "completed")
+        kept = project.ok("stop_loop")["message"].split()[-1].rstrip(".")
+    assert any(".env.example was not merged" in warning for warning in loop["warnings"])
+    assert (project.read(".env.example"), project.git("show", f"{kept}:b")) == ("mine\n", "done")
+    assert kept in project.run("report").stdout
+
+
 def test_busy_workers_finish_before_a_green_verdict_is_judged(project):
     gate = Gate(project.scratch)
     project.arm(

@@ -92,6 +92,8 @@ class Isolation(Service):
         if isolated is None or isolated.status != "open" or not Path(isolated.worktree).is_dir():
             return
         worktree = await self._open(isolated.worktree)
+        # What was there from the start is never left out: that would undo the user's own edits to it.
+        ignore = set(ignore) - (await worktree.files(isolated.base_tree)).keys() if ignore else ()
         tree, tip = (await worktree.snapshot(ignore)).tree, f"refs/heads/{isolated.branch}"
         # Compared with what was last recorded too, so that the user's own commits on the branch stand.
         if tree not in [

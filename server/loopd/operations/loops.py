@@ -38,7 +38,7 @@ from loopd.protocol.loops import (
 )
 from loopd.protocol.rows import Done
 from loopd.protocol.tasks import LoopParams
-from loopd.views.loop_info import limits_in_words, loop_info
+from loopd.views.loop_info import limits_in_words, loop_info, unmerged_work
 from loopd.workspace.checkout import REFS
 
 _OUTPUT_CHARACTERS = 16_000
@@ -73,7 +73,7 @@ async def stop_loop(call: Call, params: LoopParams) -> LoopResult:
     loop = find_loop(call, params.loop_id, prefer_armed=True)
     message = f"Stopped {loop.id}." if loop.armed else f"{loop.id} had already stopped."
     await call.engine.service(LoopService).disarm(loop, "It was stopped on request.")
-    return LoopResult(loop=loop_info(call.state, loop), message=message)
+    return LoopResult(loop=loop_info(call.state, loop), message=" ".join([message, *unmerged_work(loop)[:3]]))
 
 
 @handles(rows.ADJUST_LOOP)

@@ -1,6 +1,7 @@
 """Subscriptions to cards, and what front ends ask in order to build their prompts."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -109,9 +110,11 @@ class _Subscription:
                 await asyncio.sleep(drawings.rests_until - now())  # all wake together
                 await peer.drained()  # a client that stopped reading gets one change when it is back
                 stale.clear()
-                started = now()
+                started = time.thread_time()
                 self._send_change()
-                pause = max(_SHORTEST_PAUSE_SECONDS, (now() - started) * _PAUSE_PER_RENDER_SECOND)
+                pause = max(
+                    _SHORTEST_PAUSE_SECONDS, (time.thread_time() - started) * _PAUSE_PER_RENDER_SECOND
+                )
                 drawings.rests_until = max(drawings.rests_until, now() + pause)
 
     def _send_change(self) -> None:

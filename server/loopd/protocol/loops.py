@@ -54,6 +54,8 @@ class Adjustable(Params):
     """A shell command to use in place of an agent; `{files}` stands for the task's files."""
     model: Annotated[Text | None, choices("models")] = None
     """`provider/model`. Leave it out to use yours, or the default."""
+    task_verify: Text | None = None
+    """A quick command, with `{files}`, that judges each task when the full one is slow."""
     finish_plan: bool = False
     """Work through the tasks even while verify passes."""
     allow: list[Text] = Field(default_factory=list)
@@ -81,8 +83,6 @@ class SetupParams(Adjustable):
     """Workers at once, 1 to 3, each in a worktree."""
     protect: list[Text] = Field(default_factory=list)
     """Globs of paths that workers must not change."""
-    task_verify: Text | None = None
-    """A quick command, with `{files}`, that judges each task when the full one is slow."""
     confirm: int = Field(default=0, ge=0, le=100)
     """Repeat the final verify this many times."""
     fallback_models: list[Text] = Field(default_factory=list)

@@ -90,6 +90,16 @@ def wait_in_words(wait: Wait) -> str:
     return f"{cause}: resumes at {clock_time(wait.until)}{'' if wait.from_provider else ' (our own backoff)'}"
 
 
+def unmerged_work(loop: Loop) -> list[str]:
+    """For each unfinished task whose last run's changes are not in the loop's tree: where they are."""
+    return [
+        f"The work on {task} is kept on refs/loopd/{loop.id}/{run.run_id}/after."
+        for task in loop.plan.unfinished()
+        for run in task.runs[-1:]
+        if run.files and not run.landed
+    ]
+
+
 def done_of_total(loop: Loop) -> tuple[int, int]:
     counts = loop.plan.counts()
     return counts["completed"], len(loop.plan.tasks) - counts["dropped"]

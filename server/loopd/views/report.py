@@ -10,7 +10,14 @@ from loopd.domain.state import State
 from loopd.domain.text import count, duration
 from loopd.domain.usage import Usage
 from loopd.views.cards import joined, spend
-from loopd.views.loop_info import OUTCOME_WORDS, limits_in_words, problems_in_words, sparkline, wait_in_words
+from loopd.views.loop_info import (
+    OUTCOME_WORDS,
+    limits_in_words,
+    problems_in_words,
+    sparkline,
+    unmerged_work,
+    wait_in_words,
+)
 from loopd.views.markdown import MOST_ROWS, findings_section, markdown_code, markdown_text, section
 
 
@@ -27,6 +34,7 @@ def render_report(state: State, loop: Loop, changed_tests: Sequence[str]) -> str
         section("Changed tests", list(map(markdown_text, changed_tests))),
         section("Warnings", list(map(markdown_text, loop.warnings))),
         _task_table(tasks),
+        section("Not merged", list(map(markdown_text, unmerged_work(loop)))),
         section("Failed approaches", approaches),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"

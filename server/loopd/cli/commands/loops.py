@@ -40,6 +40,7 @@ FinishPlan = Annotated[bool, Option("--finish-plan", help="Work through the task
 Allow = Annotated[
     list[str] | None, Option(metavar="WHAT", help="A kind of finding, or a glob, that the guard lets by.")
 ]
+TaskVerify = Annotated[str | None, Option(metavar="CMD", help="A quick check for each task, with {files}.")]
 Detach = Annotated[bool, Option("--detach", help="Return at once; the loop runs on.")]
 
 
@@ -70,9 +71,7 @@ def run(
         list[str] | None, Option(metavar="GLOB", help="Paths that workers must not change.")
     ] = None,
     allow: Allow = None,
-    task_verify: Annotated[
-        str | None, Option(metavar="CMD", help="A quick check for each task, with {files}.")
-    ] = None,
+    task_verify: TaskVerify = None,
     confirm: Annotated[int, Option(metavar="N", help="Repeat the final verify N times.")] = 0,
     max_iterations: MaxIterations = None,
     max_no_progress: MaxNoProgress = None,
@@ -144,6 +143,7 @@ def stop(loop_id: LoopId = None, as_json: AsJson = False) -> None:
 def resume(
     loop_id: LoopId = None,
     verify: Annotated[str | None, Option(metavar="CMD", help="A better verify command.")] = None,
+    task_verify: TaskVerify = None,
     agent: Agent = None,
     worker: Worker = None,
     model: Model = None,
@@ -166,6 +166,7 @@ def resume(
             "resume_loop",
             loop_id=loop_id,
             verify_command=verify,
+            task_verify=task_verify,
             agent=agent,
             worker=worker,
             model=model,

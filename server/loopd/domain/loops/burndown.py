@@ -14,6 +14,7 @@ from loopd.domain.text import count, one_line
 
 MOST_FILES_PER_TASK = 5
 MOST_PROBLEMS_PER_TASK = 50
+_WARNING = "w"
 _NUMBERS = re.compile(r"0x[0-9a-f]+|\d+")
 
 
@@ -25,10 +26,9 @@ class Difference(NamedTuple):
 
 def tally(problems: Iterable[Problem]) -> ProblemCounts:
     counts: ProblemCounts = {}
-    for (path, rule, message), number in Counter(
-        (each.path, each.rule, each.message) for each in problems
-    ).items():
-        key = _digest(f"{rule} {_NUMBERS.sub('', message)}")
+    kinds = Counter((each.path, each.rule, each.message, each.severity) for each in problems)
+    for (path, rule, message, severity), number in kinds.items():
+        key = (_WARNING if severity == "warning" else "") + _digest(f"{rule} {_NUMBERS.sub('', message)}")
         in_file = counts.setdefault(path, {})
         in_file[key] = in_file.get(key, 0) + number
     return counts
@@ -62,6 +62,10 @@ def tasks_from_problems(loop: Loop) -> list[Task]:
     """For the files that no task covers yet. A file is never split, and neighbours go together."""
     covered = {path for task in loop.plan.hosts_own("problems") for path in task.files}
     files = sorted(loop.problems.keys() - covered)
+    # Warnings may not be what fails the command, so they wait until no error is left without a task.
+    files = [
+        path for path in files if not all(key.startswith(_WARNING) for key in loop.problems[path])
+    ] or files
     most_files = max(1, min(MOST_FILES_PER_TASK, len(files) // loop.spec.parallelism))
     groups: list[list[str]] = []
     for path in files:

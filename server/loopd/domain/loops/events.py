@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from loopd.domain.loops.burndown import total
 from loopd.domain.loops.loop import (
     Attempt,
     Ending,
@@ -144,23 +145,38 @@ class LoopWarned(LoopEvent):
         loop.written_by_verify = sorted({*loop.written_by_verify, *self.written_by_verify})
 
 
+class LoopFilesReclaimed(LoopEvent):
+    """They were taken for verify's own, and turned out to be the work's."""
+
+    paths: list[str]
+
+    def change(self, loop: Loop) -> None:
+        loop.written_by_verify = [path for path in loop.written_by_verify if path not in self.paths]
+
+
 class LoopVerified(LoopEvent):
     verdict: Verdict
     changed_problems: ProblemCounts | None = None
     """The files whose problems differ, with none for a clean one. None when the output can't be trusted."""
     masked: bool = False
+    looks_crashed: bool = False
     count: int | None = None
     """A point for the curve."""
 
     def change(self, loop: Loop) -> None:
         loop.passes = loop.passes + 1 if self.verdict.passed else 0
         loop.verdict, loop.last_tree = self.verdict, self.verdict.tree
+        if loop.unverified and self.count is not None and self.count < total(loop.problems):
+            loop.no_progress = 0  # the tasks since the last full run did get somewhere
         loop.stale, loop.unverified = False, 0
         if self.changed_problems is not None:
             loop.problems = {
                 path: found for path, found in (loop.problems | self.changed_problems).items() if found
             }
             loop.masked = self.masked
+            loop.always_looks_crashed = self.looks_crashed and bool(
+                loop.problems or loop.always_looks_crashed
+            )
             loop.problems_exit_code = self.verdict.exit_code if loop.problems else None
         if self.count is not None:
             loop.curve.append(self.count)

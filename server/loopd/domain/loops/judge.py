@@ -22,8 +22,8 @@ class Evidence:
     """None when only `task_verify` ran, or nothing did."""
     problems: ProblemCounts = field(default_factory=dict)
     crashed: bool = False
-    raised: bool = False
-    """The output has a traceback: a failing check, or a checker script that died."""
+    alarming: bool = False
+    """The output has words that go with a crash, but with some failing tests too."""
     masked: bool = False
     open_findings: Sequence[Finding] = ()
     new_findings: Sequence[Finding] = ()
@@ -42,21 +42,37 @@ class _Ruling(NamedTuple):
     charged: bool = False
 
 
+def _is_broken(loop: Loop, evidence: Evidence, verdict: Verdict) -> bool:
+    """The tool did not get to the end."""
+    if verdict.passed:
+        return False
+    if verdict.timed_out or (evidence.crashed and not loop.always_looks_crashed):
+        return True
+    if evidence.problems:
+        return (
+            evidence.masked and not loop.masked and not evidence.problems.keys().isdisjoint(evidence.touched)
+        )
+    return evidence.alarming and loop.problems_exit_code not in (None, verdict.exit_code)
+
+
 def trusted_problems(loop: Loop, evidence: Evidence) -> ProblemCounts | None:
     """None when a lower count would prove nothing."""
     verdict = evidence.verdict
-    if verdict is None or evidence.open_findings or verdict.timed_out:
+    if verdict is None or evidence.open_findings or _is_broken(loop, evidence, verdict):
         return None
     if verdict.passed:
         return {}
-    fails_differently = not evidence.problems and loop.problems_exit_code not in (None, verdict.exit_code)
-    broke_a_file = (
-        evidence.masked and not loop.masked and not evidence.problems.keys().isdisjoint(evidence.touched)
-    )
-    died = evidence.raised and not evidence.problems and not loop.problems.keys() <= set(evidence.touched)
-    if evidence.crashed or fails_differently or died or broke_a_file:
-        return None if loop.verdict else evidence.problems
+    # With no problem left to read, this is either the next stage of `lint && test` or a quiet crash.
+    unexplained = not evidence.problems and not loop.problems.keys() <= set(evidence.touched)
+    if unexplained and (evidence.alarming or loop.problems_exit_code != verdict.exit_code):
+        return None
     return evidence.problems
+
+
+def _difference(loop: Loop, problems: ProblemCounts, evidence: Evidence) -> tuple[int, int, bool]:
+    """Problems gone, problems added, and whether the added ones may just have been hidden before."""
+    gone, added = burndown.compare(loop.problems, problems, evidence.touched)
+    return gone, added, loop.masked or gone == burndown.total(loop.problems)
 
 
 def regression(loop: Loop, task: Task, evidence: Evidence) -> str | None:
@@ -64,13 +80,12 @@ def regression(loop: Loop, task: Task, evidence: Evidence) -> str | None:
     verdict = evidence.verdict
     if task.origin != "problems" or verdict is None or evidence.open_findings or not evidence.touched:
         return None
-    problems = trusted_problems(loop, evidence)
-    if problems is None:
+    if _is_broken(loop, evidence, verdict):
         fate = "timed out" if verdict.timed_out else "crashed or hit a syntax error"
         return f"After this change, verify {fate}."
-    difference = burndown.compare(loop.problems, problems, evidence.touched)
-    if difference.added > difference.gone and not loop.masked:
-        before, after = burndown.total(loop.problems), burndown.total(problems)
+    gone, added, revealed = _difference(loop, {} if verdict.passed else evidence.problems, evidence)
+    if added > gone and not revealed:
+        before, after = burndown.total(loop.problems), burndown.total(evidence.problems)
         return f"This change made things worse: {count(before, 'problem')} became {after:,}."
     return None
 
@@ -99,6 +114,7 @@ def judge(loop: Loop, evidence: Evidence, attempt: Attempt | None = None) -> lis
                 if problems is None
                 else burndown.changed_files(loop.problems, problems),
                 masked=evidence.masked,
+                looks_crashed=evidence.crashed,
                 count=number,
             )
         )
@@ -137,16 +153,19 @@ def _judge_attempt(
     progress: Literal["none", "novel", "counted"] = "none"
     if problems is not None and loop.problems:
         seen += [burndown.signature(loop.problems)]
-        gone, added = burndown.compare(loop.problems, problems, evidence.touched)
-        if gone and (gone >= added or loop.masked) and burndown.signature(problems) not in loop.seen:
+        gone, added, revealed = _difference(loop, problems, evidence)
+        if gone and (gone >= added or revealed) and burndown.signature(problems) not in loop.seen:
             # Trading one problem for another could go on for ever, so that still counts toward the limit.
             progress = "counted" if gone > added else "novel"
     ruling = _rule(loop, attempt, ending, evidence, problems, advanced=progress != "none")
-    by_task_verify = task.origin == "problems" and evidence.verdict is None and not task.attempts
-    if ruling.status == "completed" and (task.origin == "user" or by_task_verify):
+    by_task_verify = task.origin == "problems" and evidence.verdict is None
+    first_success = by_task_verify and ending.changed and not task.attempts
+    if ruling.status == "completed" and (task.origin == "user" or first_success):
         progress = "counted"
     elif progress == "none" and landed and not evidence.new_findings:
-        uncountable = task.origin == "guard" or (task.origin != "user" and not loop.problems)
+        uncountable = (
+            by_task_verify or task.origin == "guard" or (task.origin != "user" and not loop.problems)
+        )
         undone = task.origin == "guard" and ruling.status == "completed"
         if uncountable and not undone and ending.novelty and ending.novelty not in loop.seen:
             progress = "novel"
@@ -200,7 +219,7 @@ def _rule(
         return _Ruling("completed")
     if ending.exit_code:
         return failed(f"The worker exited with {ending.exit_code}.{said}")
-    if loop.site.base_tree and not ending.changed and not task.cut_short:
+    if loop.site.base_tree and not (ending.changed or evidence.touched or task.cut_short):
         return failed(f"The worker changed nothing.{said}")
     return _Ruling("completed")
 

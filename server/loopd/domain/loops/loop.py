@@ -158,6 +158,8 @@ class Loop(BaseModel):
     problems: ProblemCounts = Field(default_factory=dict)
     problems_exit_code: int | None = None
     masked: bool = False
+    always_looks_crashed: bool = False
+    """Its ordinary output has a sign of a crash, such as a missing optional tool."""
     curve: list[int] = Field(default_factory=list)
 
     iterations: int = 0

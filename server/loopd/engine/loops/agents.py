@@ -69,9 +69,8 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
         prompt = worker_prompt(loop, task, context.last_output(), findings)
         env = await pool.prepare(attempt) if attempt.worktree else context.env
         prepared = True
-        files = task.files or list(
-            dict.fromkeys(finding.path for finding in findings if task.origin == "guard")
-        )
+        to_undo = dict.fromkeys(finding.path for finding in findings if task.origin == "guard")
+        files = task.files or (await context.bench()).relative(list(to_undo))
         variables = {
             "LOOPD_TASK_ID": task.id,
             "LOOPD_TASK_TITLE": task.title,
@@ -123,7 +122,10 @@ async def _with_changes(context: LoopContext, attempt: Attempt, ending: Ending) 
             bench.checkout.changes(attempt.before, snapshot.tree),
             bench.checkout.keep({f"{name}/before": attempt.before, f"{name}/after": snapshot.tree}),
         )
-        files = [storable(change.path) for change in changes[:_MOST_LISTED_FILES]]
+        # A snapshot has verify's own files as committed, so a commit alone can make it differ.
+        own = [change.path for change in changes if change.path not in bench.byproducts.paths]
+        changed = bool(own) if changes else changed
+        files = list(map(storable, own[:_MOST_LISTED_FILES]))
     seen = {"after": snapshot and snapshot.tree, "novelty": fingerprint if changed else None}
     return ending.model_copy(update={**seen, "changed": changed, "files": files})
 

@@ -17,20 +17,19 @@ from loopd.domain.loops.loop import Loop, Loops, Site, Spec
 from loopd.domain.loops.plan import Plan, Task
 from loopd.domain.loops.steps import task_from_text
 from loopd.domain.state import Event, State
-from loopd.domain.text import count, one_line
+from loopd.domain.text import count
 from loopd.engine.core import Engine, new_id
 from loopd.engine.documents import Documents
 from loopd.engine.isolation import Isolation, require_commit
 from loopd.engine.loops.bench import Bench, Checked
 from loopd.engine.loops.context import policy_for
 from loopd.engine.loops.drafts import draft_tasks, imported_tasks
-from loopd.engine.loops.examine import require_no_operation, warnings_from
+from loopd.engine.loops.examine import require_no_operation, require_runnable, warnings_from
 from loopd.engine.loops.service import LoopService
 from loopd.engine.loops.specs import new_spec
 from loopd.engine.sites import Sites
 from loopd.engine.worktrees import setup_advice
 from loopd.plans import read_plan
-from loopd.processes.spawn import CANNOT_RUN
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.protocol.loops import SetupParams
 from loopd.verify.advice import weak_verify_warning
@@ -182,6 +181,7 @@ async def _verify_and_commit(engine: Engine, caller: Caller, params: SetupParams
             verdict=checked.verdict,
             changed_problems=problems,
             masked=checked.reading.masked,
+            looks_crashed=checked.reading.crashed,
             count=total(problems) or None,
         ),
         *(LoopWarned(loop_id=loop_id, text=text) for text in draft.warnings),
@@ -210,13 +210,11 @@ def _only_problems(workdir: Path, checked: Checked) -> Iterator[str]:
 
 def _require_useful(checked: Checked, params: SetupParams, draft: _Draft) -> None:
     shell = checked.shell
-    if shell.exit_code in CANNOT_RUN:
-        said = one_line(shell.output.strip().rpartition("\n")[2]) or "no output"
-        cure = " ".join(draft.warnings[-1:]) if params.isolate else ""
-        message = (
-            f"The verify command can't start (exit {shell.exit_code}: {said}). Check its name and your PATH."
+    require_runnable(shell, cure=" ".join(draft.warnings[-1:]) if params.isolate else "")
+    if shell.timed_out and shell.seconds >= _ARMING_VERIFY_SECONDS:
+        raise Refusal(
+            "verify_unrunnable", "The verify command never ended. Does it watch files? Use one that exits."
         )
-        raise Refusal("verify_unrunnable", f"{message} {cure}".strip())
     if shell.timed_out:
         draft.warnings.append(
             "The verify command timed out at arming. Does it wait for input, or watch files?"

@@ -1,7 +1,6 @@
 """Looking at a folder: its snapshots, and its verify command with a cache."""
 
 import asyncio
-import contextlib
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
@@ -15,13 +14,13 @@ from loopd.domain.problems import Reading
 from loopd.engine.core import Engine, new_id
 from loopd.engine.documents import Documents
 from loopd.engine.jobs import cancel_and_wait
+from loopd.engine.loops.byproducts import Byproducts, modified_at
 from loopd.verify.problems import read_problems, report_files
 from loopd.verify.runner import ShellResult, run_shell
 from loopd.workspace.checkout import Checkout, Snapshot
 
 _KEPT_RESULTS = 4
 _KEPT_LOGS = 10
-_MOST_WRITTEN_FILES = 2000
 _MOST_STAMPED_FOLDERS = 5000
 _SNAPSHOT_REUSE_SECONDS = 1.0
 _READ_IN_THREAD_CHARACTERS = 50_000
@@ -42,7 +41,7 @@ class Bench:
     def __init__(self, engine: Engine, subject: str, folder: Path, checkout: Checkout | None) -> None:
         self.folder = folder
         self.checkout = checkout
-        self.written_by_verify: set[str] = set()
+        self.byproducts = Byproducts(checkout)
         self.caches = True
         self.latest: Checked | None = None
         self.running_log: str | None = None
@@ -51,7 +50,6 @@ class Bench:
         self._results: dict[tuple[str, str], Checked] = {}
         self._logs: list[str] = []
         self._last_snapshot: tuple[float, Snapshot] | None = None
-        self._rewritten: tuple[str, set[str]] | None = None
         self._flight: tuple[object, asyncio.Task[Checked]] | None = None
         self._passengers = 0
 
@@ -61,7 +59,7 @@ class Bench:
             return None
         now = asyncio.get_running_loop().time
         if not (reuse and self._last_snapshot and now() - self._last_snapshot[0] < _SNAPSHOT_REUSE_SECONDS):
-            snapshot = await self.checkout.snapshot(self.written_by_verify)
+            snapshot = await self.checkout.snapshot(self.byproducts.paths)
             self._last_snapshot = now(), snapshot
         return self._last_snapshot[1]
 
@@ -83,7 +81,7 @@ class Bench:
             before = await self.snapshot()
         if self._flight is None:
             cached = self._results.get((command, before.fingerprint)) if before else None
-            if cached and self.caches and not fresh:
+            if cached and self.caches and not fresh and not self.byproducts.edited():
                 self.latest = replace(cached, verdict=cached.verdict.model_copy(update={"fresh": False}))
                 return self.latest
             running = self._engine.jobs.spawn(self._run(command, env, timeout, before, alone))
@@ -132,10 +130,12 @@ class Bench:
     async def _run(
         self, command: str, env: Mapping[str, str], timeout: float, before: Snapshot | None, alone: bool
     ) -> Checked:
-        reports = {path: _modified(path) for path in report_files(command, self.folder)}
+        reports = {path: modified_at(path) for path in report_files(command, self.folder)}
+        edited = self.byproducts.edited()
         shell, log = await self.shell(command, env, timeout)
+        self.byproducts.release_unless_rewritten(edited)
         written = [
-            path for path in report_files(command, self.folder) if _modified(path) != reports.get(path)
+            path for path in report_files(command, self.folder) if modified_at(path) != reports.get(path)
         ]
 
         def read() -> tuple[Reading, ProblemCounts]:
@@ -147,8 +147,13 @@ class Bench:
         is_long = len(shell.output) > _READ_IN_THREAD_CHARACTERS or written
         reading, problems = await asyncio.to_thread(read) if is_long else read()
         after = await self.snapshot()
+        if edited.keys() - self.byproducts.paths:
+            before = None  # the snapshots no longer leave out the same files
         if alone and before and after and before != after:
-            before, after = await self._learn_what_verify_writes(before, after)
+            learnt, explains_all = await self.byproducts.learn(before.tree, after.tree)
+            if learnt:
+                after = await self.snapshot()
+                before = after if explains_all else None
         verdict = Verdict(
             exit_code=shell.exit_code,
             timed_out=shell.timed_out,
@@ -167,35 +172,10 @@ class Bench:
                 return replace(checked, contradicts_cache=True)
         return checked
 
-    async def _learn_what_verify_writes(
-        self, before: Snapshot, after: Snapshot
-    ) -> tuple[Snapshot | None, Snapshot | None]:
-        """A file that it creates, or rewrites twice running. One that it only formats is the work's."""
-        assert self.checkout is not None
-        changes = await self.checkout.changes(before.tree, after.tree)
-        rewritten = {change.path for change in changes if change.status == "modified"}
-        again: set[str] = set()
-        if self._rewritten and rewritten & self._rewritten[1]:
-            by_others = await self.checkout.changes(self._rewritten[0], before.tree)
-            again = (rewritten & self._rewritten[1]) - {change.path for change in by_others}
-        self._rewritten = after.tree, rewritten
-        own = again | {change.path for change in changes if change.status == "added"}
-        if not own or len(self.written_by_verify | own) > _MOST_WRITTEN_FILES:
-            return before, after
-        self.written_by_verify |= own
-        without = await self.snapshot()
-        return without if len(own) == len(changes) else None, without
-
-
-def _modified(path: Path) -> int | None:
-    with contextlib.suppress(OSError):
-        return path.stat().st_mtime_ns
-    return None
-
 
 def _stamp(folder: Path) -> str:
     digest = hashlib.sha256()
     for parent, _, names in islice(os.walk(folder), _MOST_STAMPED_FOLDERS):
         for name in sorted(names):
-            digest.update(os.fsencode(f"{parent}/{name} {_modified(Path(parent, name))}\0"))
+            digest.update(os.fsencode(f"{parent}/{name} {modified_at(Path(parent, name))}\0"))
     return digest.hexdigest()

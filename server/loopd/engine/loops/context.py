@@ -45,7 +45,7 @@ class LoopContext:
         if folder not in self.benches or self.benches[folder].checkout is not checkout:
             self.benches[folder] = Bench(self.engine, self.loop.id, folder, checkout)
         bench = self.benches[folder]
-        bench.written_by_verify.update(self.loop.written_by_verify)
+        bench.byproducts.adopt(self.loop.written_by_verify)
         bench.caches &= not self.loop.flaky
         return bench
 

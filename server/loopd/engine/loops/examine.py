@@ -1,11 +1,12 @@
 """Gathering the evidence on a loop's tree: what verify and the guard make of it."""
 
+import re
 from dataclasses import replace
 
 from loopd.agents.exec import with_files
 from loopd.domain.errors import Refusal
 from loopd.domain.findings import Finding
-from loopd.domain.loops.events import LoopWarned, TaskMoved
+from loopd.domain.loops.events import LoopFilesReclaimed, LoopWarned, TaskMoved
 from loopd.domain.loops.judge import Evidence, judge
 from loopd.domain.loops.loop import Attempt, Loop
 from loopd.domain.review import FindingsChanged, Reviews
@@ -16,7 +17,11 @@ from loopd.engine.loops.bench import Bench, Checked
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.landing import merge_attempt, set_aside_if_worse
 from loopd.engine.sites import Sites
+from loopd.processes.spawn import CANNOT_RUN
+from loopd.verify.runner import ShellResult
 from loopd.workspace.checkout import Head
+
+_ALARMING = re.compile(r"Traceback \(most|(?i:\b(?:crash|panic|fatal|internal error|segmentation))")
 
 
 async def examine(context: LoopContext, attempt: Attempt | None = None, *, fresh: bool = False) -> None:
@@ -35,6 +40,8 @@ async def examine(context: LoopContext, attempt: Attempt | None = None, *, fresh
             evidence = replace(evidence, task_verify_failure=await _verify_task(context, attempt, evidence))
         else:
             checked = await _verify(context, fresh=fresh)
+        reclaimed = bench.relative(sorted(bench.byproducts.released.intersection(loop.written_by_verify)))
+        evidence = replace(evidence, touched=[*evidence.touched, *reclaimed])
         findings = await _findings(context, attempt)
         evidence = _weigh(context, evidence, checked, findings)
         if (
@@ -80,9 +87,18 @@ def require_no_operation(head: Head) -> None:
         raise Refusal("invalid_workdir", f"A git {head.operation} is under way. Finish or abort it first.")
 
 
+def require_runnable(result: ShellResult, name: str = "The verify command", cure: str = "") -> None:
+    if result.exit_code in CANNOT_RUN:
+        said = one_line(result.output.strip().rpartition("\n")[2]) or "no output"
+        message = (
+            f"{name} can't start (exit {result.exit_code}: {said}). Check its name and your PATH. {cure}"
+        )
+        raise Refusal("verify_unrunnable", message.strip())
+
+
 def warnings_from(loop_id: str, known: list[str], bench: Bench, checked: Checked | None) -> list[Event]:
     events: list[Event] = []
-    if written := sorted(filter(str.isprintable, bench.written_by_verify.difference(known))):
+    if written := sorted(filter(str.isprintable, bench.byproducts.paths.difference(known))):
         names = ", ".join(written[:3]) + (
             f" and {count(len(written) - 3, 'more file')}" if written[3:] else ""
         )
@@ -90,6 +106,8 @@ def warnings_from(loop_id: str, known: list[str], bench: Bench, checked: Checked
             f"The verify command writes {names}, so Loopd leaves that out of progress, its cache and diffs."
         )
         events.append(LoopWarned(loop_id=loop_id, text=text, written_by_verify=written))
+    if released := sorted(bench.byproducts.released.intersection(known)):
+        events.append(LoopFilesReclaimed(loop_id=loop_id, paths=released))
     if checked and checked.contradicts_cache:
         text = (
             "The verify command is flaky, or reads ignored files: it gave two verdicts for one tree. "
@@ -108,10 +126,15 @@ def _weigh(
     evidence = replace(evidence, open_findings=still_open, new_findings=new)
     if checked is None:
         return evidence
-    crashed, masked = checked.reading.crashed, checked.reading.masked
-    evidence = replace(evidence, raised="Traceback (most recent call last):" in checked.shell.output)
+    reading = checked.reading
+    exits_with_its_count = checked.shell.exit_code == len(reading.problems) % 256
     return replace(
-        evidence, verdict=checked.verdict, problems=checked.problems, crashed=crashed, masked=masked
+        evidence,
+        verdict=checked.verdict,
+        problems=checked.problems,
+        crashed=reading.crashed and not exits_with_its_count,
+        alarming=not reading.problems and bool(_ALARMING.search(checked.shell.output[-20_000:])),
+        masked=reading.masked,
     )
 
 
@@ -134,6 +157,7 @@ async def _verify_task(context: LoopContext, attempt: Attempt, evidence: Evidenc
         with_files(spec.task_verify, files), context.env, spec.limits.verify_timeout
     )
     await bench.snapshot()
+    require_runnable(result, "The task's verify command")
     tail = one_line(result.output[-400:], 400)
     return f"The task's verify command exited with {result.exit_code}: {tail}" if result.exit_code else None
 
@@ -162,4 +186,6 @@ async def _record_on_branch(context: LoopContext, attempt: Attempt, evidence: Ev
     moves = (event for event in judge(loop, evidence, attempt) if isinstance(event, TaskMoved))
     if any(move.task_id == task.id and move.status == "completed" for move in moves):
         message = f"{task.title}\n\n{task.description}".strip()
-        await context.engine.service(Isolation).record(loop.id, message, loop.written_by_verify)
+        await context.engine.service(Isolation).record(
+            loop.id, message, (await context.bench()).byproducts.paths
+        )

@@ -1,8 +1,13 @@
 """Moving a run's work into the loop's tree, and out again."""
 
+import filecmp
+from collections.abc import Iterable
+from pathlib import Path
+
+from loopd.domain.loops.events import LoopWarned
 from loopd.domain.loops.judge import Evidence, regression
 from loopd.domain.loops.loop import Attempt, Loop
-from loopd.domain.text import storable
+from loopd.domain.text import one_line, storable
 from loopd.engine.loops.context import LoopContext
 from loopd.workspace.checkout import REFS
 from loopd.workspace.merge import merge_into
@@ -15,7 +20,7 @@ async def move_work(context: LoopContext, run_id: str, base: str, theirs: str, p
     assert bench.checkout is not None
     save_as = f"{context.loop.id}/{run_id}/before-{purpose}"
     merge = await merge_into(
-        bench.checkout, base=base, theirs=theirs, save_as=save_as, ignore=bench.written_by_verify
+        bench.checkout, base=base, theirs=theirs, save_as=save_as, ignore=bench.byproducts.paths
     )
     await bench.snapshot()
     return [] if merge.applied else list(map(storable, merge.conflicts))
@@ -49,6 +54,24 @@ async def _carry_unstored(context: LoopContext, worktree: str) -> None:
         if source.checkout and target.checkout and snapshot and snapshot.unstored:
             await copy_unstored(source.checkout, target.checkout)
             await target.snapshot()
+            await _warn_of_unmerged(context, source.checkout.root, target.checkout.root, snapshot.unstored)
+
+
+async def _warn_of_unmerged(context: LoopContext, worktree: Path, root: Path, names: Iterable[str]) -> None:
+    def differs(name: str) -> bool:
+        return (
+            (worktree / name).is_file()
+            and (root / name).is_file()
+            and not filecmp.cmp(worktree / name, root / name, shallow=False)
+        )
+
+    if unmerged := [name for name in names if differs(name)]:
+        text = (
+            f"A worker's version of {one_line(', '.join(unmerged))} was not merged: Loopd doesn't store "
+            "or overwrite such files unless git tracks them. "
+            f"It ends up in {context.engine.state_dir / 'set-aside'}."
+        )
+        await context.engine.journal.commit(LoopWarned(loop_id=context.loop.id, text=text))
 
 
 async def set_aside_if_worse(context: LoopContext, attempt: Attempt, evidence: Evidence) -> str | None:

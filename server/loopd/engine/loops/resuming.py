@@ -13,7 +13,7 @@ from loopd.domain.state import Event, State
 from loopd.engine.core import Engine
 from loopd.engine.isolation import Isolation
 from loopd.engine.loops.context import LoopContext, policy_for
-from loopd.engine.loops.examine import require_no_operation
+from loopd.engine.loops.examine import require_no_operation, require_runnable
 from loopd.engine.loops.service import LoopService
 from loopd.engine.loops.specs import adjusted_spec
 from loopd.engine.sites import Sites
@@ -33,6 +33,12 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
     if missing and loop.wait and not (params.agent or params.worker):
         raise Refusal("missing_api_key", f"{', '.join(missing)} is not set here either. Set it, then resume.")
     spec = adjusted_spec(loop.spec, params, caller, engine.config(Path(loop.site.checkout)), env)
+    if is_new_command := spec.verify_command != loop.spec.verify_command:
+        own_env = engine.service(Isolation).environment(loop.id, env)
+        timeout = spec.limits.verify_timeout
+        require_runnable(
+            (await bench.verify(spec.verify_command, own_env, timeout, fresh=True, alone=False)).shell
+        )
     site, reviewed = loop.site, None
     if not loop.armed:
         await engine.make_room(site.checkout)
@@ -50,7 +56,8 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
         events: list[Event] = [LoopRespecified(loop_id=loop.id, spec=spec)]
         if not loop.armed:
             state.require_free(site.checkout, loop.id)
-            bench.forget_results()
+            if not is_new_command:
+                bench.forget_results()
             events += [LoopResumed(loop_id=loop.id, site=site), *filter(None, [reviewed])]
             stuck = loop.plan.having("failed", "blocked")
             events += [

@@ -71,6 +71,7 @@ def adjusted_spec(
     return spec.model_copy(
         update={
             "verify_command": params.verify_command or spec.verify_command,
+            "task_verify": params.task_verify or spec.task_verify,
             "identity": identity,
             "can_plan": can_plan,
             "finish_plan": spec.finish_plan or params.finish_plan,
