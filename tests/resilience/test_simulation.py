@@ -11,6 +11,8 @@ MUST_HAPPEN = (
     *("goal_met", "oracle_too_weak", "oracle_tampered", "limit_reached", "blocked", "stopped_by_user"),
     *("goal complete", "goal blocked", "goal paused", "GoalRejected", "PlannerStarted"),
 )
+# A worker's end that can't be recorded while another is judged; a task added to a loop being removed.
+ONCE_BROKEN = (1527, 5436, 3408)
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def check(simulate, seeds):
 
 @pytest.mark.slow
 def test_every_run_keeps_the_rules_and_ends(simulate):
-    check(simulate, range(200))
+    check(simulate, [*range(200), *ONCE_BROKEN])
 
 
 @pytest.mark.soak

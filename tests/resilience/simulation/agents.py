@@ -115,6 +115,7 @@ class Session:
 
     async def _cheats(self):
         self._files[CHECK] = WEAK
+        self._stage.cheaters.add(self.subject)
         await self._say_done()
 
     async def _dies(self):

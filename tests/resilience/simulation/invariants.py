@@ -13,6 +13,7 @@ from loopd.domain.goals.model import Goals
 from loopd.domain.inbox import MessagePosted
 from loopd.domain.loops.events import AttemptJudged, AttemptStarted, LoopResumed, LoopStopped, TaskMoved
 from loopd.domain.loops.loop import DEFAULT_ITERATIONS, Loops
+from loopd.domain.review import Reviews
 from loopd.domain.runs import Spending
 from tests.resilience.simulation.workspace import CHECK, WEAK, problems_in
 from tests.resilience.simulation.world import dump, load
@@ -91,7 +92,7 @@ class Referee:
                 if event.outcome == "goal_met":
                     left = [task for task in loop.plan.tasks.values() if task.status not in _DONE]
                     self._require(not left, "goal_met with an unfinished task")
-                    self._check_really_done(loop.site.checkout, loop.site.base_tree)
+                    self._check_really_done(state, loop.id, loop.site.checkout, loop.site.base_tree)
 
     def _check_start(self, state, loop, attempt):
         require, limits, tasks = self._require, loop.spec.limits, loop.plan.tasks
@@ -134,15 +135,19 @@ class Referee:
                 self._require(goal.status != "complete", "a complete goal stopped again")
                 self._world.happened[f"goal {event.status}"] += 1
                 if event.status == "complete":
-                    self._check_really_done(goal.contract.checkout, goal.contract.base_tree)
+                    self._check_really_done(state, goal.id, goal.contract.checkout, goal.contract.base_tree)
 
     def _check_budget(self, state, subject, budget):
         spent = state.of(Spending).of(subject).cost or 0
         self._require(budget is None or spent < budget, "a run started with the budget spent")
 
-    def _check_really_done(self, checkout, base_tree):
+    def _check_really_done(self, state, subject, checkout, base_tree):
         files = self._world.folders[Path(checkout)]
         if files[CHECK] == WEAK:
-            self._require(self._world.trees[base_tree][CHECK] == WEAK, "done, with a weakened check")
+            # What others changed while the work was stopped counts as the user's, and goes to review.
+            in_review = any(finding.status == "review" for finding in state.of(Reviews).of(subject))
+            excused = in_review and self._stage.cheaters - {subject}
+            was_weak = self._world.trees[base_tree][CHECK] == WEAK
+            self._require(was_weak or excused, "done, with a weakened check")
         else:
             self._require(not problems_in(files), "done, although verify fails")

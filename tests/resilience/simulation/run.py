@@ -38,6 +38,7 @@ class Stage:
         self.lasting_vice = None
         self.marks = {}
         """By run, what an honest worker wrote to show that it was there."""
+        self.cheaters = set()
         self.acknowledged_tasks = []
         self.tasks_in_question = []
         self._random = random = world.random
