@@ -1,7 +1,7 @@
 -- Written by generate.py from the server's registry. Don't edit it: run `make generate`.
 -- stylua: ignore
 return {
-  ["adjust"] = { tool = "adjust_loop", flags = "--agent --allow --cost-budget --finish-plan --loop-id --max-attempts --max-iterations --max-no-progress --model --time-budget --token-budget --verify-command --verify-timeout --worker" },
+  ["adjust"] = { tool = "adjust_loop", flags = "--agent --allow --cost-budget --finish-plan --loop-id --max-attempts --max-iterations --max-no-progress --model --task-verify --time-budget --token-budget --verify-command --verify-timeout --worker" },
   ["answer"] = { tool = "answer_question", flags = "--answer --question-id" },
   ["apply"] = { tool = "apply_work", flags = "--loop-id --skip-conflicts --subject" },
   ["chat"] = { tool = "open_chat", flags = "--agent --model" },
@@ -44,7 +44,7 @@ return {
   ["remove"] = { tool = "loopd_command_remove", flags = "--command-id" },
   ["report"] = { tool = "get_loop_report", flags = "--loop-id" },
   ["restart"] = { tool = "loopd_command_restart", flags = "--command-id" },
-  ["resume"] = { tool = "resume_loop", flags = "--agent --allow --cost-budget --finish-plan --loop-id --max-attempts --max-iterations --max-no-progress --model --time-budget --token-budget --verify-command --verify-timeout --worker" },
+  ["resume"] = { tool = "resume_loop", flags = "--agent --allow --cost-budget --finish-plan --loop-id --max-attempts --max-iterations --max-no-progress --model --task-verify --time-budget --token-budget --verify-command --verify-timeout --worker" },
   ["resume-now"] = { tool = "resume_loop_now", flags = "--loop-id" },
   ["start"] = { tool = "setup_loop", flags = "--agent --allow --any-order --confirm --cost-budget --fallback-models --finish-plan --first-task-hint --force --goal --isolate --max-attempts --max-iterations --max-no-progress --model --parallelism --protect --task-verify --tasks --time-budget --token-budget --tracking-file --verify-command --verify-timeout --workdir --worker" },
   ["stop"] = { tool = "stop_loop", flags = "--loop-id" },
