@@ -52,6 +52,7 @@ async def task_create(call: Call, params: CreateParams) -> TaskResult:
         raise Refusal("forbidden", "Only the loop's owner can give a task a worktree.")
 
     def add(_: object) -> list[Event]:
+        find_loop(call, loop.id)  # it may have been removed while this waited its turn
         tasks = draft_tasks(loop.plan, [params], "agent" if by_agent else "user", Path(loop.site.checkout))
         title = tasks[0].title.casefold()
         given_up = loop.plan.having("failed", "blocked", "dropped") if by_agent else ()

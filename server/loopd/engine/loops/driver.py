@@ -47,6 +47,7 @@ class Driver:
                 await self._take_over()
                 while self._loop.armed:
                     self._changed.clear()
+                    await self._reap()
                     await self._perform(self._next_step(self._engine.state))
         except Refusal as refusal:
             if refusal.code == "storage_failed":
@@ -106,7 +107,6 @@ class Driver:
                 await self._sleep(step)
             case steps.Interrupt(run_ids):
                 await cancel_and_wait(*(self._workers[run_id] for run_id in run_ids))
-                await self._reap()
             case steps.Judge(attempt):
                 await examine(context, attempt)
             case steps.Verify(fresh):
@@ -144,7 +144,6 @@ class Driver:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(self._time_left()):
                 await self._changed.wait()
-        await self._reap()
 
     async def _reap(self) -> None:
         failure = None
@@ -172,7 +171,6 @@ class Driver:
         if step.until is not None and self._engine.clock.now() >= step.until:
             woken = LoopWaited(loop_id=self._loop.id, wait=None)
             await journal.transact(lambda _: [woken] if self._loop.wait is wait else [])
-        await self._reap()
 
     async def _start_worker(self, step: steps.Work, worktree: str | None) -> None:
         loop, bench = self._loop, await self._context.bench()
