@@ -78,9 +78,7 @@ class ChatService(Service):
         if await self._answers_question(chat, text):
             return []
         if len(chat.queued) >= MOST_QUEUED:
-            raise Refusal(
-                "too_many", f"{MOST_QUEUED} messages are waiting. Interrupt the chat to drop them."
-            )
+            raise Refusal("too_many", f"{MOST_QUEUED} messages are waiting. Interrupt the chat to drop them.")
         conversation, warnings = self._conversation(chat), []
         # Held, so that the loop's outcome comes with these words instead of waking the chat before them.
         with conversation.held():
