@@ -1,5 +1,6 @@
 """Everything that can happen to a loop."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -17,7 +18,7 @@ from loopd.domain.loops.loop import (
     Verdict,
     Wait,
 )
-from loopd.domain.loops.plan import RunRecord, Task, TaskStatus
+from loopd.domain.loops.plan import NO_USAGE, RunRecord, Task, TaskStatus
 from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State
 
@@ -245,9 +246,8 @@ class TaskRunsLanded(LoopEvent):
 
     def change(self, loop: Loop) -> None:
         task = loop.plan.tasks[self.task_id]
-        update = {"landed": self.landed}
         task.runs = [
-            run.model_copy(update=update) if run.run_id in self.run_ids else run for run in task.runs
+            replace(run, landed=self.landed) if run.run_id in self.run_ids else run for run in task.runs
         ]
         task.revision += 1
         loop.stale = True
@@ -354,7 +354,7 @@ def _close(loop: Loop, attempt: Attempt, *, landed: bool) -> None:
         run_id=attempt.run_id,
         started_at=attempt.started_at,
         seconds=ending.seconds,
-        usage=ending.usage,
+        usage=NO_USAGE if ending.usage == NO_USAGE else ending.usage,
         before=attempt.before,
         after=ending.after,
         files=ending.files,

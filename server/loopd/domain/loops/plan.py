@@ -1,6 +1,7 @@
 """A loop's tasks, and the rule by which one is claimed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, get_args
 
@@ -11,6 +12,7 @@ from loopd.domain.text import one_line
 from loopd.domain.usage import Usage
 
 MOST_TASKS = 50_000
+NO_USAGE = Usage()
 TaskStatus = Literal["pending", "running", "completed", "blocked", "failed", "dropped"]
 STATUSES: tuple[TaskStatus, ...] = get_args(TaskStatus)
 CLOSED: tuple[TaskStatus, ...] = ("completed", "dropped")
@@ -23,16 +25,17 @@ Origin = Literal[
 ]
 
 
-class RunRecord(BaseModel, frozen=True):
-    """One worker run on a task."""
+@dataclass(frozen=True, slots=True)
+class RunRecord:
+    """One worker run on a task. Every iteration leaves one, so it is not a model, which is far larger."""
 
     run_id: str
     started_at: float
     seconds: float = 0
-    usage: Usage = Usage()
+    usage: Usage = NO_USAGE
     before: str | None = None
     after: str | None = None
-    files: list[str] = Field(default_factory=list)
+    files: list[str] = field(default_factory=list)
     landed: bool = True
     """False when its work is only on a checkpoint, and not in the loop's tree."""
 
