@@ -176,9 +176,9 @@ def test_a_rate_limited_loop_with_ten_thousand_tasks(editor, loopd):
         expect(window.editor.locator(".squiggly-error")).to_be_visible()
         window.keyboard.press("End")
         window.editor.locator(".lightBulbWidget.codicon").click()
-        expect(window.page.locator(".action-widget").first).to_contain_text("start a loop on F401")
-        window.keyboard.press("Enter")
+        fix = window.page.locator(".action-widget .monaco-list-row", has_text="start a loop on F401")
+        fix.hover(force=True)  # the menu ignores clicks until the pointer has moved
+        fix.click()
         window.pick("Where", "In this checkout")
-        window.pick("Which model", "Default")
         window.accept("unfinished", "Drop them and start")
         expect(window.row("Progress", "Fix every F401 problem", "running")).to_be_visible()

@@ -98,8 +98,7 @@ export class Inputs implements Disposable {
         input.busy = answer !== undefined;
         if (answer) resolve(answer);
       });
-      if (this.dismissed) resolve(undefined);
-      else input.show();
+      input.show();
       previous?.dispose();
     });
   }

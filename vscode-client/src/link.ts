@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient } from "vscode-languageclient/node";
-import { reason } from "./text";
+import { lastLine, reason } from "./text";
 
 class QuietClient extends LanguageClient {
   /** The session reconnects, and tells the user only when that fails. */
@@ -59,5 +59,5 @@ export async function openLink(
   }
   relay.kill();
   await closed;
-  throw new Error(complaint.trim().split("\n").at(-1) || `${program} lsp ended without an answer.`);
+  throw new Error(lastLine(complaint) || `${program} lsp ended without an answer.`);
 }

@@ -5,6 +5,7 @@ import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
+import { lastLine, reason } from "./text";
 
 export class NotInstalled extends Error {}
 
@@ -42,9 +43,15 @@ export async function findProgram(): Promise<string> {
 
 /** Starts nothing. */
 export async function serverStatus(program: string, cwd: string): Promise<ServerStatus> {
-  const { stdout } = await promisify(execFile)(program, ["server", "status", "--json"], {
-    cwd,
-    timeout: 60_000,
-  });
-  return JSON.parse(stdout) as ServerStatus;
+  try {
+    const options = { cwd, timeout: 60_000 };
+    const { stdout } = await promisify(execFile)(program, ["server", "status", "--json"], options);
+    return JSON.parse(stdout) as ServerStatus;
+  } catch (cause) {
+    const said = lastLine(reason(cause));
+    throw new Error(
+      `${program} doesn't answer as Loopd does (${said}). Install it again, or set loopd.path.`,
+      { cause },
+    );
+  }
 }

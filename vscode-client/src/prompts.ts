@@ -46,6 +46,7 @@ export async function gather(
   for (let name = names[step]; name !== undefined; name = names[step]) {
     const property = properties[name] ?? {};
     const { options, closed, prompt } = await choicesFor(session, property, gathered());
+    if (inputs.dismissed) return undefined;
     if (closed && options.length < 2) {
       answers[name] = options[0]?.value ?? null;
       step++;
@@ -70,7 +71,7 @@ export async function gather(
       asked.push(step++);
     }
   }
-  return inputs.dismissed ? undefined : gathered();
+  return gathered();
 }
 
 async function choicesFor(session: Session, property: Property, args: Args): Promise<Choices> {

@@ -6,3 +6,7 @@ export function inert(text: string): string {
 export function reason(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function lastLine(text: string): string {
+  return text.trim().split("\n").at(-1) ?? "";
+}
