@@ -1,7 +1,9 @@
 """What a user sees and does in a VS Code window."""
 
+import contextlib
 import re
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.support.server import PATIENCE
@@ -69,8 +71,17 @@ class Window:
         self.keyboard.press("Enter")
 
     def pick(self, title, label):
+        """A click on a list that has only just opened is now and then lost, so it is repeated."""
         self.expect_prompt(title)
-        self.prompt.locator(".monaco-list-row", has_text=label).first.click()
+        asking = self.prompt.filter(has=self.page.locator(".quick-input-title", has_text=title))
+        row = asking.locator(".monaco-list-row", has_text=label).first
+        row.click()
+        for _ in range(3):
+            with contextlib.suppress(AssertionError):
+                expect(row).to_be_hidden(timeout=10_000)
+                return
+            with contextlib.suppress(PlaywrightTimeout):
+                row.click(timeout=1000)
 
     def notification(self, text):
         return self.page.locator(".notification-list-item", has_text=text).first

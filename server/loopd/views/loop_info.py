@@ -114,7 +114,7 @@ def sparkline(curve: list[int], width: int = 12) -> str:
 
 
 def problems_in_words(curve: list[int]) -> str:
-    start = f"{curve[0]:,} → " if len(curve) > 1 else ""
+    start = f"{curve[0]:,} → " if curve[0] != curve[-1] else ""
     return start + count(curve[-1], "problem")
 
 

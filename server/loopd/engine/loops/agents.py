@@ -1,7 +1,6 @@
 """A loop's agent runs: a worker on one task, or the planner."""
 
 import asyncio
-import contextlib
 from dataclasses import replace
 
 from loopd.agents.contract import AgentError
@@ -103,8 +102,11 @@ async def _end(context: LoopContext, attempt: Attempt, turn: _Turn, seconds: flo
         usage=turn.usage,
     )
     if look:
-        with contextlib.suppress(Refusal):  # a folder that is gone stops the loop at its next look
+        try:
             ending = await _with_changes(context, attempt, ending)
+        except Refusal:
+            # A full disk, or a folder that is gone. What can't be seen must not be held against the task.
+            ending = ending.model_copy(update={"changed": True})
     counts = result.fault is not None and not is_blameless(result.fault)
     ended = AttemptEnded(loop_id=loop.id, run_id=attempt.run_id, ending=ending, counts=counts)
     await context.engine.journal.transact(lambda state: [ended, *turn.consequences(state)])
