@@ -11,8 +11,9 @@ MUST_HAPPEN = (
     *("goal_met", "oracle_too_weak", "oracle_tampered", "limit_reached", "blocked", "stopped_by_user"),
     *("goal complete", "goal blocked", "goal paused", "GoalRejected", "PlannerStarted"),
 )
-# A worker's end that can't be recorded while another is judged; a task added to a loop being removed.
-ONCE_BROKEN = (1527, 5436, 3408)
+# A worker's end that can't be recorded while another is judged; a task added to a loop being removed;
+# progress that only the full verify command saw.
+ONCE_BROKEN = (1527, 5436, 3408, 3431)
 
 
 @pytest.fixture

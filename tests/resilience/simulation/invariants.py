@@ -11,7 +11,14 @@ from pathlib import Path
 from loopd.domain.goals.events import GoalStopped, GoalTurnEnded, GoalTurnStarted
 from loopd.domain.goals.model import Goals
 from loopd.domain.inbox import MessagePosted
-from loopd.domain.loops.events import AttemptJudged, AttemptStarted, LoopResumed, LoopStopped, TaskMoved
+from loopd.domain.loops.events import (
+    AttemptJudged,
+    AttemptStarted,
+    LoopResumed,
+    LoopStopped,
+    LoopVerified,
+    TaskMoved,
+)
 from loopd.domain.loops.loop import DEFAULT_ITERATIONS, Loops
 from loopd.domain.review import Reviews
 from loopd.domain.runs import Spending
@@ -79,6 +86,9 @@ class Referee:
                 self._in_vain[loop.id] = self._in_vain[loop.id] + 1 if event.progress == "none" else 0
                 self._fruitless[loop.id] += event.progress != "counted"
                 self._check_work_landed(loop, event.run_id, events)
+            case LoopVerified() if loop.unverified and event.count is not None and loop.curve:
+                if event.count < loop.curve[-1]:  # progress that `task_verify` could not see
+                    self._in_vain[loop.id] = 0
             case LoopResumed():
                 self._in_vain[loop.id] = self._fruitless[loop.id] = 0
             case TaskMoved():
