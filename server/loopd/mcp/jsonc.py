@@ -5,9 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.DOTALL)
+from loopd.domain.jsonc import without_comments, without_last_commas
+
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
@@ -20,14 +19,14 @@ class _Member(NamedTuple):
 
 def parse(text: str, *, comments: bool, last_commas: bool) -> Any:
     """Raises ValueError, with the line and column."""
-    text = _blanked(_COMMENT, text) if comments else text
-    return json.loads(_blanked(_LAST_COMMA, text) if last_commas else text)
+    text = without_comments(text) if comments else text
+    return json.loads(without_last_commas(text) if last_commas else text)
 
 
 def with_value(text: str, path: Sequence[str], value: object) -> str:
     """The text is valid, and whatever the path passes through is an object."""
-    uncommented = _blanked(_COMMENT, text)
-    bare = _blanked(_LAST_COMMA, uncommented)
+    uncommented = without_comments(text)
+    bare = without_last_commas(uncommented)
     start, rest = bare.index("{"), list(path)
     members, close = _members(bare, start)
     first = min((member.key_at for member in members.values()), default=None)
@@ -52,11 +51,6 @@ def with_value(text: str, path: Sequence[str], value: object) -> str:
     if last is None or "," in uncommented[last.end : close]:
         return text[:at] + added + closing + text[close:]
     return f"{text[: last.end]},{text[last.end : at]}{added}{closing}{text[close:]}"
-
-
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Offsets and line numbers stay the same."""
-    return pattern.sub(lambda match: match[1] or re.sub(r"[^\r\n]", " ", match[0]), text)
 
 
 def _members(bare: str, start: int) -> tuple[dict[str, _Member], int]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from loopd.domain.jsonc import without_comments, without_last_commas
 from loopd.verify.guard import shell
 from loopd.verify.guard.source import JAVASCRIPT, PYTHON, SHELL, Source, language_of, parse_python
 
@@ -28,18 +29,12 @@ def read_settings(path: str, text: str) -> Settings | None:
         if name.endswith(".toml"):
             return _flatten(tomllib.loads(text))
         if name.endswith((".json", ".jsonc")) or name in _JSON_NAMES:
-            return _flatten(json.loads(_plain_json(text) or "{}"))
+            return _flatten(json.loads(without_last_commas(without_comments(text)).strip() or "{}"))
         if name.endswith((".ini", ".cfg")) or name in _INI_NAMES:
             return _read_ini(text)
     except (ValueError, configparser.Error, RecursionError):
         return None
     return None
-
-
-def _plain_json(text: str) -> str:
-    string = r'("(?:[^"\\]|\\.)*+")'
-    bare = re.sub(rf"(?s){string}|//[^\n]*|/\*.*?\*/", lambda match: match[1] or "", text)
-    return re.sub(rf"{string}|,(?=\s*[\]}}])", lambda match: match[1] or "", bare).strip()
 
 
 def _read_ini(text: str) -> Settings:
