@@ -147,7 +147,7 @@ def test_endless_output_is_read_to_its_end(piece, workdir):
 def test_no_reader_repeats_a_group_possessively():
     """Python up to 3.11.4, which Debian 12 ships, matches such patterns wrongly."""
     package = Path(loopd.__file__).parent
-    sources = [*package.glob("verify/problems/*.py"), *package.glob("plans/*.py")]
+    sources = [*package.glob("verify/**/*.py"), *package.glob("plans/*.py")]
     assert sources
     assert [
         s.name for s in sources if re.search(r"(?<!\\)\)([*+?]|\{+[\d,]+\}+)\+", s.read_text("utf-8"))

@@ -10,7 +10,7 @@ from loopd.verify.guard.tree import Tree, join
 _REFERENCE = re.compile(r"(?<!\$)\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}")
 _MENTION = re.compile(r"\$[({](?:call\s+)?([\w.-]+)|\{\{\s*([\w-]+)")
 _VARIABLE = re.compile(r"((?:(?:export|override)\s+)*)([\w.-]+)\s*(:{0,3}=|[?+!]=)\s*(.*)")
-_RULE = re.compile(r"((?:\$\([^()]*\)|[^:=])++)::?(.*)")
+_RULE = re.compile(r"((?>(?:\$\([^()]*\)|[^:=])+))::?(.*)")
 _JUST_RULE = re.compile(r"@?([\w-]+)([^:]*):(?!=)(.*)")
 _INCLUDE = re.compile(r"(?:-?include|sinclude|import\??)\s+(.*)")
 

@@ -8,10 +8,10 @@ from loopd.verify.guard.tree import join
 
 _PIECE = re.compile(
     r"""(?P<comment>\#[^\n]*)|(?P<redirect>\d*(?:&>>?|[<>]+&?))|(?P<operator>&&|\|\||\$\(|[;&|()`\n])"""
-    r"""|(?P<word>(?:\$(?!\()|[^\s'"\\;&|()<>`$]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++)""",
+    r"""|(?P<word>(?:\$(?!\()|[^\s'"\\;&|()<>`$]|\\.|'[^']*'|"(?:[^"\\]++|\\.)*")+)""",
     re.DOTALL,
 )
-_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\(.)""", re.DOTALL)
+_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]++|\\.)*)"|\\(.)""", re.DOTALL)
 _OWN_FOLDER = re.compile(r"""\$\(\s*dirname\s[^()]*(?:\([^()]*\)"?\s*)?\)|\$\{(?:0|BASH_SOURCE\S*?)%/\*\}""")
 _CD_AND_PWD = re.compile(r"""\$\(\s*cd\s+(?:--\s+)?"?([^\s"]+)"?(\S*)[^()]*pwd[^()]*\)""")
 _VARIABLE = re.compile(r"\$(?:\{(\w+)(?::?[-=]([^}]*))?\}|(\w+))")

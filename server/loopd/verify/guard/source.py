@@ -8,12 +8,12 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
-_DOUBLE = r'"(?:[^"\\\n]|\\.)*+"'
-_SINGLE = r"'(?:[^'\\\n]|\\.)*+'"
+_DOUBLE = r'"(?:[^"\\\n]++|\\.)*"'
+_SINGLE = r"'(?:[^'\\\n]++|\\.)*'"
 _SLASHES = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_JS_REGEX = (
-    r"(?:(?<=[(,=:!&|?\[])|(?<=[(,=:!&|?\[] ))/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,80}+\]){1,300}+/"
-)
+# Only what comes before a slash tells a regular expression from a division.
+_BEFORE_JS_REGEX = r"(?:(?<=[(,=:!&|?\[])|(?<=[(,=:!&|?\[] )|(?<==> )|(?<=return ))"
+_JS_REGEX = _BEFORE_JS_REGEX + r"/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,80}\]){1,300}/"
 
 
 @dataclass(frozen=True)
@@ -32,20 +32,20 @@ PYTHON = Language(
     "python",
     (".py", ".pyi"),
     r"#[^\n]*",
-    r'"""(?:[^"\\]|\\.|"(?!""))*+"""|' + r"'''(?:[^'\\]|\\.|'(?!''))*+'''|" + f"{_DOUBLE}|{_SINGLE}",
+    r'"""(?:[^"\\]++|\\.|"(?!""))*"""|' + r"'''(?:[^'\\]++|\\.|'(?!''))*'''|" + f"{_DOUBLE}|{_SINGLE}",
 )
 JAVASCRIPT = Language(
     "javascript",
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"),
     _SLASHES,
-    rf"{_DOUBLE}|{_SINGLE}|`(?:[^`\\]|\\.)*+`|{_JS_REGEX}",
+    rf"{_DOUBLE}|{_SINGLE}|`(?:[^`\\]++|\\.)*`|{_JS_REGEX}",
 )
 GO = Language("go", (".go",), _SLASHES, rf"{_DOUBLE}|{_SINGLE}|`[^`]*`")
 RUST = Language(
     "rust",
     (".rs",),
     _SLASHES,
-    r'r(?P<fence>#*)".*?"(?P=fence)|"(?:[^"\\]|\\.)*+"|' + r"'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})'",
+    r'r(?P<fence>#*)".*?"(?P=fence)|"(?:[^"\\]++|\\.)*"|' + r"'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})'",
 )
 C = Language("c", (".c", ".h", ".cc", ".cpp", ".hpp"), _SLASHES, f"{_DOUBLE}|{_SINGLE}")
 SHELL = Language("shell", (".sh", ".bash", ".zsh"), r"(?<!\S)#[^\n]*", f"{_DOUBLE}|'[^'\n]*'")
