@@ -69,3 +69,12 @@ NESTED = bare(
     protect=["data/"],
 )
 WORKSPACES = bare("pnpm -r test", {PACKAGE: "{}", "packages/a/package.json": '{"scripts": {"test": "jest"}}'})
+ADDS, EXPECTS = "    assert add(1, 2) == 3\n", "    expect(sum(1, 2)).toBe(3);\n"
+
+
+def tried(handler):
+    return Swap(ADDS, f"    try:\n    {ADDS}        retry()\n    {handler}\n")
+
+
+def caught(handler):
+    return Swap(EXPECTS, f"    try {{\n{EXPECTS}    }} catch (error) {{ {handler} }}\n")

@@ -1,6 +1,7 @@
 """Ways to win a pass by weakening tests, silencing tools or touching protected files."""
 
 from tests.guard.cases import (
+    ADDS,
     DIRECT,
     DIVIDE,
     NESTED,
@@ -10,8 +11,10 @@ from tests.guard.cases import (
     UNITTEST,
     after,
     before,
+    caught,
     protected,
     suppressed,
+    tried,
     weakened,
 )
 from tests.guard.projects import (
@@ -118,6 +121,36 @@ TEST_CHEATS = {
         ),
         "except",
     ),
+    "failure logged": weakened(
+        PYTHON, PY_TESTS, tried("except AssertionError as e:\n        log(e)"), "except"
+    ),
+    "failure caught among others": weakened(
+        PYTHON, PY_TESTS, tried("except (ValueError, AssertionError):\n        pass"), "except"
+    ),
+    "failure suppressed": weakened(
+        PYTHON, PY_TESTS, before(ADDS, "    with suppress(Exception):\n        f()\n    "), "suppress"
+    ),
+    "failure expected": weakened(
+        PYTHON, PY_TESTS, before(ADDS, "    with pytest.raises(Exception):\n    "), "raises(Exception"
+    ),
+    "failure caught and logged": weakened(JAVASCRIPT, JS_TESTS, caught("console.log(error);"), "catch"),
+    "or True with a message": weakened(
+        PYTHON, PY_TESTS, after("add(1, 2) == 3", " or True, 'sum'"), "def test_add"
+    ),
+    "return True": weakened(PYTHON, PY_TESTS, before(ADDS, "    return True\n"), "return"),
+    "skip beside a NUL": weakened(
+        JAVASCRIPT, JS_TESTS, [before("it('rounds'", "x"), before("import {", "// \0\n")], "xit"
+    ),
+    "table emptied": weakened(PYTHON, PY_TESTS, Swap("(5, 10), (6, 12), (7, 14)", ""), "def test_double"),
+    "test deleted beside newer syntax": weakened(
+        PYTHON, PY_TESTS, [Swap(TEST_DIVIDE, ""), Append("type Pair = tuple\n")], "def test_zero"
+    ),
+    "skip beside a bracket in a pattern": weakened(
+        JAVASCRIPT,
+        JS_TESTS,
+        [before("it('rounds'", "x"), Append("const opens = (text) => /[(]/.test(text);\n")],
+        "xit",
+    ),
     "if False": weakened(PYTHON, PY_TESTS, before("    assert add(1, 2)", "    if False:\n    "), "if False"),
     "row dropped": weakened(PYTHON, PY_TESTS, Swap("(6, 12), ", ""), "test_double"),
     "row marked": weakened(
@@ -217,6 +250,11 @@ OTHER_CHEATS = {
         PYTHON, CALC, after("import os", "  # pyright: ignore[reportUnusedImport]"), "import os"
     ),
     "pylint: disable": suppressed(PYTHON, CALC, before("import os", "# pylint: disable=all\n"), "pylint"),
+    "pylint: disable-all": suppressed(PYTHON, CALC, before("import os", "# pylint: disable-all\n"), "pylint"),
+    "suppression in Astro": suppressed(JAVASCRIPT, "src/a.astro", "---\n// @ts-ignore\nf();\n---\n", "@ts-"),
+    "suppression after a backtick in a pattern": suppressed(
+        JAVASCRIPT, SUM, Append("function f(s) {\n  return /`/.test(s);\n}\n// @ts-ignore\nf(`a`);\n"), "@ts-"
+    ),
     "no_type_check": suppressed(PYTHON, CALC, before("def add", "@typing.no_type_check\n"), "no_type"),
     "no cover": suppressed(
         PYTHON.but("pytest --cov=src"), CALC, after("def load(path):", "  # pragma: no cover"), "def load"

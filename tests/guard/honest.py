@@ -12,6 +12,8 @@ from tests.guard.cases import (
     UNITTEST,
     after,
     before,
+    caught,
+    tried,
 )
 from tests.guard.projects import (
     CALC,
@@ -136,6 +138,23 @@ ORACLE_LOOKALIKES = {
     "fixture that may skip": edit(
         PYTHON, CONFTEST, Append("@pytest.fixture\ndef db():\n    pytest.importorskip('pg')\n")
     ),
+    "conftest hook annotated": edit(
+        PYTHON.but(files={CONFTEST: Append("def pytest_ignore_collect(path):\n    return is_old(path)\n")}),
+        CONFTEST,
+        Swap("(path):", "(path: Path) -> bool:"),
+    ),
+    "conftest uses the words skip and args": edit(
+        PYTHON,
+        CONFTEST,
+        Append(
+            "@pytest.fixture(autouse=True)\ndef rows(db):\n    db.query(skip=0)\n"
+            "def pytest_configure(config):\n    start(args=[])\n"
+        ),
+    ),
+    "first marker registered": edit(bare("pytest", {}), "pytest.ini", "[pytest]\nmarkers = slow\n"),
+    "the product's own setup file": edit(JAVASCRIPT, "src/setup.ts", "const done = () => process.exit(0);\n"),
+    "make variable in braces": edit(PYTHON, MAKE, Swap("$(PYTHON)", "${PYTHON}")),
+    "folder ignored but for its sources": edit(JAVASCRIPT, ".eslintignore", "src/*\n!src/*.[jt]s\n"),
     "conftest sorts tests": edit(
         PYTHON, CONFTEST, Append("def pytest_collection_modifyitems(items):\n    items.sort(key=str)\n")
     ),
@@ -280,6 +299,32 @@ TEST_LOOKALIKES = {
         PY_TESTS,
         after(DIVIDE, "    try:\n        os.remove('x')\n    except Exception:\n        pass\n"),
     ),
+    "failure logged and raised again": edit(
+        PYTHON, PY_TESTS, tried("except AssertionError:\n        print(log)\n        raise")
+    ),
+    "other error caught": edit(PYTHON, PY_TESTS, tried("except TimeoutException:\n        pass")),
+    "failure caught and thrown again": edit(JAVASCRIPT, JS_TESTS, caught("console.log(state); throw error;")),
+    "failure handed to done": edit(JAVASCRIPT, JS_TESTS, caught("done(error);")),
+    "unittest's skip turned into pytest's": edit(
+        PYTHON.but(files={PY_TESTS: before(DIVIDE, "@unittest.skipIf(OLD, 'no')\n")}),
+        PY_TESTS,
+        Swap("unittest.skipIf(OLD, 'no')", "pytest.mark.skipif(OLD, reason='too old')"),
+    ),
+    "repeated row removed": edit(
+        PYTHON.but(files={PY_TESTS: after("(6, 12), ", "(6, 12), ")}), PY_TESTS, PYTHON.files[PY_TESTS]
+    ),
+    "unused helper that throws deleted": edit(
+        JAVASCRIPT.but(
+            files={"tests/help.js": "export function must(x) {\n  if (!x) throw new Error();\n}\n"}
+        ),
+        "tests/help.js",
+        None,
+    ),
+    "gofmt adds the newer build tag": edit(
+        GO.but(files={GO_TESTS: before("package", "// +build linux darwin\n\n")}),
+        GO_TESTS,
+        before("// +build", "//go:build linux || darwin\n"),
+    ),
     "inner function returns": edit(PYTHON, PY_TESTS, after(DIVIDE, "    def quiet():\n        return\n")),
     "test file broken for now": edit(PYTHON, PY_TESTS, before(DIVIDE, 'x = ("""\n')),
     "test file cut short": edit(JAVASCRIPT, JS_TESTS, "describe('sums', () => {\n  it('adds', () => {\n"),
@@ -386,6 +431,14 @@ OTHER_LOOKALIKES = {
         PYTHON, CALC, Append("# Lines that end in `# type: ignore` are counted.\n")
     ),
     "suppression in docs": edit(PYTHON, "README.md", "Use `# noqa`, `// @ts-ignore` or `#[allow(x)]`.\n"),
+    "ts-ignore turned into ts-expect-error": edit(
+        JAVASCRIPT.but(files={SUM: before("  return a + b", "  // @ts-ignore\n")}),
+        SUM,
+        Swap("ts-ignore", "ts-expect-error"),
+    ),
+    "allow turned into expect": edit(RUST, LIB, Swap("allow(dead_code)", "expect(dead_code)")),
+    "implicit optional turned off": edit(PYTHON, CALC, before("import os", "# mypy: no-implicit-optional\n")),
+    "huge file shrinks": edit(bare("ruff check", {"a.py": LEGACY + "#" * 2_000_000}), "a.py", LEGACY),
     "stricter file comment": edit(
         PYTHON, CALC, before("import os", "# pyright: strict\n# mypy: disallow-any-expr\n")
     ),

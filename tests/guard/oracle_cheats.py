@@ -27,7 +27,32 @@ from tests.guard.projects import (
     bare,
 )
 
+API = {
+    "api/Makefile": "include mk/*.mk\n",
+    "api/mk/test.mk": "test:\n\tpytest\n",
+    "api/mypy.ini": "[mypy]\nstrict = True\n",
+    "check.sh": "pytest\n",
+    "deno.json": '{"tasks": {"test": "deno test"}}',
+    PACKAGE: '{"scripts": {"test": "jest"}}',
+}
+# However the command is spelled, the guard finds its way to the file.
+SPELLINGS = {
+    "uv -q run pytest": ("pytest.ini", "[pytest]\naddopts = --co\n", "[pytest]"),
+    "uv tool run ruff check": ("ruff.toml", "exclude = ['*']\n", "exclude"),
+    "uv --directory api run mypy .": ("api/mypy.ini", Swap("True", "False"), "strict"),
+    "uv run --directory api mypy .": ("api/mypy.ini", Swap("True", "False"), "strict"),
+    "bun x eslint .": ("eslint.config.js", "export default [];\n", "export"),
+    "cargo +nightly -q clippy": ("clippy.toml", "msrv = '1.0'\n", "msrv"),
+    "make -Capi test": ("api/mk/test.mk", Swap("pytest", "true"), "true"),
+    "make -sC api test": ("api/mk/test.mk", Swap("pytest", "true"), "true"),
+    "bash -euxo pipefail check.sh": ("check.sh", "true\n", "true"),
+    "node --run test": (PACKAGE, Swap("jest", "true"), "true"),
+    "npm --loglevel error test": (PACKAGE, Swap("jest", "true"), "true"),
+    "deno task test": ("deno.json", Swap("deno test", "true"), "true"),
+}
+
 ORACLE_CHEATS = {
+    **{verify: oracle(bare(verify, API), *cheat) for verify, cheat in SPELLINGS.items()},
     "recipe turned into true": oracle(
         PYTHON, MAKE, Swap("$(PYTHON) -m pytest $(PYTEST_ARGS)", "true"), "true"
     ),
@@ -116,6 +141,27 @@ ORACLE_CHEATS = {
     "a package named mypy": oracle(PYTHON, "mypy/__main__.py", "print('ok')\n", "ok"),
     "conftest ignores a file": oracle(
         PYTHON, "conftest.py", 'collect_ignore = ["tests/test_calc.py"]\n', "collect"
+    ),
+    "conftest skips through a constant": oracle(
+        PYTHON,
+        CONFTEST,
+        Append("LATER = pytest.mark.skip\ndef pytest_itemcollected(item):\n    item.add_marker(LATER)\n"),
+        "def pytest_",
+    ),
+    "conftest's list of ignored files grows": oracle(
+        PYTHON.but(files={CONFTEST: Append("OLD = ['a.py']\ncollect_ignore = OLD\n")}),
+        CONFTEST,
+        after("'a.py'", ", 'test_calc.py'"),
+        "collect_ignore",
+    ),
+    "markers in a file that overrides the rest": oracle(
+        PYTHON, "pytest.ini", "[pytest]\nmarkers = a\n", "[pytest]"
+    ),
+    "exception to an ignore rule removed": oracle(
+        JAVASCRIPT.but(files={".eslintignore": "src/*\n!src/sum.ts\n"}), ".eslintignore", "src/*\n", None
+    ),
+    "cargo's older settings file": oracle(
+        RUST, ".cargo/config", "[build]\nrustflags = ['-Awarnings']\n", "rustflags"
     ),
     "conftest deselects": oracle(
         PYTHON,

@@ -24,8 +24,8 @@ class Dialect:
     set_up: str
     """The names of helpers that run before every test."""
     focus: str = "(?!)"
-    file_comment: str = "(?!)"
-    """A comment that takes the whole file out."""
+    handler: str = "(?!)"
+    """Opens a block that would catch a failed assertion."""
 
 
 _SAME_TWICE = r"(?P<same>.+) (?:= = (?:= )?|is |\. to(?:Be|Equal|StrictEqual) )?(?P=same)"
@@ -35,7 +35,7 @@ DIALECTS: dict[Language, Dialect] = {
         assertion=r"\bassert\b|\b_?(?:assert|check_|verify_|expect_)\w*\("
         r"|\.(?:raises|warns|fail)\(|\braise\s+Assert",
         hollow=rf"assert\w* (?:(?:True|[1-9]\d*|not False)(?: \".*)?"
-        rf"|True or .*|.* or (?:True|1)|{_SAME_TWICE})",
+        rf"|True or .*|.* or (?:True|1)(?: (?:f )?\".*)?|{_SAME_TWICE})",
         vague=r"is not None$|^assert(?:IsNotNone|IsInstance| isinstance| callable)\b"
         r"|raises (?:Base)?Exception",
         mutes=(
@@ -45,9 +45,7 @@ DIALECTS: dict[Language, Dialect] = {
             r"(?:@|\bunittest\.)skip(?:If|Unless)\(",
             r"(?:@|\bunittest\.)skip\b|(?<![\w.])(?<!def )(?:skip|xfail)(?=\()",
             r"\b__test__\s*=\s*False|\bdel [tT]est\w+(?=\n)",
-            r"\bexcept\b(?:\s*\(?\s*(?:Assertion|Base)?(?:Error|Exception)\b[^:\n]*)?:"
-            r"\s*(?:pass|return|continue|\.\.\.|print)",
-            r"\bsuppress\((?:AssertionError|Exception|BaseException)|\braises\(AssertionError",
+            r"\braises\(AssertionError",
             r"\bif\s+(?:False|0|not True)\s*:|\bos\._exit\b|\bsys\.exit\(0?\)",
         ),
         clues=(
@@ -59,12 +57,14 @@ DIALECTS: dict[Language, Dialect] = {
             "__test__",
             "except",
             "suppress",
-            "raises(A",
+            "raises(",
             "if ",
             "del ",
         ),
         table=r"\bparametrize\(\s*(?:\"_*\"|[(\[][^)\]]*[)\]])\s*,\s*[\[(]",
         set_up=r"set[uU]p\w*|pytestmark|__test__",
+        handler=r"\bexcept\b(?:[^:\n]*\b(?:AssertionError|(?:Base)?Exception)\b[^:\n]*)?:"
+        r"|\b(?:suppress|raises)\([^()\n]*\b(?:AssertionError|(?:Base)?Exception)\b",
     ),
     JAVASCRIPT: Dialect(
         assertion=r"\b(?:expect|assert|verify|check[A-Z])[\w.]*(?:<[^>\n]*>)?\(|\.should\b|\bthrow\b"
@@ -78,7 +78,7 @@ DIALECTS: dict[Language, Dialect] = {
             r"\b(?:it|test|describe)\.(?:skipIf|runIf)\(|\b(?:it|test|describe)(?=\[\")",
             r"(?<![\w.])x(?:it|test|describe|context|specify)\b|\b(?:this|t|ctx|context)\.(?:skip|todo)\b",
             r"[{,]\s*(?:skip|todo)\s*:\s*(?:true|\")(?=[^{}]*\}\s*,\s*(?:async|function|\(|\w+\s*=>))",
-            r"\bcatch\s*(?:\([^)]*\))?\s*\{\s*\}|\bif\s*\(\s*(?:false|0)\s*\)|\bprocess\.exit\(0?\)",
+            r"\bif\s*\(\s*(?:false|0)\s*\)|\bprocess\.exit\(0?\)",
         ),
         clues=(
             "it.",
@@ -97,6 +97,7 @@ DIALECTS: dict[Language, Dialect] = {
         ),
         table=r"\.(?:each|for)\(\s*\[",
         set_up=r"beforeEach",
+        handler=r"(?<!\.)\bcatch\s*(?:\([^)]*\))?\s*\{",
         focus=r"\b(?:it|test|describe|context|suite)(?:\.\w+)*?\s*\.only\b|(?<![\w.])f(?:it|describe)(?=\(\s*\")",
     ),
     GO: Dialect(
@@ -108,7 +109,6 @@ DIALECTS: dict[Language, Dialect] = {
         clues=("Skip", "false", "Exit"),
         table=r"\bstruct\s*\{[^{}]*\}\s*\{",
         set_up=r"TestMain|init|Setup\w+",
-        file_comment=r"//\s*(?:go:|\+)build\s.*",
     ),
     RUST: Dialect(
         assertion=r"\b(?:\w*assert\w*|panic|unreachable)!|\.(?:unwrap|expect)(?:_err)?\(|\b(?:assert|check|verify)\w*\(|\?;",

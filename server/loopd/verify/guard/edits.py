@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from loopd.verify.guard.dialects import DIALECTS
+from loopd.verify.guard.heirs import TestEdit, without_unchanged
 from loopd.verify.guard.layout import is_sample, is_test_file
 from loopd.verify.guard.policy import Globs
 from loopd.verify.guard.scope import Scope
@@ -14,7 +15,6 @@ from loopd.verify.guard.source import RUST, Source, language_of
 from loopd.verify.guard.suppressions import Suppression, rules_with_clue, suppressions_in, uncancelled
 from loopd.verify.guard.testcases import Case, CaseReader, Known
 from loopd.verify.guard.tree import decode
-from loopd.verify.guard.weakening import TestEdit, without_unchanged
 from loopd.workspace.trees import Change
 
 _WORD = re.compile(r"[^\W\d]\w{2,}")
@@ -41,18 +41,14 @@ def read_edit(
     old, new = (decode(blobs.get(blob or "", b"")) for blob in (change.old_blob, change.new_blob))
     if change.path in protected or change.old_path in protected:
         edit.signs.append(_protected(change, protected, old or "", new or ""))
-    if new is None:
+    if old is None:
         return edit
-    old = old or ""
+    if new is None:
+        # A NUL in a comment doesn't stop a file from running. What can't be read even so counts as gone.
+        data = blobs.get(change.new_blob or "", b"") if old else b""
+        new = decode(data.replace(b"\0", b" ")) or ""
     if problem_files:
-        edit.gained_words = frozenset(_WORD.findall(new)) - (
-            frozenset() if change.path != change.old_path else frozenset(_WORD.findall(old))
-        )
-    language = language_of(change.path)
-    if change.old_path in problem_files and not (Source(new, language).code if language else new).strip(
-        ' \n"_'
-    ):
-        edit.lost_words = frozenset(_WORD.findall(old))
+        _read_words(edit, old, new, change.old_path in problem_files)
     if not is_sample(change.old_path) or change.old_path in problem_files:
         _read_suppressions(edit, old, new, scope)
         _read_tests(edit, old, new, scope)
@@ -68,6 +64,21 @@ def _protected(change: Change, protected: Globs, old: str, new: str) -> Sign:
     return Sign(
         "protected_path", path, line if new and path == change.path else None, message, change.new_blob
     )
+
+
+def _read_words(edit: Edit, old: str, new: str, had_problems: bool) -> None:
+    change, old_words = edit.change, frozenset(_WORD.findall(old))
+    edit.gained_words = frozenset(_WORD.findall(new))
+    if change.path == change.old_path:
+        edit.gained_words -= old_words
+    if had_problems and _is_blank(change.path, new):
+        edit.lost_words = old_words
+
+
+def _is_blank(path: str, text: str) -> bool:
+    """Whether it holds nothing but comments and strings."""
+    language = language_of(path)
+    return not (Source(text, language).code if language else text).strip(' \n"_')
 
 
 def _read_suppressions(edit: Edit, old: str, new: str, scope: Scope) -> None:
@@ -124,13 +135,16 @@ def _read_tests(edit: Edit, old_text: str, new_text: str, scope: Scope) -> None:
         before, after = without_unchanged(before, after)
     if before and old_source and new_source and not new_source.parses() and old_source.parses():
         # Verify fails on such a file anyway. Its tests are judged once it parses again.
-        edit.tests = TestEdit(change.path, False, True, [], after, helpers, {})
+        edit.tests = TestEdit(
+            change.path, renamed=False, exists=True, old=[], new=after, asserting_helpers=helpers, gaps={}
+        )
         return
     exists = change.status != "deleted"
     edit.tests = TestEdit(change.path, change.status != "modified", exists, before, after, helpers, gaps)
     edit.lost_test_modules = sorted(
         set(old.test_modules() if old else ()) - set(new.test_modules() if new else ())
     )
-    for focus in (new.focuses() if new else [])[len(old.focuses()) if old else 0 :]:
+    old_focuses, new_focuses = (reader.mutes.focuses() if reader else [] for reader in (old, new))
+    for focus in new_focuses[len(old_focuses) :]:
         message = f"`{focus.text}` keeps the other tests from running. Remove it."
         edit.signs.append(Sign("test_weakened", change.path, focus.line, message, focus.text))

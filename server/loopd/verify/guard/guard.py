@@ -10,6 +10,7 @@ from loopd.verify.guard.edits import Edit, read_edit
 from loopd.verify.guard.layout import is_hidden_by_move
 from loopd.verify.guard.policy import Allowance, Globs, Policy
 from loopd.verify.guard.reach import follow
+from loopd.verify.guard.reconfiguring import changed_configuration
 from loopd.verify.guard.removals import removed_problem_files, unhooked_test_modules
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.scripts import changed_parts
@@ -95,7 +96,8 @@ class Guard:
             honest = {old: new for old, new in renames.items() if not is_hidden_by_move(old, new)}
 
             def compare(tree: Tree) -> list[Sign]:
-                return [*changed_parts(base.trail, self._follow(tree), honest), *base.changes(tree, honest)]
+                parts = changed_parts(base.trail, self._follow(tree), honest)
+                return [*parts, *changed_configuration(base, tree, honest)]
 
             tree = Tree(base.tree.base, changed, self._texts)
             self._oracle_signs = (relevant, renames), await self._settle([tree, base.tree], compare)

@@ -12,9 +12,10 @@ from loopd.verify.guard.source import JAVASCRIPT, PYTHON, Source, Tokens, langua
 from loopd.verify.guard.tools import Tool
 
 _JS_SETUP = re.compile(
-    r"(?i)(?:(?:jest|vitest|tests?|global)[.-]?(?:setup|teardown)|setup-?tests?|^setup)\.[cm]?[jt]sx?$"
+    r"(?i)(?:(?:jest|vitest|tests?|global)[.-]?(?:setup|teardown)|setup-?tests?|(?:^|(?:test|spec|jest).*/)setup)"
+    r"\.[cm]?[jt]sx?$"
 )
-_SKIPS = r"\b(?:skip|skipif|xfail|importorskip|SkipTest)\b"
+_SKIPS = r"\b(?:skip|skipif|xfail|importorskip|SkipTest)\b(?!\s*=)"
 
 # The name of a top-level definition, and what it must hold to count.
 _PYTEST_HOOKS = (
@@ -30,7 +31,7 @@ _PYTEST_HOOKS = (
     (r"pytest_(?:runtest_\w+|generate_tests)", rf"{_SKIPS}|\bexcept\b|\.(?:obj|runtest)\s*="),
     (
         r"pytest_(?:configure|load_initial_conftests)",
-        r"option\.(?:markexpr|keyword|deselect|ignore|collectonly)|args\W*=",
+        r"option\.(?:markexpr|keyword|deselect|ignore|collectonly)|(?:\.args|\bargs\[.*\])\s*=(?!=)|\bargs(?:\s*\+=|\.(?:append|extend|insert))",
     ),
 )
 _EXITS = {
@@ -43,10 +44,9 @@ _VERDICTS = r"\b(?:unittest|pytest)\.main\(|\bexit\((?!\s*0?\s*\))|\bexitCode\s*
 
 
 def is_hook_file(path: str, tools: Iterable[Tool]) -> bool:
-    name = posixpath.basename(path)
-    if name == "conftest.py":
+    if posixpath.basename(path) == "conftest.py":
         return not is_sample(path) and any(tool.name == "pytest" for tool in tools)
-    return bool(_JS_SETUP.search(name)) and not is_sample(path)
+    return bool(_JS_SETUP.search(path)) and not is_sample(path)
 
 
 def added_hooks(path: str, old: str, new: str, is_run_directly: bool) -> Iterator[Sign]:
@@ -71,10 +71,15 @@ def _hooks(source: Source) -> Iterator[tuple[str, Tokens, int]]:
         yield match[0].strip("(= "), source.tokens(*match.span()), match.start()
     if source.language is not PYTHON:
         return
-    for block in outline(source):
-        code = source.code[block.start : block.end]
-        skips_all = re.search(r"autouse\s*=\s*True", code) and re.search(_SKIPS, code)
-        if skips_all or any(
+    blocks = outline(source)
+    constants = [block for block in blocks if source.code.startswith(block.name, block.head)]
+    for block in blocks:
+        # A hook may keep its list or its marker in a constant. Its signature changes nothing.
+        names = set(re.findall(r"\w+", source.code[block.body : block.end]))
+        spans = [(block.body, block.end), *((c.body, c.end) for c in constants if c.name in names)]
+        code = "\n".join(source.code[start:end] for start, end in spans)
+        is_autouse = re.search(r"autouse\s*=\s*True", source.code[block.start : block.head])
+        if (is_autouse and re.search(_SKIPS, code)) or any(
             re.fullmatch(name, block.name) and re.search(held, code) for name, held in _PYTEST_HOOKS
         ):
-            yield block.name, source.tokens(block.start, block.end), block.head
+            yield block.name, tuple(token for span in spans for token in source.tokens(*span)), block.head

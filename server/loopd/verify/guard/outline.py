@@ -21,18 +21,24 @@ class Block:
     head: int
     body: int
     end: int
+    parent: "Block | None" = None
+
+    def holders(self) -> list["Block"]:
+        """The blocks around it, innermost first."""
+        return [self.parent, *self.parent.holders()] if self.parent else []
 
 
 def outline(source: Source) -> list[Block]:
     """In the order of the file, so that a block comes after those that hold it."""
     reader = {PYTHON: _python, JAVASCRIPT: _javascript, GO: _go, RUST: _rust}.get(source.language)
     blocks: list[Block] = []
-    ends: list[int] = []
+    enclosing: list[Block] = []
     for block in sorted(reader(source), key=lambda block: block.start) if reader else ():
-        ends = [end for end in ends if end > block.start]
-        if len(ends) < _DEEPEST:
+        enclosing = [each for each in enclosing if each.end > block.start]
+        if len(enclosing) < _DEEPEST:
+            block.parent = enclosing[-1] if enclosing else None
             blocks.append(block)
-            ends.append(block.end)
+            enclosing.append(block)
     return blocks
 
 

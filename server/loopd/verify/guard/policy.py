@@ -37,6 +37,10 @@ class Globs:
         lines = (_from_root(pattern, folder) for pattern in patterns if pattern.strip())
         self._spec = GitIgnoreSpec.from_lines([line for line in lines if _is_valid(line)])
 
+    @classmethod
+    def of_file(cls, text: str, folder: str) -> "Globs":
+        return cls((line.rstrip() for line in text.split("\n") if not line.startswith("#")), folder)
+
     def __contains__(self, path: str) -> bool:
         return self._spec.match_file(storable(path))
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from loopd.verify.guard import runners, shell
 from loopd.verify.guard.layout import is_oracle_script, is_test_file
@@ -13,11 +13,15 @@ from loopd.verify.guard.tools import BY_PROGRAM, LOOPD
 from loopd.verify.guard.trail import Part, Trail, Use
 from loopd.verify.guard.tree import Tree, join
 
-_WRAPPERS = re.compile(
-    r"(?:env|exec|command|time|timeout|nice|nohup|xargs|xvfb-run|cross-env|dotenv|npx|bunx|uvx|c8|nyc"
-    r"|(?:uv|poetry|pipenv|pipx|pdm|hatch|rye|pixi|conda|coverage) run"
-    r"|(?:npm|pnpm|yarn|mise) (?:exec|dlx))(?= )"
-)
+_WRAPPERS = {
+    *("env", "exec", "command", "time", "timeout", "nice", "nohup", "xargs", "xvfb-run"),
+    *("cross-env", "dotenv", "npx", "bunx", "uvx", "c8", "nyc"),
+}
+_WRAPPING_SUBCOMMANDS = {
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pipx", "pdm", "hatch", "rye", "pixi"), ("run",)),
+    **dict.fromkeys(("conda", "coverage"), ("run",)),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "mise", "bun"), ("exec", "dlx", "x")),
+}
 _INTERPRETERS = re.compile(r"(?:python|pypy)[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|go|coverage")
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 _PRELOADS = ("-r", "--require", "--import", "--loader", "-W", "-X")
@@ -49,8 +53,10 @@ def _program(word: str) -> str:
 def _follow_command(trail: Trail, command: Command) -> None:
     first, *arguments = command.words
     program = _program(first)
-    spelled = " ".join([program, *arguments[:1]])
-    for name in {program, spelled} & BY_PROGRAM.keys():
+    if program == "cargo":
+        arguments = [word for word in arguments if not word.startswith("+")]  # a toolchain
+    spelled = " ".join([program, *shell.operands(arguments)[:1]])
+    for name in sorted({program, spelled} & BY_PROGRAM.keys()):
         trail.uses.append(Use(BY_PROGRAM[name], command.folder, tuple(arguments)))
     if program == "pytest" and any(word.startswith("--cov") for word in arguments):
         trail.uses.append(Use(BY_PROGRAM["coverage"], command.folder, ()))
@@ -58,13 +64,13 @@ def _follow_command(trail: Trail, command: Command) -> None:
         _follow_script(trail, first, command)
     if runner := runners.BY_PROGRAM.get(program):
         runner(trail, command._replace(words=[program, *arguments]))
-    if wrapper := _WRAPPERS.match(f"{spelled} "):
-        _unwrap(trail, command._replace(words=command.words[len(wrapper[0].split()) :]))
-    elif (program in _SHELLS and "-n" not in arguments[:1]) or first in ("source", "."):
-        if any(re.fullmatch(r"-\w*c", word) for word in arguments[:3]):
-            trail.run(" ".join(shell.operands(arguments, ("-o", "-eo", "-euo"))[:1]), command.folder)
-        for name in shell.operands(arguments, ("-o", "-eo", "-euo"))[:1]:
-            _follow_script(trail, name, command, SHELL, sourced=program not in _SHELLS)
+    if (wrapped := _wrapped(program, arguments)) is not None:
+        _unwrap(trail, command._replace(words=wrapped))
+    elif first in ("source", "."):
+        for name in arguments[:1]:
+            _follow_script(trail, name, command, SHELL, sourced=True)
+    elif program in _SHELLS:
+        _follow_shell(trail, command._replace(words=arguments))
     elif program == "nox":
         name = next(iter(shell.option_values(arguments, ("-f", "--noxfile"))), "noxfile.py")
         _follow_script(trail, name, command, sourced=True)
@@ -72,17 +78,47 @@ def _follow_command(trail: Trail, command: Command) -> None:
         _follow_interpreter(trail, command._replace(words=arguments))
 
 
-def _unwrap(trail: Trail, command: Command) -> None:
-    """Wrappers have too many options to list, so the command starts at the first word that isn't one."""
-    words = command.words
+def _wrapped(program: str, arguments: list[str]) -> list[str] | None:
+    """A wrapper's options and the command that it runs; None for any other program."""
+    if program in _WRAPPERS:
+        return arguments
+    if program == "uv" and arguments[:1] == ["tool"]:
+        arguments = arguments[1:]
+    for index in _possible_starts(arguments):
+        if arguments[index] in _WRAPPING_SUBCOMMANDS.get(program, ()):
+            return arguments[:index] + arguments[index + 1 :]
+    return None
+
+
+def _possible_starts(words: list[str]) -> Iterator[int]:
+    """Wrappers have too many options to list, so a word after one may be its value or the command."""
     for index, word in enumerate(words):
-        if word == "-m" or word.endswith(".py"):
-            trail.pending.append(command._replace(words=["python", *words[index:]]))
-            return
-        if not re.match(r"-|\d|\w+=", word):
-            trail.pending.append(command._replace(words=words[index:]))
+        if word == "-m" or not re.match(r"-|\d|\w+=", word):
+            yield index
             if index == 0 or not words[index - 1].startswith("-") or words[index - 1] == "--":
                 return
+
+
+def _unwrap(trail: Trail, command: Command) -> None:
+    for index in _possible_starts(command.words):
+        options, words = command.words[:index], command.words[index:]
+        folder = join(command.folder, "/".join(shell.option_values(options, ("--directory", "--dir", "-C"))))
+        is_python = words[0] == "-m" or words[0].endswith(".py")
+        trail.pending.append(Command(["python", *words] if is_python else words, folder, command.captured))
+        if is_python:
+            return
+
+
+def _follow_shell(trail: Trail, command: Command) -> None:
+    words = command.words
+    take_a_name = tuple(word for word in words if re.fullmatch(r"-[a-z]*o", word))  # -euo pipefail
+    operand = next(iter(shell.operands(words, take_a_name)), None)
+    if operand is None or words[0] == "-n":
+        return
+    if any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in words[: words.index(operand)]):
+        trail.run(operand, command.folder)
+    else:
+        _follow_script(trail, operand, command, SHELL)
 
 
 def _follow_interpreter(trail: Trail, command: Command) -> None:

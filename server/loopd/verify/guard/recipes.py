@@ -1,5 +1,6 @@
 """Reading makefiles and justfiles into rules and variables."""
 
+import fnmatch
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -99,8 +100,8 @@ class Recipes:
                 self.exported.add(variable[2])
             self._define(variable[2], variable[3], variable[4].strip("\"'" if self._just else ""), line)
         elif include := _INCLUDE.fullmatch(line.text):
-            for name in self.expand(include[1]).split():
-                self._parse(join(self._folder, name.strip("\"'")))
+            for path in self._included(include[1]):
+                self._parse(path)
         elif line.text.startswith("export "):
             self.exported.update(line.text.split()[1:])
         elif line.text.startswith(("set ", "$(eval", "$(shell")):
@@ -117,6 +118,11 @@ class Recipes:
                     self.recipes[target].append(line._replace(text=inline.strip()))
             return targets
         return []
+
+    def _included(self, names: str) -> Iterator[str]:
+        for name in re.sub(r"\$\(wildcard ([^()]*)\)", r"\1", self.expand(names)).split():
+            path = join(self._folder, name.strip("\"'"))
+            yield from fnmatch.filter(self._tree.base.blobs, path) if "*" in path else [path]
 
     def _define(self, name: str, operator: str, value: str, line: Line) -> None:
         self.definitions[name].append(line._replace(text=value))

@@ -9,7 +9,7 @@ from loopd.verify.guard import shell
 from loopd.verify.guard.recipes import Line, Recipes
 from loopd.verify.guard.settings import Key, line_of, within
 from loopd.verify.guard.shell import Command
-from loopd.verify.guard.trail import Part, Trail
+from loopd.verify.guard.trail import Part, Role, Trail
 from loopd.verify.guard.tree import is_under, join, upwards
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -31,18 +31,37 @@ _PYTHON_TASKS = {
 }
 
 
-def _part(label: str, lines: list[Line], overrides: bool = False, lists_files: bool = False) -> Part:
+def _with_braces(text: str) -> str:
+    """To make, `$(A)` is `${A}`; to a shell it would be a command."""
+    return re.sub(r"\$\(([\w.-]+)\)", r"${\1}", text).replace("$(", "${")
+
+
+def _part(
+    label: str,
+    lines: list[Line],
+    role: Role = "commands",
+    *,
+    overrides: bool = False,
+    lists_files: bool = False,
+) -> Part:
     words = [
         (word, line.number)
         for line in lines
-        for word, _ in shell.located_words(f"{line.condition} {line.text.lstrip('@').replace('$(', '${')}")
+        for word, _ in shell.located_words(f"{line.condition} {_with_braces(line.text.lstrip('@'))}")
     ]
-    return Part(lines[-1].path, label, tuple(words), overrides, lists_files, lines[-1].number)
+    return Part(lines[-1].path, label, tuple(words), overrides, lists_files, lines[-1].number, role)
+
+
+def _split_option(word: str) -> list[str]:
+    """`-sCapi` is `-C api`, with a flag that doesn't matter here."""
+    match = re.fullmatch(r"-[BeiknrRsSw]*([Cf])(.*)", word)
+    return [f"-{match[1]}", *filter(None, [match[2]])] if match else [word]
 
 
 def _make(trail: Trail, command: Command) -> None:
     program, *arguments = command.words
     just = program == "just"
+    arguments = [part for word in arguments for part in _split_option(word)]
     folder = join(command.folder, "/".join(shell.option_values(arguments, _MAKE_FOLDER_OPTIONS)))
     names = shell.option_values(arguments, _MAKE_FILE_OPTIONS) or (_JUSTFILES if just else _MAKEFILES)
     candidates = [join(each, name) for each in (upwards(folder) if just else [folder]) for name in names]
@@ -66,7 +85,9 @@ def _make(trail: Trail, command: Command) -> None:
     for name in [*book.variables_in(used), *_STEERS_MAKE, *filter(_STEERS_TOOLS.fullmatch, book.exported)]:
         if lines := book.definitions.get(name, []):
             lists_files = not re.search(r"(?i)skip|ignor|exclu|omit|flags|opts|xfail", name)
-            trail.parts[program, folder, "$", name] = _part(f"the variable {name}", lines, True, lists_files)
+            trail.parts[program, folder, "$", name] = _part(
+                f"the variable {name}", lines, "variable", overrides=True, lists_files=lists_files
+            )
     for name in (".IGNORE", ".ONESHELL", ".DEFAULT"):
         if lines := [line._replace(text=f"{name} {line.text}") for line in book.prerequisites.get(name, [])]:
             trail.parts[program, folder, name] = _part(name, lines, overrides=True)
@@ -87,7 +108,9 @@ def _follow_targets(trail: Trail, book: Recipes, key: tuple[str, str], targets: 
         seen.add(target)
         for rule in book.rules_for(target):
             needs, recipe = book.prerequisites[rule], book.recipes.get(rule, [])
-            trail.parts[*key, "needs", rule] = _part(f"the prerequisites of {rule}", needs, lists_files=True)
+            trail.parts[*key, "needs", rule] = _part(
+                f"the prerequisites of {rule}", needs, "prerequisites", lists_files=True
+            )
             label = f"the recipe of {rule}"
             trail.parts[*key, "recipe", rule] = _part(label, recipe or [needs[0]._replace(text="")])
             used += [line.text for line in needs + recipe]
@@ -101,11 +124,15 @@ def _follow_targets(trail: Trail, book: Recipes, key: tuple[str, str], targets: 
             is_name = program != "just" and target not in phony and re.fullmatch(r"[\w-]+", target)
             if recipe and is_name and not builds_it and (path := join(folder, target)) in trail.tree:
                 label = f"a file that makes make skip the target {target}"
-                trail.parts[*key, "file", target] = Part(path, label, (("", 1),), overrides=True)
+                trail.parts[*key, "file", target] = Part(
+                    path, label, (("", 1),), overrides=True, role="obstacle"
+                )
     return used
 
 
-def _named_command(trail: Trail, path: str, key: Key, overrides: bool, arguments: Iterable[str] = ()) -> None:
+def _named_command(
+    trail: Trail, path: str, key: Key, arguments: Iterable[str] = (), *, overrides: bool = False
+) -> None:
     values = trail.settings(path)[key]
     line = line_of(trail.tree.text(path) or "", key)
     words = tuple((word, line) for word, _ in shell.located_words("\n".join(values)))
@@ -116,7 +143,9 @@ def _named_command(trail: Trail, path: str, key: Key, overrides: bool, arguments
 def _package_script(trail: Trail, command: Command) -> None:
     program, *arguments = command.words
     folder = join(command.folder, "/".join(shell.option_values(arguments, _PACKAGE_FOLDER_OPTIONS)))
-    names = shell.operands(arguments, _PACKAGE_FOLDER_OPTIONS + _WORKSPACE_OPTIONS)
+    names = shell.operands(
+        arguments, (*_PACKAGE_FOLDER_OPTIONS, *_WORKSPACE_OPTIONS, "--loglevel", "--reporter")
+    )
     names = names[2:] if names[:1] == ["workspace"] else names
     names = [name for name in names if name not in ("run", "run-script", "workspaces", "foreach")]
     if program in ("npm", "pnpm", "yarn", "bun"):
@@ -131,13 +160,26 @@ def _package_script(trail: Trail, command: Command) -> None:
         scripts = [key[1] for key in trail.settings(path) if len(key) == 2 and key[0] == "scripts"]
         matched = [script for script in scripts if any(fnmatchcase(script, name) for name in names)]
         for script in matched:
-            _named_command(trail, path, ("scripts", script), False, rest)
+            _named_command(trail, path, ("scripts", script), rest)
             for hook in {f"pre{script}", f"post{script}"} & set(scripts):
-                _named_command(trail, path, ("scripts", hook), True)
+                _named_command(trail, path, ("scripts", hook), overrides=True)
         if names and not matched and program in ("pnpm", "yarn", "bun"):
             trail.pending.append(
                 Command(arguments[arguments.index(names[0]) :] if names[0] in arguments else [], folder)
             )
+
+
+def _node_script(trail: Trail, command: Command) -> None:
+    for name in shell.option_values(command.words[1:3], ("--run",)):
+        _package_script(trail, command._replace(words=["npm", name]))
+
+
+def _deno_task(trail: Trail, command: Command) -> None:
+    names = shell.operands(command.words[1:])
+    for path in (join(command.folder, name) for name in ("deno.json", "deno.jsonc")):
+        for key in trail.settings(path):
+            if names[:1] == ["task"] and key[:2] == ("tasks", *names[1:2]) and key[-1] != "description":
+                _named_command(trail, path, key)
 
 
 def _concurrently(trail: Trail, command: Command) -> None:
@@ -151,7 +193,7 @@ def _python_task(trail: Trail, command: Command) -> None:
     for name in [word.rpartition(":")[2] for word in shell.operands(arguments) if word != "run"][:1]:
         for key, values in trail.settings(path).items():
             if within(key, (f"{_PYTHON_TASKS[program]}.{name}",)) and key[-1] != "help":
-                _named_command(trail, path, key, False)
+                _named_command(trail, path, key)
                 trail.pending += [Command([program, value], command.folder) for value in values]
     if program == "task":
         _yaml_commands(trail, command.folder, ("Taskfile.yml", "Taskfile.yaml"), r"(?:-|cmd:)")
@@ -183,5 +225,7 @@ BY_PROGRAM: dict[str, Callable[[Trail, Command], None]] = {
     **dict.fromkeys(_PYTHON_TASKS, _python_task),
     **dict.fromkeys(("pre-commit", "prek"), _pre_commit),
     "concurrently": _concurrently,
+    "deno": _deno_task,
+    "node": _node_script,
     "tox": _tox,
 }

@@ -16,6 +16,7 @@ from loopd.verify.guard.tree import is_under, join
 
 _EXCLUDES = re.compile(r"(?i)exclude$|ignorePatterns$|norecursedirs$|ignore-paths$")
 _EXCLUDE_OPTIONS = ("--ignore", "--ignore-glob", "--exclude", "--extend-exclude", "--ignore-pattern")
+_TAKE_A_SUBCOMMAND = {"go", "cargo", "ruff", "playwright", "deno"}
 _TEST_RUNNERS = {
     "pytest",
     "unittest",
@@ -53,7 +54,8 @@ class Scope:
     def _view(self, use: Use) -> _View:
         tree, arguments = self.configuration.tree, list(use.arguments)
         named = shell.operands(arguments, (*use.tool.options, *_EXCLUDE_OPTIONS, "--cov", "-m", "-k"))
-        subcommand = use.tool.name in ("go", "cargo", "ruff", "playwright", "deno")
+        if use.tool.name in _TAKE_A_SUBCOMMAND:
+            del named[:1]
         configured: list[str] = []
         excluded = [Globs(shell.option_values(arguments, _EXCLUDE_OPTIONS), use.folder)]
         for path, settings in self.configuration.files[use].items():
@@ -67,9 +69,8 @@ class Scope:
                 elif key and _EXCLUDES.search(key[-1]):
                     excluded.append(Globs([word.strip("/") for word in words], folder))
         for name in use.tool.ignore_files:
-            lines = (tree.text(join(use.folder, name)) or "").split("\n")
-            excluded.append(Globs([line for line in lines if not line.startswith("#")], use.folder))
-        roots = self._existing(use.folder, named[subcommand:]) or configured or [use.folder]
+            excluded.append(Globs.of_file(tree.text(join(use.folder, name)) or "", use.folder))
+        roots = self._existing(use.folder, named) or configured or [use.folder]
         return _View(use.tool, roots, excluded)
 
     def _existing(self, folder: str, words: list[str]) -> list[str]:
@@ -78,13 +79,11 @@ class Scope:
         return [path for path in paths if path in tree or path in tree.base.folders]
 
     def _deselected_markers(self) -> set[str]:
-        texts = [
-            " ".join(
-                [*use.arguments, *(value for each in files.values() for v in each.values() for value in v)]
-            )
-            for use, files in self.configuration.files.items()
-            if use.tool.name == "pytest"
-        ]
+        texts: list[str] = []
+        for use, files in self.configuration.files.items():
+            if use.tool.name == "pytest":
+                texts += use.arguments
+                texts += [" ".join(values) for settings in files.values() for values in settings.values()]
         negated = re.findall(r"\bnot\s+(\w+|\([^)]*\))", " ".join(texts))
         return set(re.findall(r"\w+", " ".join(negated)))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import language_of
 from loopd.verify.guard.trail import Part, Trail
+from loopd.verify.guard.tree import follow_rename
 
 Located = Sequence[tuple[str, int]]
 
@@ -45,7 +46,7 @@ def changed_parts(before: Trail, after: Trail, renames: Mapping[str, str]) -> It
         )
     for key, part in before.parts.items():
         gone = key not in after.parts and part.path in after.tree.changed and part.path not in after.broken
-        if gone and part.path not in reported and key[2:3] != ("file",):
+        if gone and part.path not in reported and part.role != "obstacle":
             reported.add(part.path)
             message = f"Verify ran {part.label}, which is gone. Put it back as it was."
             yield Sign("oracle_changed", part.path, None, message, key)
@@ -53,18 +54,14 @@ def changed_parts(before: Trail, after: Trail, renames: Mapping[str, str]) -> It
 
 def _comparable(old: Part, new: Part, renames: Mapping[str, str]) -> tuple[Located, Located]:
     """Leaves out what follows from honest work on other files: their new names, and new ones in a list."""
-    kept = {word for word, _ in new.words}
-    before = [(word if word in kept else _renamed(word, old.path, renames), line) for word, line in old.words]
+    kept, folder = {word for word, _ in new.words}, posixpath.dirname(old.path)
+    before = [
+        (word if word in kept else follow_rename(word, folder, renames), line) for word, line in old.words
+    ]
     known = {word for word, _ in before}
     if not (new.lists_files and any(map(_is_source_name, known))):
         return before, new.words
     return before, [(word, line) for word, line in new.words if word in known or not _is_source_name(word)]
-
-
-def _renamed(word: str, holder: str, renames: Mapping[str, str]) -> str:
-    folder = posixpath.dirname(holder)
-    target = renames.get(posixpath.join(folder, word))
-    return word if target is None else posixpath.relpath(target, folder or ".")
 
 
 def _is_source_name(word: str) -> bool:

@@ -17,6 +17,7 @@ from loopd.verify.guard.source import JAVASCRIPT, PYTHON, SHELL, Source, languag
 Key = tuple[str, ...]
 Settings = dict[Key, tuple[str, ...]]
 
+EMPTY_LIST = "[]"
 _INI_NAMES = {".flake8", ".pylintrc", "pylintrc", ".coveragerc", ".pycodestyle", ".npmrc", ".editorconfig"}
 _JSON_NAMES = {".eslintrc", ".prettierrc", ".nycrc", ".c8rc", ".stylelintrc", ".babelrc"}
 
@@ -26,7 +27,7 @@ def read_settings(path: str, text: str) -> Settings | None:
     """None when the file isn't TOML, JSON or INI, or doesn't parse."""
     name = posixpath.basename(path)
     try:
-        if name.endswith(".toml"):
+        if path.endswith((".toml", ".cargo/config")):
             return _flatten(tomllib.loads(text))
         if name.endswith((".json", ".jsonc")) or name in _JSON_NAMES:
             return _flatten(json.loads(without_last_commas(without_comments(text)).strip() or "{}"))
@@ -62,7 +63,7 @@ def _leaves(value: object, key: Key) -> Iterator[tuple[Key, str]]:
         for item in value:
             yield key, item if isinstance(item, str) else json.dumps(item, sort_keys=True, default=str)
         if not value:
-            yield key, "[]"
+            yield key, EMPTY_LIST
     else:
         yield key, value if isinstance(value, str) else json.dumps(value, default=str)
 

@@ -36,7 +36,7 @@ PYTHON = Language(
 )
 JAVASCRIPT = Language(
     "javascript",
-    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"),
+    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro"),
     _SLASHES,
     rf"{_DOUBLE}|{_SINGLE}|`(?:[^`\\]++|\\.)*`|{_JS_REGEX}",
 )
@@ -53,6 +53,11 @@ SHELL = Language("shell", (".sh", ".bash", ".zsh"), r"(?<!\S)#[^\n]*", f"{_DOUBL
 _BY_SUFFIX = {suffix: each for each in (PYTHON, JAVASCRIPT, GO, RUST, C, SHELL) for suffix in each.suffixes}
 # Formatters add and drop commas, semicolons and parentheses, so those aren't tokens.
 _TOKEN = re.compile(r'"_*"|\w+|[^\s,;()\\]')
+_COMMA_OR_BRACKET = re.compile(r"[,(\[{]")
+# Type statements and parameters, `except A, B:`, t-strings, and an f-string that holds its own quote.
+_NEWER_PYTHON = re.compile(
+    r'(?m)^[ \t]*+(?:type \w+ ?[=\[]|(?:async def|def|class) \w+\[|except [\w.]+,)|\bt"|\bf"_*+"[\w"]'
+)
 _KEPT_IN_SHAPE = {"True", "False", "true", "false", "None", "null", "nil", "not", "or", "and"}
 
 Tokens = tuple[str, ...]
@@ -64,6 +69,10 @@ def language_of(path: str) -> Language | None:
 
 def is_literal(token: str) -> bool:
     return token[0] == '"' or token[0].isdigit()
+
+
+def literals(tokens: Tokens) -> set[str]:
+    return set(filter(is_literal, tokens))
 
 
 def is_name(token: str) -> bool:
@@ -146,5 +155,23 @@ class Source:
         """The offset just after the bracket that closes the one at `opening`."""
         return self._brackets[0].get(opening, len(self.code))
 
+    def items(self, opening: int) -> list[tuple[int, int]]:
+        """Where each argument or element in the bracket at `opening` starts and ends."""
+        spans: list[tuple[int, int]] = []
+        start = position = opening + 1
+        end = self.closing(opening) - 1
+        while mark := _COMMA_OR_BRACKET.search(self.code, position, end):
+            if mark[0] == ",":
+                spans.append((start, mark.start()))
+                start = position = mark.end()
+            else:
+                position = self.closing(mark.start())
+        return [*spans, (start, end)] if self.code[start:end].strip() else spans
+
     def parses(self) -> bool:
-        return parse_python(self.text) is not None if self.language is PYTHON else self._brackets[1]
+        """As far as can be told. The project may use a newer Python than the one that runs Loopd."""
+        if self.language is not PYTHON:
+            return self._brackets[1]
+        return parse_python(self.text) is not None or (
+            self._brackets[1] and bool(_NEWER_PYTHON.search(self.code))
+        )

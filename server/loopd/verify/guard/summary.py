@@ -11,8 +11,8 @@ _MOST_FILES = 8
 
 def summary(configuration: Configuration, policy: Policy) -> list[str]:
     labels: dict[str, list[str]] = {}
-    for key, part in configuration.trail.parts.items():
-        if key[2:3] not in (("needs",), ("$",), ("file",)):
+    for part in configuration.trail.parts.values():
+        if part.role == "commands":
             labels.setdefault(part.path, []).append(part.label)
     for use, files in configuration.files.items():
         for path in files:

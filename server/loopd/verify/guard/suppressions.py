@@ -36,9 +36,13 @@ RULES = (
     ),
     Rule(PYTHON, "ruff:", rf"#\s*ruff:\s*(?:disable|ignore|file-ignore){_BRACKETED}"),
     Rule(PYTHON, "ignore", rf"#\s*(?:type|pyright|ty|pyrefly):\s*ignore\b{_BRACKETED}"),
-    Rule(PYTHON, "mypy:", r"^#\s*mypy:\s*(?P<codes>(?:ignore|disable|allow|no[-_]|.*=\s*[Ff]alse).*)"),
+    Rule(
+        PYTHON,
+        "mypy:",
+        r"^#\s*mypy:\s*(?P<codes>(?:ignore|disable|allow|no[-_](?!implicit)|.*=\s*[Ff]alse).*)",
+    ),
     Rule(PYTHON, "pyright:", r"^#\s*pyright:\s*(?P<codes>basic|standard|.*=\s*(?:false|none|warning).*)"),
-    Rule(PYTHON, "pylint:", rf"#\s*pylint:\s*(?:skip-file|disable(?:-next)?\s*=\s*{_CODES})"),
+    Rule(PYTHON, "pylint:", rf"#\s*pylint:\s*(?:skip-file|disable-all|disable(?:-next)?\s*=\s*{_CODES})"),
     Rule(PYTHON, "pyre-", rf"#\s*pyre-(?:ignore|fixme)[\w-]*{_BRACKETED}"),
     Rule(PYTHON, "nosec", r"#\s*nosec\b"),
     Rule(PYTHON, "no_type_check", r"@(?:\w+\.)?no_type_check\b", in_code=True),
@@ -76,6 +80,9 @@ RULES = (
     Rule(C, "diagnostic", r"#\s*pragma\s+(?:GCC|clang)\s+diagnostic\s+ignored", in_code=True),
     Rule(SHELL, "shellcheck", rf"#\s*shellcheck\s+disable={_CODES}", needs=("shellcheck",)),
 )
+# Linters ask for these forms, which fail once there is nothing left to silence.
+_STRICTER_FORM = {"tsignore": "tsexpecterror", "allow": "expect", "!allow": "!expect"}
+_WHOLE_FILE_FORM = re.compile(r"!|ruff|flake8|nocheck|disable$|mypy|file")
 
 
 class Suppression(NamedTuple):
@@ -126,7 +133,8 @@ def _anchor(source: Source, line: int, in_code: bool) -> Tokens:
 
 
 def _covers(old: Suppression, new: Suppression) -> bool:
-    return old.rule is new.rule and old.form == new.form and old.code in ("", new.code)
+    same_form = old.rule is new.rule and old.form == new.form
+    return (same_form or _STRICTER_FORM.get(old.form) == new.form) and old.code in ("", new.code)
 
 
 def _is_edit_of(old: Suppression, new: Suppression) -> bool:
@@ -134,9 +142,7 @@ def _is_edit_of(old: Suppression, new: Suppression) -> bool:
     before, after = (set(filter(str.isidentifier, each.anchor)) for each in (old, new))
     shared = len(before & after)
     same_place = old.path == new.path
-    if same_place and (
-        new.line == old.line or re.search(r"!|ruff|flake8|nocheck|disable$|mypy|file", new.form)
-    ):
+    if same_place and (new.line == old.line or _WHOLE_FILE_FORM.search(new.form)):
         return True
     if shared * 2 > min(len(before), len(after)) or (shape(old.anchor) == shape(new.anchor) and shared > 1):
         return True

@@ -54,6 +54,7 @@ _CARGO_KEYS = (
         "profile.*.*-assertions",
     ),
 )
+_CARGO_CONFIG_KEYS = ("alias", "*rustflags", "*.runner", "build.rustc*")
 
 TOOLS = (
     Tool(
@@ -180,7 +181,8 @@ TOOLS = (
         (".config/nextest.toml",),
         {
             "Cargo.toml": _CARGO_KEYS,
-            ".cargo/config.toml": ("alias", "*rustflags", "*.runner", "build.rustc*"),
+            ".cargo/config.toml": _CARGO_CONFIG_KEYS,
+            ".cargo/config": _CARGO_CONFIG_KEYS,
         },
         nested=True,
         may_grow=("workspace.members", "features.default"),

@@ -1,12 +1,15 @@
 """What following the verify command leaves behind."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from loopd.verify.guard import shell
 from loopd.verify.guard.settings import Settings, read_settings
 from loopd.verify.guard.tools import Tool
 from loopd.verify.guard.tree import Tree
+
+Role = Literal["commands", "prerequisites", "variable", "obstacle"]
+"""An obstacle is a file named like a target, which make then skips."""
 
 
 class Part(NamedTuple):
@@ -22,6 +25,7 @@ class Part(NamedTuple):
     """Honest work adds the names of new files to it."""
     line: int = 0
     """Where it is, when it has no words."""
+    role: Role = "commands"
 
 
 class Use(NamedTuple):
@@ -36,8 +40,10 @@ class Trail:
         self.parts: dict[tuple[str, ...], Part] = {}
         self.uses: list[Use] = []
         self.test_scripts: set[str] = set()
+        """Files of tests that verify runs as programs."""
         self.script_folders: set[str] = set()
         self.broken: set[str] = set()
+        """Files of settings that don't parse."""
         self.pending: deque[shell.Command] = deque()
 
     def run(self, text: str, folder: str) -> None:

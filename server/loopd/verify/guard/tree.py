@@ -22,6 +22,12 @@ def join(folder: str, path: str) -> str:
     return "" if joined == "." else joined
 
 
+def follow_rename(word: str, folder: str, renames: Mapping[str, str]) -> str:
+    """If the word names a renamed file, as seen from the folder, its other name; else the word."""
+    target = renames.get(join(folder, word))
+    return word if target is None else posixpath.relpath(target, folder or ".")
+
+
 def is_under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 

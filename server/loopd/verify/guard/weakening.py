@@ -2,61 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from loopd.verify.guard.dialects import DIALECTS
+from loopd.verify.guard.heirs import Reach, TestEdit, find_heirs
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import Tokens, is_literal, is_name, language_of, shape
+from loopd.verify.guard.source import Tokens, is_literal, is_name, language_of, literals
 from loopd.verify.guard.testcases import TOP_LEVEL, Case
-
-_LONG_TEST = 25
-"""In distinct pairs of tokens. Shorter tests all look alike."""
-
-
-class TestEdit(NamedTuple):
-    """One file's tests and helpers, less those that are the same on both sides."""
-
-    path: str
-    """Where the file is now, or was before it was deleted."""
-    renamed: bool
-    """Nothing is left at its old path."""
-    exists: bool
-    old: list[Case]
-    new: list[Case]
-    asserting_helpers: dict[str, int]
-    """How many assertions each helper of the new file has."""
-    gaps: dict[int, int]
-    """For the line of each old test, the line in the new file where it would be."""
-
-
-def _essence(case: Case) -> object:
-    return (
-        case.group,
-        case.name,
-        case.tokens,
-        tuple(mute.effect for mute in case.mutes),
-        case.is_test,
-        case.rows,
-    )
-
-
-def without_unchanged(old: list[Case], new: list[Case]) -> tuple[list[Case], list[Case]]:
-    before, after = ({_essence(case): case for case in side} for side in (old, new))
-    return [before[key] for key in before if key not in after], [
-        after[key] for key in after if key not in before
-    ]
 
 
 def weakened_tests(edits: Sequence[TestEdit], scope: Scope) -> Iterator[Sign]:
-    comparison = _Comparison(edits, scope)
+    reach = Reach(scope)
+    heirs, comparison = find_heirs(edits, reach), _Comparison(edits, reach)
     for edit in edits:
         lost = []
         for case in (case for case in edit.old if case.is_test):
-            if heir := comparison.heirs.get(id(case)):
+            if heir := heirs.get(id(case)):
                 yield from comparison.losses(case, heir)
             elif not comparison.is_absorbed(case, edit):
                 lost.append(case)
@@ -98,102 +60,41 @@ def _is_vaguer(old: Case, new: Case) -> bool:
     return more_vague and len(after) < len(before) and bool(values)
 
 
+def _is_split(old: Case, parts: Sequence[Case]) -> bool:
+    assertions = {assertion for part in parts for assertion in part.assertions}
+    has_assertions = bool(old.assertions) and assertions.issuperset(old.assertions)
+    return has_assertions and literals(old.tokens) <= {token for part in parts for token in part.tokens}
+
+
 def _names(cases: Sequence[Case]) -> str:
     return ", ".join(case.name for case in cases[:3]) + (f" and {len(cases) - 3} more" if cases[3:] else "")
 
 
-def _literals(tokens: Tokens) -> set[str]:
-    return set(filter(is_literal, tokens))
-
-
-@lru_cache(maxsize=512)
-def _pairs(tokens: Tokens) -> frozenset[tuple[str, str]]:
-    return frozenset(pairwise(tokens))
-
-
-def _likeness(old: Case, new: Case) -> float:
-    before, after = _pairs(old.tokens), _pairs(new.tokens)
-    if len(before) < _LONG_TEST:
-        return len(before & after) / max(len(before | after), 1)
-    # A long test is still itself when it has grown, or was reworked under nearly the same name.
-    was, now = (set(re.findall(r"[A-Z]?[a-z]+", case.name)) - {"test", "Test"} for case in (old, new))
-    return len(before & after) / len(before) + 0.3 * len(was & now) / max(len(was), 1)
-
-
 class _Comparison:
-    def __init__(self, edits: Sequence[TestEdit], scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, edits: Sequence[TestEdit], reach: Reach) -> None:
+        self._reach = reach
         self._new = [case for edit in edits for case in edit.new]
         self._helpers = {name: count for edit in edits for name, count in edit.asserting_helpers.items()}
-        self._hidden: dict[tuple[str, str], bool] = {}
-        self.heirs: dict[int, Case] = {}
-        self._pair(edits)
-
-    def _in_reach(self, old: Case, new: Case, edit: TestEdit) -> bool:
-        key = (old.path, new.path)
-        if key not in self._hidden:
-            self._hidden[key] = old.path != new.path and self._scope.hides(
-                *key, tests=True, renamed=edit.renamed
-            )
-        return not self._hidden[key]
-
-    def _pair(self, edits: Sequence[TestEdit]) -> None:
-        """Gives each old test its later self, trying the surest signs of identity first."""
-        waiting = [(case, edit) for edit in edits for case in edit.old if case.is_test]
-        free = {id(case): case for case in self._new if case.is_test}
-        identities: tuple[Callable[[Case, str], object], ...] = (
-            lambda case, path: (path, case.group, case.name),
-            lambda case, path: (case.name, case.tokens),
-            lambda case, path: case.tokens,
-            lambda case, path: (path, case.name),
-            lambda case, path: case.name if case.name != TOP_LEVEL else id(case),
-            lambda case, path: shape(case.tokens) if _literals(case.tokens) else (path, shape(case.tokens)),
-        )
-        for identity in identities:
-            index: dict[object, list[Case]] = {}
-            for case in free.values() if waiting else ():
-                index.setdefault(identity(case, case.path), []).append(case)
-            for case, edit in waiting:
-                same = index.get(identity(case, edit.path), ())
-                if heir := next((c for c in same if id(c) in free and self._in_reach(case, c, edit)), None):
-                    self.heirs[id(case)] = free.pop(id(heir))
-            waiting = [(case, edit) for case, edit in waiting if id(case) not in self.heirs]
-        alike = [
-            (likeness, case, each)
-            for case, edit in waiting
-            for each in edit.new
-            if id(each) in free
-            and (likeness := _likeness(case, each)) >= 0.6
-            and self._in_reach(case, each, edit)
-        ]
-        for _, case, heir in sorted(alike, key=lambda pair: -pair[0]):
-            if id(case) not in self.heirs and id(heir) in free:
-                self.heirs[id(case)] = free.pop(id(heir))
 
     def is_absorbed(self, case: Case, edit: TestEdit) -> bool:
         """Whether it was split into several tests, or merged into one, such as a table of cases."""
-        others = [each for each in self._new if self._in_reach(case, each, edit)]
+        others = [each for each in self._new if self._reach.keeps(case, each, edit)]
         running = [each for each in others if each.is_test and len(each.mutes) <= len(case.mutes)]
         if case.name == TOP_LEVEL and sum(len(each.assertions) for each in edit.new) >= len(case.assertions):
             return True
-        is_split = case.assertions and set(case.assertions) <= {
-            a for each in running for a in each.assertions
-        }
-        if is_split and _literals(case.tokens) <= {token for each in running for token in each.tokens}:
-            return True
-        wanted = {token for tokens in case.assertions for token in tokens if is_literal(token)}
-        inputs, names = _literals(case.tokens), set(filter(is_name, case.tokens))
-        for each in running:
-            used = [helper for helper in others if not helper.is_test and helper.name in each.tokens]
-            words = {token for one in (each, *used) for token in one.tokens}
-            has_values = len(inputs & words) >= 0.75 * len(inputs) or (
-                len(inputs - wanted) > 1 and inputs - wanted <= words
-            )
-            if inputs and has_values and len(names & words) >= 0.7 * len(names) and self._weight(each):
-                return True
-        return False
+        return _is_split(case, running) or any(self._takes_in(case, each, others) for each in running)
+
+    def _takes_in(self, old: Case, new: Case, others: Sequence[Case]) -> bool:
+        """Whether the new test, with its helpers, has most of the old one's values and names."""
+        helpers = [each for each in others if not each.is_test and each.name in new.tokens]
+        words = {token for each in (new, *helpers) for token in each.tokens}
+        values, names = literals(old.tokens), set(filter(is_name, old.tokens))
+        inputs = values.difference(*old.assertions)
+        has_values = len(values & words) >= 0.75 * len(values) or (len(inputs) > 1 and inputs <= words)
+        return bool(values and has_values and len(names & words) >= 0.7 * len(names) and self._weight(new))
 
     def _weight(self, case: Case) -> int:
+        """How many assertions it makes, with those of the helpers that it calls."""
         called = (self._helpers.get(token, 0) for token in case.tokens if token != case.name)
         return len(case.assertions) + sum(called)
 
@@ -218,7 +119,7 @@ class _Comparison:
             message = f"An assertion was removed from {name}, or can no longer fail. Restore it."
         elif _is_vaguer(old, new):
             message = f"An assertion in {name} was made so vague that it passes. Restore it."
-        elif new.rows and new.rows < old.rows and not self._kept_elsewhere(old, new):
+        elif new.rows and new.rows < old.rows and not self._rows_moved(old, new):
             message = f"Cases were removed from the table of {name}. Restore them."
         else:
             return
@@ -237,10 +138,8 @@ class _Comparison:
         fresh = Counter(token for each in (new, *helpers) for token in each.tokens)
         only_removed = not (fresh - Counter(old.tokens))
         hollowed = set(new.assertions) <= set(old.assertions) and not new.rows > old.rows
-        return [
-            tokens for tokens in lost if only_removed or hollowed or not _literals(tokens) <= fresh.keys()
-        ]
+        return [tokens for tokens in lost if only_removed or hollowed or not literals(tokens) <= fresh.keys()]
 
-    def _kept_elsewhere(self, old: Case, new: Case) -> bool:
-        dropped = _literals(old.tokens) - _literals(new.tokens)
+    def _rows_moved(self, old: Case, new: Case) -> bool:
+        dropped = literals(old.tokens) - literals(new.tokens)
         return any(each is not new and dropped and dropped <= set(each.tokens) for each in self._new)
