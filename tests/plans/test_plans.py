@@ -101,6 +101,10 @@ def test_real_plans(name, done, pending):
         "- [x] a\n```\n- [ ] code\n```\n~~~md\n- [ ] code\n~~~\n- [ ] b",
         "- [x] a\n  ```\n  - [ ] code <!--\n  ```\n- [ ] b",
         "- [x] a <!-- note -->\n<!--\n- [ ] hidden\n\n```\n-->\n- [ ] b",
+        "a. [x] a\nb) [ ] b",
+        "- **[x]** a\n- **[ ] b**",
+        "* [x] a\n* [o] b\n\n[+] Building",
+        "- [x] a <!-- a note\n  that goes on -->\n- [*] b",
         "- [x] a\n- [x](https://example.com)\n- [link]\n- [ ] b",
     ],
 )
@@ -125,6 +129,22 @@ def test_ways_to_write_the_same_checklist(read, text):
         ("- [ ] a\n##\xa0Nice\xa0to\xa0have\n- [ ] b", "1 2?<1"),
         ("# Progress\n- a\n## Next chunk\nb", "1x 2"),
         ('[{"id": "a", "title": "Listed", "status": "closed"}]', "ax"),
+        ("- [ ] a\n  - [ ]* tests\n- [ ] c", "1 2?<1 3<1"),
+        ("- [ ] a\n## Out of scope\n- [ ] b", "1 2?<1"),
+        ("- [ ] Read <!-- in the lexer\n- [ ] b\n- [ ] Read --> too", "1 2<1 3<2"),
+        ("- [ ] T1 a\n- [ ] T2 b, no longer depends on T3\n- [ ] T3 c", "T1 T2<T1 T3<T2"),
+        ("- [ ] a\n- [ ] Move the dependencies to T3", "1 2<1"),
+        ('// Ours\n{"tasks": [{"id": "a", "title": "https://x",}, /* more */]}', "a"),
+        (
+            '{"tasks": [{"title": "a", "passes": true}, {"title": "b", "done": true, "dependsOn": [3]},'
+            '{"title": "c"}]}',
+            "1x 2x<3 3",
+        ),
+        (
+            '{"userStories": [{"title": "a", "status": "Done"}, {"title": "b", "dependencies": [1]}]}',
+            "1x 2<1",
+        ),
+        ('{"userStories": [{"title": "a", "status": "done", "passes": false}]}', "1"),
         ("- [ ] T1 a\n- [ ] T1 b", "T1 T1-2<T1"),
         ("- [-] a\n- [ ]\n- [ ] uses `<!--`", "1 2<1"),
         ("## Progress\n- a\n## Next chunk\n**All done.**", "1x"),
@@ -134,6 +154,26 @@ def test_ways_to_write_the_same_checklist(read, text):
 )
 def test_order_and_states(read, text, tasks):
     assert shape(read(text)) == tasks
+
+
+@pytest.mark.parametrize("line", ["| b | [ ] |", "- ☐ b", "- ［x］ b", "- [DONE] b"])
+def test_what_only_looks_like_a_box_is_named(read, line):
+    plan = read(f"- [ ] a\n{line}")
+    assert shape(plan) == "1"
+    assert plan.warnings == ["Line 2 was not read as a task. To make it one, start it with `- [ ]`."]
+
+
+@pytest.mark.parametrize(
+    ("section", "command", "warnings"),
+    [
+        ("```\n$ ruff \\\n  check\nAll checks passed!\n$ pytest\n```", "ruff \\\n  check && pytest", 0),
+        ("Run `pytest`.", "pytest", 0),
+        ("- `ruff check`\n- `pytest`", "ruff check", 1),
+    ],
+)
+def test_no_part_of_a_verify_command_is_dropped_silently(read, section, command, warnings):
+    plan = read(f"## Goal\nShip it.\n- [ ] a\n## Verify\n{section}")
+    assert (plan.goal, plan.verify_command, len(plan.warnings)) == ("Ship it.", command, warnings)
 
 
 def test_an_unknown_status_is_named(read):
@@ -167,7 +207,7 @@ REFUSED = {
     "this is nested more than 30": "".join(f"{'  ' * depth}- [ ] a\n" for depth in range(200)),
     "line 1: this is nested": ">" * 10_000 + " - [ ] a",
     "nested too deeply": '{"tasks":' + "[" * 100_000,
-    "line 2: this is not valid JSON": '{"id": 1, "title": "a"}\n{"id": 2,}',
+    "line 2: this is not valid JSON": '{"id": 1, "title": "a"}\n{"id": 2 3}',
     "not a plan": '{"name": "x"}',
     "userStories[0].passes is wrong": '{"userStories": [{"title": "a", "passes": "soon"}]}',
     "tasks[0].title is wrong": '{"tasks": [{"id": 1}]}',

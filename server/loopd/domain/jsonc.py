@@ -2,8 +2,9 @@
 
 import re
 
-_STRING = r'"(?:[^"\\]++|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+# What is never closed is kept, for the parser to report, and is scanned only once.
+_STRING = r'"(?:[^"\\]++|\\.)*"?'
+_COMMENT = re.compile(rf"//[^\r\n]*|/\*.*?\*/|({_STRING}|/\*.*)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.DOTALL)
 
 

@@ -15,7 +15,7 @@ __all__ = ["Plan", "PlanTask", "read_plan"]
 
 _LARGEST_FILE = 20 * 1024 * 1024
 _MOST_WARNINGS = 50
-_STARTS_AS_JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+["}]')
+_STARTS_AS_JSON = re.compile(r'\s*+(?://.*+\s*+){0,20}(?:\[\s*+)?\{\s*+["}/]')
 
 
 def read_plan(path: Path, *, ordered: bool = True) -> Plan:

@@ -7,11 +7,24 @@ from dataclasses import dataclass, field
 from loopd.domain.loops.plan import MOST_TASKS
 from loopd.plans.drafts import Draft, make_ids_unique
 from loopd.plans.model import PlanError, check_size
-from loopd.plans.outline import BOX, DEEPEST_LIST, Line, Section, indent_of, label_of, too_deep, words_of
+from loopd.plans.outline import (
+    BOX,
+    BULLET,
+    DEEPEST_LIST,
+    DONE_MARKS,
+    Line,
+    Section,
+    indent_of,
+    label_of,
+    too_deep,
+    words_of,
+)
 
-_DONE_MARKS = set("xXхХ✓✔✅☑")
+_LOOKS_LIKE_A_BOX = re.compile(
+    rf"\s*+(?:{BULLET}\s*+)?(?:[☐☑☒⬜]|［.?］|(?i:\[(?:done|todo|wip)\])(?!\())|.*\|\s*+\[[ xX]\][^(\[]"
+)
 _OPTIONAL_HEADING = re.compile(
-    r"(?:(?:phase|part|step) \w+ |\d+ ){0,5}(?:optional|future|nice to haves?)"
+    r"(?:(?:phase|part|step) \w+ |\d+ ){0,5}(?:optional|future|nice to haves?|stretch|out of scope)"
     r"(?: (?:and|or|optional|future|nice to haves?|work|tasks?|items?|steps?|ideas?|plans?|goals?|extras?"
     r"|enhancements?|improvements?|features?|extensions?|considerations?|polish|later)){0,9}"
 )
@@ -21,7 +34,8 @@ _ID = r"(?:T\d{1,9}[a-z]?(?:\.\d{1,9})?|[A-Z]{1,10}-\d{1,9})\b"
 _OWN_ID = re.compile(rf"(?:\*\*|\[|`|(?=T\d)|(?={_ID}:))({_ID}):?(?:\*\*|\]|`)?[:.]?\s*+(?:[-–—]\s+)?")
 _PARALLEL = re.compile(r"(?<!\S)\[P\](?!\S)")
 _DEPENDS = re.compile(
-    r"\b(?i:depends(?: on)?|depends_on|dependencies|blocked by)[:*\s]{1,6}+"
+    r"(?<!not )(?<!n't )(?<!no longer )"
+    r"\b(?i:depends(?: on)?|depends_on|dependencies(?=\**:)|blocked by)[:*\s]{1,6}+"
     rf"((?:(?:{_ID}|and\b|through\b|to\b|(?i:none|nothing)\b)[\s,&+–`*-]*+){{1,10000}})"
 )
 _REFERENCE = re.compile(rf"({_ID})(?:\s*+(?:[-–]|to|through)\s*+({_ID}))?")
@@ -69,6 +83,10 @@ def _read_section(section: Section, optional: bool, boxes: list[_Box], warnings:
         indent = len(match["indent"].expandtabs(4)) if match else indent_of(line.text)
         while line.text and open_boxes and indent <= open_boxes[-1].indent:
             open_boxes.pop()
+        if not (match or line.code) and _LOOKS_LIKE_A_BOX.match(line.text):
+            warnings.append(
+                f"Line {line.number} was not read as a task. To make it one, start it with `- [ ]`."
+            )
         if match and not match["text"]:
             warnings.append(f"The box on line {line.number} has no text and was left out.")
         elif match:
@@ -89,16 +107,16 @@ def _box(
     line: Line, match: re.Match[str], indent: int, parent: _Box | None, position: int, warnings: list[str]
 ) -> _Box:
     mark = match["mark"].strip().removesuffix("\ufe0f")
-    if mark and mark not in _DONE_MARKS:
+    if mark and mark not in DONE_MARKS:
         warnings.append(f"The box [{mark}] on line {line.number} was read as not done.")
     text, parallel = _PARALLEL.subn("", match["text"], count=1)
-    text = text.strip()
+    text = (text.replace("**", "", 1) if match["bold"] else text).strip()
     own_id = _OWN_ID.match(text)
     draft = Draft(
         id=own_id[1] if own_id else str(position),
         title=text[own_id.end() :] if own_id else text,
-        done=mark in _DONE_MARKS,
-        optional=bool(_OPTIONAL_MARK.search(text) or (parent and parent.draft.optional)),
+        done=bool(mark) and mark in DONE_MARKS,
+        optional=bool(match["star"] or _OPTIONAL_MARK.search(text) or (parent and parent.draft.optional)),
         line=line.number,
     )
     return _Box(draft, indent, bool(parallel), parent)

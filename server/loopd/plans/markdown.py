@@ -2,11 +2,12 @@
 
 import re
 import textwrap
+from itertools import takewhile
 
 from loopd.plans.checklist import has_boxes, read_checklist
 from loopd.plans.drafts import Draft, finish
 from loopd.plans.model import Plan, check_size
-from loopd.plans.outline import BULLET, Section, indent_of, outline, words_of
+from loopd.plans.outline import BOX, BULLET, Section, indent_of, outline, words_of
 
 _ROLES = {
     "goal": "goal",
@@ -41,8 +42,9 @@ def read_markdown(text: str, *, ordered: bool) -> Plan:
         elif section.level <= role_level or role_level == 1:
             role = None
         if has_boxes(section):
-            continue
-        if role:
+            if own_role == "goal":
+                parts["goal"].lines += takewhile(lambda line: not BOX.match(line.text), section.lines)
+        elif role:
             parts[role].lines += section.lines
         elif section.text and section.level and not is_title:
             warnings.append(f'The section "{section.heading}" was not understood, so it was left out.')
@@ -54,7 +56,7 @@ def read_markdown(text: str, *, ordered: bool) -> Plan:
         format="checklist" if is_checklist else "progress",
         tasks=finish(drafts, warnings),
         goal=parts["goal"].text or None,
-        verify_command=_command(parts["verify"]),
+        verify_command=_command(parts["verify"], warnings),
         failed_approaches=_items(parts["failed"]) or _prose(parts["failed"]),
         warnings=warnings,
     )
@@ -101,7 +103,7 @@ def _items(section: Section) -> list[str]:
     return [text for text in texts if not _PLACEHOLDER.fullmatch(text)]
 
 
-def _command(section: Section) -> str | None:
+def _command(section: Section, warnings: list[str]) -> str | None:
     """The first fence, or else the first code span, or else the text."""
     fence: list[str] = []
     for line in section.lines:
@@ -110,7 +112,11 @@ def _command(section: Section) -> str | None:
                 break
         elif line.code:
             fence.append(line.text)
-    if fence:
-        return textwrap.dedent("\n".join(fence)).strip().removeprefix("$ ") or None
-    span = re.search(r"`([^`\n]+)`", section.text)
-    return span[1] if span else next(iter(_prose(section)), None)
+    if script := textwrap.dedent("\n".join(fence)).strip():
+        # After prompts, the other lines are what the commands printed.
+        typed = re.findall(r"(?m)^\$ (.*(?:(?<=\\)\n.*)*)", script)
+        return " && ".join(typed) if script.startswith("$ ") else script
+    spans: list[str] = re.findall(r"`([^`\n]+)`", section.text)
+    if len(spans) > 1:
+        warnings.append(f"The verify command was read as `{spans[0]}` alone. Join several with &&.")
+    return next(iter(spans or _prose(section)), None)

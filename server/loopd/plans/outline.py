@@ -16,9 +16,13 @@ from loopd.plans.model import PlanError
 
 DEEPEST_LIST = 30
 BULLET = r"(?:[-*+•◦▪–—]|\d{1,9}(?:\.\d{1,9}){0,9}[.)]|\d{1,9}(?:\.\d{1,9}){1,9})"
+DONE_MARKS = "xXхХ✓✔✅☑"
+# Without a bullet only the usual marks make a box, since pasted output has lines such as `[+] Building`.
+_MARK = rf"[{DONE_MARKS}~/>!?-]|(?(bullet)(?:[oOvV]|[^\w\s\[\]\\])|(?!))"
 BOX = re.compile(
-    rf"(?P<indent>[\s>]*+)(?:(?:{BULLET}|\#{{1,6}})\s*+){{0,3}}\\?\[(?P<mark>\s*+[xXхХ✓✔✅☑~/>!?-]?\ufe0f?)\s*+\\?\]"
-    r"(?![(:]\S|\[\])\s*+(?P<text>.*)"
+    rf"(?P<indent>[\s>]*+)(?P<bullet>(?:{BULLET}|[a-zA-Z][.)]|\#{{1,6}})\s*+){{0,3}}?(?P<bold>\*\*)?"
+    rf"\\?\[(?P<mark>\s*+(?:{_MARK})?\ufe0f?)\s*+\\?\]"
+    r"(?![(:]\S|\[\])(?P<star>\*(?=\s))?\s*+(?P<text>.*)"
 )
 _MOST_LINES = 1_000_000
 _DEEPEST_TOKEN = 2 * DEEPEST_LIST + 2
@@ -112,6 +116,7 @@ def _check_closed(fence: Token, lines: list[str], start: int) -> None:
 
 
 def _remove_comments(lines: list[str], code: set[int]) -> None:
+    closes_in_time = _closes_before_a_box(lines)
     opened_at: int | None = None
     for index, line in enumerate(lines):
         if opened_at is None and (index in code or "<!--" not in line):
@@ -121,15 +126,30 @@ def _remove_comments(lines: list[str], code: set[int]) -> None:
             if opened_at is not None:
                 end = line.find("-->", position)
                 position, opened_at = (len(line), opened_at) if end < 0 else (end + 3, None)
-            elif not (match := _CODE_OR_COMMENT.search(line, position)):
-                kept.append(line[position:])
-                break
-            elif match[0] == "<!--":
+                continue
+            match = _CODE_OR_COMMENT.search(line, position)
+            if match and match[0] != "<!--":
+                kept.append(line[position : match.end()])
+                position = match.end()
+            # After other text, an opening that would take a box with it is only being mentioned.
+            elif match and (
+                closes_in_time[index + 1]
+                or line.find("-->", match.end()) >= 0
+                or not line[: match.start()].strip()
+            ):
                 kept.append(line[position : match.start()])
                 position, opened_at = match.end(), index
             else:
-                kept.append(line[position : match.end()])
-                position = match.end()
+                kept.append(line[position:])
+                break
         lines[index] = "".join(kept).rstrip()
     if opened_at is not None:
         raise PlanError("this comment is never closed. End it with -->.", opened_at + 1)
+
+
+def _closes_before_a_box(lines: list[str]) -> list[bool]:
+    """For each line, and for the end of the file, whether a `-->` comes before the next box."""
+    closes = [False] * (len(lines) + 1)
+    for index in reversed(range(len(lines))):
+        closes[index] = ("-->" in lines[index] or closes[index + 1]) and not BOX.match(lines[index])
+    return closes

@@ -4,17 +4,27 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
+from loopd.domain.jsonc import without_comments, without_last_commas
 from loopd.domain.text import plain
 from loopd.plans.drafts import Draft, finish, make_ids_unique
 from loopd.plans.model import Plan, PlanError, check_size
 
-_DONE = {"done", "completed", "closed"}
+_DONE = {"done", "complete", "completed", "closed"}
 _SET_ASIDE = {"cancelled", "canceled", "deferred"}
-_OPEN = {"", "pending", "open", "todo", "in-progress", "in_progress", "review", "blocked"}
+_OPEN = {"", "pending", "open", "todo", "in-progress", "in_progress", "in progress", "review", "blocked"}
 _Priority = Annotated[float, Field(allow_inf_nan=False)]
 _LAST = 1e9
+_DEPENDENCIES = AliasChoices("dependsOn", "depends_on", "dependencies")
 
 
 class _Entry(BaseModel):
@@ -27,27 +37,40 @@ class _Entry(BaseModel):
 
 
 class _Item(_Entry):
+    """Agents write these files too, and mix up the tools' words for done."""
+
     id: str = ""
     title: str
     description: str = ""
+    status: Annotated[str, StringConstraints(to_lower=True)] = ""
+    passes: bool | None = Field(None, validation_alias=AliasChoices("passes", "done", "completed"))
+
+    @property
+    def is_done(self) -> bool:
+        return self.status in _DONE if self.passes is None else self.passes
+
+    def draft(self, text: str, needs: list[str], line: int | None = None) -> Draft:
+        return Draft(self.id, self.title, text, needs, self.is_done, self.status in _SET_ASIDE, line)
 
 
 class _Story(_Item):
     criteria: list[str] = Field([], validation_alias="acceptanceCriteria")
     notes: str = ""
     priority: _Priority = _LAST
-    passes: bool = False
-    depends_on: list[str] = Field([], validation_alias=AliasChoices("dependsOn", "depends_on"))
+    dependencies: list[str] = Field([], validation_alias=_DEPENDENCIES)
+
+
+class _Prd(_Entry):
+    description: str = ""
 
 
 class _Subtask(_Item):
     details: str = ""
-    status: str = ""
 
 
 class _Task(_Subtask):
     test_strategy: str = Field("", validation_alias="testStrategy")
-    dependencies: list[str] = []
+    dependencies: list[str] = Field([], validation_alias=_DEPENDENCIES)
     subtasks: list[_Subtask] = []
 
 
@@ -59,7 +82,6 @@ class _Link(_Entry):
 class _Issue(_Item):
     design: str = ""
     acceptance_criteria: str = ""
-    status: str = ""
     priority: _Priority = _LAST
     dependencies: list[_Link] = []
 
@@ -68,8 +90,8 @@ _Model = TypeVar("_Model", bound=_Entry)
 
 
 def read_json(text: str) -> Plan:
-    values = _parse(text)
-    first = values[0][1]
+    values = _parse(without_last_commas(without_comments(text)))
+    first = values[0][1] if values else None
     if len(values) == 1 and isinstance(first, list) and first:  # as `bd list --json` prints them
         return _beads([(None, issue) for issue in first])
     if len(values) == 1 and isinstance(first, dict):
@@ -133,8 +155,8 @@ def _paragraphs(*parts: tuple[str, str]) -> str:
     return "\n\n".join(f"{label}:\n{text}" if label else text for label, text in parts if text)
 
 
-def _unknown_statuses(statuses: Iterable[str]) -> list[str]:
-    unknown = {status.lower() for status in statuses} - _DONE - _SET_ASIDE - _OPEN
+def _unknown_statuses(items: Iterable[_Item]) -> list[str]:
+    unknown = {item.status for item in items if item.passes is None} - _DONE - _SET_ASIDE - _OPEN
     return [f'The status "{status}" is unknown, so it was read as not done.' for status in sorted(unknown)]
 
 
@@ -145,18 +167,15 @@ def _plan(name: str, drafts: list[Draft], warnings: list[str], goal: str | None 
     return Plan(format=name, tasks=finish(drafts, warnings), goal=goal, warnings=warnings)
 
 
-class _Prd(_Entry):
-    description: str = ""
-
-
 def _ralph(document: dict[str, Any]) -> Plan:
     stories = _validate_all(_Story, document["userStories"], "userStories")
     drafts = []
     for story in sorted(stories, key=lambda story: story.priority):
         criteria = "\n".join(f"- {criterion}" for criterion in story.criteria)
         text = _paragraphs(("", story.description), ("Acceptance criteria", criteria), ("Notes", story.notes))
-        drafts.append(Draft(story.id, story.title, text, story.depends_on, story.passes))
-    return _plan("ralph", drafts, [], plain(_validate(_Prd, document, "plan").description) or None)
+        drafts.append(story.draft(text, story.dependencies))
+    goal = plain(_validate(_Prd, document, "plan").description) or None
+    return _plan("ralph", drafts, _unknown_statuses(stories), goal)
 
 
 def _task_master(lists: dict[str, Any]) -> Plan:
@@ -164,7 +183,7 @@ def _task_master(lists: dict[str, Any]) -> Plan:
     chosen = "master" if "master" in filled else filled[0]
     warnings = [f'The tag "{tag}" was left out; only "{chosen}" was read.' for tag in filled if tag != chosen]
     tasks = _validate_all(_Task, lists[chosen], "tasks")
-    warnings += _unknown_statuses(item.status for task in tasks for item in (task, *task.subtasks))
+    warnings += _unknown_statuses(item for task in tasks for item in (task, *task.subtasks))
     owners = {f"{task.id}.{subtask.id}": task.id for task in tasks for subtask in task.subtasks}
     drafts = []
     for task in tasks:
@@ -175,15 +194,14 @@ def _task_master(lists: dict[str, Any]) -> Plan:
             ("Subtasks", "\n".join(map(_subtask, task.subtasks))),
         )
         needs = [owners.get(need, need) for need in task.dependencies if owners.get(need) != task.id]
-        status = task.status.lower()
-        drafts.append(Draft(task.id, task.title, text, needs, status in _DONE, status in _SET_ASIDE))
+        drafts.append(task.draft(text, needs))
     return _plan("taskmaster", drafts, warnings)
 
 
 def _subtask(subtask: _Subtask) -> str:
-    if subtask.status.lower() in _DONE:
+    if subtask.is_done:
         return f"- [x] {subtask.title}"
-    state = f" ({subtask.status})" if subtask.status.lower() in _SET_ASIDE else ""
+    state = f" ({subtask.status})" if subtask.status in _SET_ASIDE else ""
     lines = [
         f"- [ ] {subtask.title}{state}",
         *subtask.description.splitlines(),
@@ -207,6 +225,5 @@ def _beads(values: Sequence[tuple[int | None, Any]]) -> Plan:
         )
         blockers = [link.depends_on_id for link in issue.dependencies if link.type == "blocks"]
         needs = [blocker for blocker in blockers if blocker not in deleted]
-        status = issue.status.lower()
-        drafts.append(Draft(issue.id, issue.title, text, needs, status in _DONE, status in _SET_ASIDE, line))
-    return _plan("beads", drafts, _unknown_statuses(i.status for _, i in issues if i.id not in deleted))
+        drafts.append(issue.draft(text, needs, line))
+    return _plan("beads", drafts, _unknown_statuses(issue for _, issue in issues if issue.id not in deleted))
