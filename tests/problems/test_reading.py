@@ -58,6 +58,7 @@ def test_plain_lines(line, problem, workdir):
         "a.py:3: note: see here",
         "a.py:3: in main",
         "a.py:3: DeprecationWarning: old",
+        "a.py:3: RemovedInDjango60Warning: old",
         '  File "a.py", line 3, in main',
         "    at main (a.py:3:1)",
         "3 | a.py:3:1: in an excerpt",
@@ -89,6 +90,12 @@ def test_lines_that_are_no_problem(line, workdir):
 )
 def test_crashes(output, exit_code, crashed, workdir):
     assert read_problems(output, workdir, exit_code=exit_code).crashed == crashed
+
+
+def test_an_empty_report_of_a_failed_run_is_a_crash(workdir, tmp_path):
+    (report := tmp_path / "out.sarif").touch()
+    assert read_problems("", workdir, exit_code=2, reports=[report]).crashed
+    assert not read_problems("", workdir, exit_code=0, reports=[report]).crashed
 
 
 def test_sarif_report(workdir, tmp_path):

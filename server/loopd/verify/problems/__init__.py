@@ -1,5 +1,6 @@
 """Reading problems from a verify command's output. Each format has a module, in the order of `_READERS`."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -60,6 +61,7 @@ def read_problems(
     for report in reports:
         reported.folders = [*command_folders, str((workdir / report).parent)]
         text = _as_lines(read_source(str(workdir / report)).lstrip("\ufeff \t\n"))
+        reported.crashed |= exit_code != 0 and text.isspace() and os.path.isfile(workdir / report)
         for read in _REPORT_READERS:
             text = read(text, reported)
     known = {_identity(problem) for problem in printed.problems} if reported.problems else set()

@@ -32,7 +32,7 @@ def read(text: str, found: Collector) -> str:
             continue
         path = found.find(printed)
         if word not in _LEVELS:
-            found.add(path, line, column, word, message, masks=word == "invalid-syntax")
+            found.add(path, line, column, word, message)
             continue
         # rustc names its own lints only the first time, which would change a problem as others are fixed.
         lint = _CLIPPY_LINT.match(text, item.end())

@@ -10,6 +10,7 @@ from loopd.verify.problems.paths import Files
 
 TEST_FAILED = "test-failed"
 TEST_ERROR = "test-error"
+_SYNTAX_RULES = {"syntax", "invalid-syntax", "E999", "E0001"}  # mypy, ruff, flake8, pylint
 _LONGEST_MESSAGE = 500
 _FRAME = re.compile(r'\n((?:[^\n:"]++|://|(?<=File )"){1,5})(?::|", line )(\d{1,9})')
 
@@ -49,7 +50,7 @@ class Collector:
             path, int(line or 0) or None, int(column or 0) or None, rule, message.strip(), severity
         )
         self.problems[problem] = None
-        self.masked |= masks
+        self.masked |= masks or rule in _SYNTAX_RULES
 
     def add_failed_test(self, path: str | None, line: str | int | None, name: str) -> None:
         """Leaves out the reason, whose addresses and timings would make it a new problem at each run."""
@@ -94,13 +95,23 @@ def sections(header: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str]
         current = following
 
 
-def cut_blocks(text: str, start: re.Pattern[str], end: re.Pattern[str]) -> tuple[list[str], str]:
-    """The blocks from a start to its end, or to the text's, and the text without them."""
+def cut_blocks(
+    text: str,
+    start: re.Pattern[str],
+    end: re.Pattern[str],
+    goes_on: Callable[[str, int, int], int | None] = lambda text, start, end: None,
+) -> tuple[list[str], str]:
+    """The blocks from a start to its end, or to the text's, and the text without them.
+
+    `goes_on` tells a false end from the real one, by giving the offset from which to look further.
+    """
     blocks: list[str] = []
     rest: list[str] = []
     position = 0
     while opening := start.search(text, position):
         closing = end.search(text, opening.end())
+        while closing and (further := goes_on(text, opening.start(), closing.end())):
+            closing = end.search(text, further)
         rest.append(text[position : opening.start()])
         position = closing.end() if closing else len(text)
         blocks.append(text[opening.start() : position] + "\n")

@@ -29,7 +29,8 @@ def read(text: str, found: Collector) -> str:
         except (ElementTree.ParseError, ValueError):
             found.crashed = True
             continue
-        for suite in root.iter("testsuite"):
+        # Node's test runner puts a test that is in no suite straight under the root.
+        for suite in (*root.iter("testsuites"), *root.iter("testsuite")):
             for case in suite.findall("testcase"):
                 _read_case(suite, case, found)
     return "".join([*rest, text[position:], "\n"])
@@ -48,7 +49,7 @@ def _read_case(suite: ElementTree.Element, case: ElementTree.Element, found: Col
         n if _NUMBER.fullmatch(n) else None for n in (case.get("line", ""), case.get("column", ""))
     )
     if rule := _LINTER_RULE.match(name):
-        found.add(path, line, column, rule[1], reason, masks=rule[1] == "invalid-syntax")
+        found.add(path, line, column, rule[1], reason)
         return
     if path is None:
         path, line = next(found.frames(details), (None, None))

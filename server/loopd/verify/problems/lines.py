@@ -12,14 +12,13 @@ _NOT_A_PROBLEM = re.compile(
     r"(?:note|help|hint|info|information|remark)(?::| -)"
     r"|in [\w<>.]+$|in [`'][^ ]|\+0x[0-9a-f]+"  # traceback frames of Python, Ruby and Go
     r"|(?:recursively )?required (?:from|by|for) |in (?:'constexpr'|‘constexpr’) expansion"
-    r"|(?:Pending)?(?:Deprecation|User|Future|Runtime|Resource|Syntax)Warning: "
+    r"|[A-Z]\w{0,80}Warning: "  # Python's, at run time
 )
 _LEVEL = re.compile(r"(?:fatal )?(error|warning)(?:\[([\w:-]+)\])?: *", re.IGNORECASE)
 _LEADING_RULE = re.compile(r"([A-Z]{1,8}\d{3,5}\b|(?:[a-z]+(?:-[a-z]+)+|unformatted)(?=:)):? (?:\[\*\] )?")
 _TRAILING_RULE = re.compile(r" \[(?:-Werror[=,](?:-W)?|-W)?([A-Za-z][\w+=./-]{1,80})\]$")
 RUSTC_ERROR = re.compile(r"E0\d{3}")
 """Rust that doesn't compile is neither linted nor tested."""
-_MASKING_RULES = {"syntax", "invalid-syntax", "E999", "E0001"}
 _MASKING_MESSAGE = re.compile(
     r"(?i:syntax ?error|parse error|parsing error|fatal error)|expected (?:['‘]|expression)"
 )
@@ -58,5 +57,5 @@ def add_line(found: Collector, path: str | None, line: str, column: str | None, 
         rule, message = leading[1], message[leading.end() :]
     elif not rule and message.endswith("]") and (trailing := _TRAILING_RULE.search(message)):
         rule, message = trailing[1].rstrip("="), message[: trailing.start()]
-    masks = masks or rule in _MASKING_RULES or bool(_MASKING_MESSAGE.match(message))
+    masks = masks or bool(_MASKING_MESSAGE.match(message))
     found.add(path, line, column, rule, message, warning=warning, masks=masks)

@@ -7,6 +7,7 @@ from loopd.verify.problems.collector import TEST_ERROR, Collector, cut_blocks, s
 
 _TITLES = "test session starts|ERRORS|FAILURES|warnings summary|short test summary info"
 _START = re.compile(rf"\n=++ (?:{_TITLES}) =")
+_START_OR_PROGRESS = re.compile(rf"{_START.pattern}|%\]\n")
 _END = re.compile(r"\n(?:=++ )?(?:no tests ran|\d++ [a-z][a-z\d, ]{1,200}) in [\d.]++s")
 _SECTION = re.compile(r"\n(?:_++ (?!_ )([^\n]{1,1024}) _++|=++ [^\n]*+)(?=\n)")
 _SUMMARY = re.compile(
@@ -24,8 +25,16 @@ def read(text: str, found: Collector) -> str:
             _add_unloadable(found, found.find(header[1]), traceback)
     if "\n=" not in text:
         return text
-    blocks, rest = cut_blocks(text, _START, _END)
+    blocks, rest = cut_blocks(text, _START, _END, goes_on=_summary_still_to_come)
     return rest + "".join(_read_session(block, found) for block in blocks)
+
+
+def _summary_still_to_come(text: str, start: int, end: int) -> int | None:
+    """A test may print a closing line of its own, as one that runs pytest does."""
+    if text.find("- Captured ", start, end) < 0:
+        return None
+    following = _START_OR_PROGRESS.search(text, end)
+    return following.end() if following and "summary" in following[0] else None
 
 
 def _read_session(block: str, found: Collector) -> str:

@@ -7,7 +7,6 @@ from urllib.parse import unquote
 from loopd.verify.problems.collector import Collector
 
 _MOST_FALSE_STARTS = 20
-_MASKING_RULES = {"invalid-syntax", "E999"}
 
 
 def read(text: str, found: Collector) -> str:
@@ -70,7 +69,6 @@ def _read_run(run: Any, found: Collector) -> None:
             rule,
             str(_at(result, "message", "text") or ""),
             warning=level == "warning",
-            masks=rule in _MASKING_RULES,
         )
 
 
