@@ -17,8 +17,6 @@ from loopd.workspace.git import LOOPD_IDENTITY, MINIMUM_VERSION, Git, join
 from loopd.workspace.index import Pins, PrivateIndex
 from loopd.workspace.trees import Change
 
-__all__ = ["REFS", "Change", "Checkout", "Head", "Snapshot", "open_checkout"]
-
 REFS = "refs/loopd/"
 _UNCOMMITTED = "Uncommitted work, saved by Loopd"
 _FIXED_DATES = {"GIT_AUTHOR_DATE": "@0 +0000", "GIT_COMMITTER_DATE": "@0 +0000"}
@@ -97,6 +95,7 @@ class Checkout:
         marker = version_of(folder / ".git")
         if marker is None or folder.resolve() != folder:
             return None
+        # A git folder changes with every command run in it, so only its inode says that it is the same.
         identity = marker[0] if (folder / ".git").is_dir() else marker
         if path not in self._submodules or self._submodules[path][0] != identity:
             try:
@@ -124,7 +123,10 @@ class Checkout:
         text = await self.git.ask("cat-file", "commit", commit)
         if text is None:
             return None
-        return text.split()[3] if text.endswith(f"\n\n{_UNCOMMITTED}") else commit
+        if not text.endswith(f"\n\n{_UNCOMMITTED}"):
+            return commit
+        _tree_line, parent_line, *_ = text.split("\n")
+        return parent_line.removeprefix("parent ")
 
     async def retain(self, commit: str) -> None:
         """Keeps a submodule's commit from `git gc` through a reflog, which git expires by itself."""
@@ -134,9 +136,10 @@ class Checkout:
     async def head(self) -> Head:
         operation = next((name for file, name in OPERATIONS.items() if (self.git_dir / file).exists()), None)
         answer = await self.git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
-        commit, ref = (
-            answer.split("\n")[:2] if answer else (None, await self.git.line("symbolic-ref", "HEAD"))
-        )
+        if answer is None:  # There is no commit yet.
+            commit, ref = None, await self.git.line("symbolic-ref", "HEAD")
+        else:
+            commit, ref = answer.split("\n")[:2]
         return Head(ref.removeprefix("refs/heads/") if ref.startswith("refs/") else None, commit, operation)
 
     async def changes(self, before: str, after: str) -> list[Change]:

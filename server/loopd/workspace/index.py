@@ -22,6 +22,7 @@ LARGEST_UNTRACKED_BYTES = 10 * 2**20
 _TRIES = 3
 
 Pins = Mapping[str, Entry | None]
+"""What to store at some paths, whatever is on disk. None stores nothing."""
 CommitOf = Callable[[str], Awaitable[str | None]]
 
 
@@ -36,7 +37,9 @@ class _Contents:
     added: set[str] = field(default_factory=set)
     removed: set[str] = field(default_factory=set)
     doubtful: set[str] = field(default_factory=set)
+    """Files that changed while git was reading them."""
     given: dict[str, Entry] = field(default_factory=dict)
+    """Entries that weren't read from disk: pins and submodules."""
     tree: str | None = None
 
     def holds(self, path: str) -> bool:
@@ -44,10 +47,12 @@ class _Contents:
 
     def note(self, path: str, entry: Entry | None, *, held: bool) -> None:
         self.tree = None
-        if path in self.tracked:
-            (self.removed.discard if held else self.removed.add)(path)
-        else:
-            (self.added.add if held else self.added.discard)(path)
+        self.added.discard(path)
+        self.removed.discard(path)
+        if held and path not in self.tracked:
+            self.added.add(path)
+        elif not held and path in self.tracked:
+            self.removed.add(path)
         if entry:
             self.given[path] = entry
         else:

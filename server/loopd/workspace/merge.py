@@ -57,6 +57,7 @@ class _Plan:
     conflicts: set[str]
     changes: list[Difference]
     writes: list[Difference]
+    """The changes that are still to be made on disk: fewer, when an interrupted call made some."""
     staged: Path
     versions: merge_files.Versions
 
@@ -108,14 +109,7 @@ async def _plan(
     present = (await checkout.snapshot(ignore)).tree
     ours = await _without_own_writes(checkout, present, journal)
 
-    ignored = set(ignore)
-    apart = [
-        change
-        for change in await trees.differences(git, base, theirs)
-        if change.path in ignored or is_submodule(change.old) or is_submodule(change.new)
-    ]
-    theirs = await trees.edited(git, checkout.state_dir, theirs, {c.path: c.old for c in apart})
-    links = [change for change in apart if change.path not in ignored]
+    theirs, links = await _without_submodules(checkout, base, theirs, set(ignore))
     own_links = await trees.entries(git, present, {link.path for link in links})
     inner: list[_Plan] = []
     unmergeable = set()
@@ -130,6 +124,7 @@ async def _plan(
             unmergeable.add(link.path)
 
     folder = scratch.enter_context(trees.scratch_folder(checkout.state_dir))
+    # Each round holds back the writes that the one before found unsafe, until no more turn up.
     blocked: set[str] = set()
     while True:
         merged, conflicts = await merge_trees(checkout, base, ours, theirs, blocked)
@@ -148,13 +143,32 @@ async def _plan(
         if unsafe <= blocked:
             break
         blocked |= unsafe
-    writes = [write for write in writes if write.path not in unsafe]
-    changes = [change for change in changes if change.path not in spared]
-    conflicts |= unmergeable
-    return [
-        _Plan(checkout, prefix, journal, ours, ours != present, conflicts, changes, writes, staged, versions),
-        *inner,
+    plan = _Plan(
+        checkout,
+        prefix,
+        journal,
+        before=ours,
+        is_resumed=ours != present,
+        conflicts=conflicts | unmergeable,
+        changes=[change for change in changes if change.path not in spared],
+        writes=[write for write in writes if write.path not in unsafe],
+        staged=staged,
+        versions=versions,
+    )
+    return [plan, *inner]
+
+
+async def _without_submodules(
+    checkout: Checkout, base: str, theirs: str, ignored: set[str]
+) -> tuple[str, list[Difference]]:
+    """`theirs` without its changes to submodules and ignored paths; and the changes to submodules."""
+    apart = [
+        change
+        for change in await trees.differences(checkout.git, base, theirs)
+        if change.path in ignored or is_submodule(change.old) or is_submodule(change.new)
     ]
+    rest = await trees.edited(checkout.git, checkout.state_dir, theirs, {c.path: c.old for c in apart})
+    return rest, [change for change in apart if change.path not in ignored]
 
 
 async def _without_own_writes(checkout: Checkout, present: str, journal: _Journal) -> str:

@@ -115,8 +115,11 @@ def _replace(source: Path, target: Path) -> None:
 
 def _permissions(old: int, new: int) -> int:
     """Git knows only whether a file is executable, so a private file must stay private."""
-    if (old ^ new) & stat.S_IXUSR:
-        old = old | (old & 0o444) >> 2 if new & stat.S_IXUSR else old & ~0o111
+    was_executable, is_executable = old & stat.S_IXUSR, new & stat.S_IXUSR
+    if is_executable and not was_executable:
+        old |= (old & 0o444) >> 2  # Whoever may read it may run it.
+    elif was_executable and not is_executable:
+        old &= ~0o111
     return stat.S_IMODE(old)
 
 

@@ -19,6 +19,7 @@ async def merge_trees(
     """The merged tree and the conflicts. It is as `ours` wherever they or `blocked` paths are involved."""
     git = checkout.git
     conflicts, fresh = set(blocked), set(blocked)
+    # Each round takes their side of the newest conflicts back to the base, and merges again.
     while True:
         if fresh:
             own, incoming = await together(
@@ -29,12 +30,9 @@ async def merge_trees(
             undo: dict[str, Entry | None] = {}
             for change in incoming:
                 if change.path in involved:
-                    undo |= (
-                        {change.path: None, change.old_path: change.old}
-                        if change.old
-                        else {change.path: None}
-                    )
-            if not undo:
+                    undo[change.path] = None
+                    undo[change.old_path] = change.old
+            if not undo:  # No change of theirs can be blamed, so all are held back.
                 return ours, conflicts | {change.path for change in incoming}
             theirs = await trees.edited(git, checkout.state_dir, theirs, undo)
         merged, fresh = await _merge_once(checkout, base, ours, theirs)
