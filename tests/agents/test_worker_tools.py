@@ -7,7 +7,6 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from loopd.daemon import worker_tools
 from tests.agents.listening import TOKEN, TOOLS, Tools
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -59,7 +58,7 @@ async def test_a_token_ends_with_its_run(tools, http):
 
 
 async def test_a_long_call_is_kept_alive(tools, http, monkeypatch):
-    monkeypatch.setattr(worker_tools, "PROGRESS_SECONDS", 0.01)
+    monkeypatch.setattr("loopd.mcp.answers.PROGRESS_SECONDS", 0.01)
     request = call("question", _meta={"progressToken": "p"})
     async with http.stream("POST", tools.endpoint.url, json=request, headers=BEARER) as response:
         async for event in httpx2.EventSource(response):

@@ -3,10 +3,11 @@
 import json
 
 from loopd.client.connection import Connection
-from loopd.domain.inbox import MessagePosted, MessagesRead
+from loopd.domain.inbox import MessagePosted
 from loopd.domain.state import State
-from loopd.domain.tool_calls import MessagesReturned, next_batch
+from loopd.domain.tool_calls import HandoverWithdrawn, MessagesHandedOver, next_batch
 from tests.mcp.clients import Bare
+from tests.resilience.sabotage import Sabotage
 from tests.support.server import Gate
 
 IMPATIENT = {"LOOPD_TOOL_PATIENCE": "1"}
@@ -83,6 +84,26 @@ def test_messages_come_once_and_survive_cancelled_calls(loopd, monkeypatch):
     heir.close()
 
 
+def test_a_crash_between_taking_a_message_and_answering_loses_nothing(loopd):
+    night, agent = Sabotage(loopd), Bare(loopd)
+
+    def news_and_then_a_crash():
+        command_id = cat(agent)
+        night.ok("loopd_command_write", command_id=command_id, input="\x04")
+        night.until(lambda: command_id in subjects(night.events("MessagePosted")))
+        night.plan(kill_after_event="MessagesHandedOver", kills=len(night.noted("killed")) + 1)
+        return command_id
+
+    asked_for = news_and_then_a_crash()
+    assert subjects(agent.ok("read_inbox")["messages"]) == [asked_for]
+
+    riding = news_and_then_a_crash()
+    assert agent.call("stop_loop")["errorCode"] == "disconnected"
+    assert subjects(agent.ok("read_inbox")["messages"]) == [riding]
+    assert agent.ok("read_inbox")["messages"] == []
+    assert len(night.noted("killed")) == 2
+
+
 def test_a_slow_call_answers_pending_and_finishes_through_the_inbox(loopd):
     verify, worker = Gate(loopd.scratch, "verify"), Gate(loopd.scratch, "worker")
     loop = {"goal": "Wait", "verify_command": f"{verify.wait}; false", "worker": worker.wait}
@@ -114,7 +135,7 @@ def test_a_batch_is_bounded_and_returned_messages_keep_their_place():
         MessagePosted(owner="a", subject="s", kind="k", text="x" * size).apply(state)
     first = next_batch(state, "a")
     assert [message.id for message in first] == [f"m{number}" for number in range(1, 51)]
-    MessagesRead(owner="a", ids=[message.id for message in first]).apply(state)
+    MessagesHandedOver(owner="a", call_id="c", ids=[message.id for message in first]).apply(state)
     assert len(next_batch(state, "a")) == 11
-    MessagesReturned(owner="a", messages=first).apply(state)
+    HandoverWithdrawn(call_id="c").apply(state)
     assert next_batch(state, "a") == first

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import socket
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 import sse_starlette.sse
 import uvicorn
 from mcp import types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
@@ -19,9 +17,8 @@ from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
 from loopd import __version__
+from loopd.mcp.answers import Context, answer
 
-PROGRESS_SECONDS = 15.0
-"""Agents give up on a call that is silent for a minute or more."""
 _LARGEST_REQUEST = 32 * 2**20
 
 
@@ -71,25 +68,12 @@ class WorkerTools:
         else:
             await self._sessions.handle_request(scope, receive, send)
 
-    async def _list(
-        self, context: ServerRequestContext[Any], _: types.PaginatedRequestParams | None
-    ) -> types.ListToolsResult:
+    async def _list(self, context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         tools = self._tools_for(_caller(context)) or ()
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
 
-    async def _run(
-        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        keeping_alive = asyncio.create_task(_report_progress(context))
-        try:
-            result = await self._call(_caller(context), params.name, params.arguments or {})
-        finally:
-            keeping_alive.cancel()
-        return types.CallToolResult(
-            content=[types.TextContent(text=json.dumps(result, ensure_ascii=False))],
-            structured_content=result,
-            is_error=not result.get("ok"),
-        )
+    async def _run(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        return await answer(context, self._call(_caller(context), params.name, params.arguments or {}))
 
 
 class _EmbeddedServer(uvicorn.Server):
@@ -110,15 +94,7 @@ class _EmbeddedServer(uvicorn.Server):
             connection.transport.abort()
 
 
-async def _report_progress(context: ServerRequestContext[Any]) -> None:
-    waited = 0.0
-    while True:
-        await asyncio.sleep(PROGRESS_SECONDS)
-        waited += PROGRESS_SECONDS
-        await context.session.report_progress(waited, message="Still waiting")
-
-
-def _caller(context: ServerRequestContext[Any]) -> str:
+def _caller(context: Context) -> str:
     assert context.request is not None
     return _token(context.request.headers)
 

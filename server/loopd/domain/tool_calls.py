@@ -1,4 +1,4 @@
-"""What an owner's tool calls leave in the state: results that are still to come, and messages put back."""
+"""What an owner's tool calls leave in the state: results still to come, and the messages that they took."""
 
 from pydantic import BaseModel, Field
 
@@ -7,6 +7,7 @@ from loopd.domain.state import Event, Section, State
 
 _BATCH_CHARACTERS = 24_000
 _BATCH_MESSAGES = 50
+_REMEMBERED_HANDOVERS = 32
 
 
 def next_batch(state: State, owner: str) -> list[Message]:
@@ -45,13 +46,41 @@ class CallSettled(Event):
         state.of(LateCalls).open.pop(self.call_id, None)
 
 
-class MessagesReturned(Event):
-    """They were taken for a call whose answer its agent never read."""
-
+class Handover(BaseModel, frozen=True):
     owner: str
     messages: list[Message]
 
+
+class Handovers(Section):
+    """The latest, by call. They are stored, since the server may die before its answer is out."""
+
+    recent: dict[str, Handover] = Field(default_factory=dict)
+
+    def was_made(self, owner: str, call_id: str) -> bool:
+        return call_id in self.recent and self.recent[call_id].owner == owner
+
+
+class MessagesHandedOver(Event):
+    owner: str
+    call_id: str
+    ids: list[str]
+
     def apply(self, state: State) -> None:
-        inbox = state.of(Inbox)
-        messages = sorted([*self.messages, *inbox.of(self.owner)], key=lambda message: int(message.id[1:]))
-        inbox.unread[self.owner] = {message.id: message for message in messages}
+        unread, recent = state.of(Inbox).unread.get(self.owner, {}), state.of(Handovers).recent
+        taken = [unread.pop(message_id) for message_id in self.ids if message_id in unread]
+        recent[self.call_id] = Handover(owner=self.owner, messages=taken)
+        if len(recent) > _REMEMBERED_HANDOVERS:
+            del recent[next(iter(recent))]
+
+
+class HandoverWithdrawn(Event):
+    """Its agent never read the answer."""
+
+    call_id: str
+
+    def apply(self, state: State) -> None:
+        inbox, handover = state.of(Inbox), state.of(Handovers).recent.pop(self.call_id, None)
+        if handover is not None:
+            messages = [*handover.messages, *inbox.of(handover.owner)]
+            messages.sort(key=lambda message: int(message.id[1:]))
+            inbox.unread[handover.owner] = {message.id: message for message in messages}

@@ -2,30 +2,33 @@
 
 import asyncio
 import json
+from collections import deque
 from typing import Any
 
-from loopd.domain.inbox import Message, MessagePosted, MessagesRead
+from loopd.domain.inbox import Message, MessagePosted
 from loopd.domain.state import Event, State
 from loopd.domain.text import excerpt, one_line
 from loopd.domain.tool_calls import (
     CallDeferred,
     CallSettled,
+    Handovers,
+    HandoverWithdrawn,
     LateCall,
     LateCalls,
-    MessagesReturned,
+    MessagesHandedOver,
     next_batch,
 )
 from loopd.engine.core import Engine, Service, new_id
 
-_REMEMBERED_CALLS = 256
+_REMEMBERED_WITHDRAWALS = 256
 _RESULT_CHARACTERS = 8000
 
 
 class Deliveries(Service):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._handed: dict[tuple[str, str], list[Message] | None] = {}
-        """By owner and call; None for a call that was withdrawn."""
+        self._withdrawn: deque[tuple[str, str]] = deque(maxlen=_REMEMBERED_WITHDRAWALS)
+        """Owners and calls. A withdrawal can overtake its call."""
 
     async def recover(self) -> None:
         cut_short = "was cut short by a restart of the server. See what took effect, then call it again."
@@ -41,7 +44,7 @@ class Deliveries(Service):
         return bool(self.engine.state.of(LateCalls).open)
 
     def is_withdrawn(self, owner: str, call_id: str) -> bool:
-        return self._handed.get((owner, call_id), []) is None
+        return (owner, call_id) in self._withdrawn
 
     async def hand_over(self, owner: str, call_id: str) -> list[Message]:
         taken: list[Message] = []
@@ -50,18 +53,20 @@ class Deliveries(Service):
             if self.is_withdrawn(owner, call_id) or not (batch := next_batch(state, owner)):
                 return []
             taken.extend(batch)
-            self._remember(owner, call_id, batch)
-            return [MessagesRead(owner=owner, ids=[message.id for message in batch])]
+            return [MessagesHandedOver(owner=owner, call_id=call_id, ids=[message.id for message in batch])]
 
         await self.engine.journal.transact(take)
         return taken
 
-    def withdraw(self, owner: str, call_id: str) -> asyncio.Task[None]:
+    def withdraw(self, owner: str, call_id: str) -> asyncio.Task[Any]:
         """The call takes no more messages, and those that it took are unread again."""
-        messages = self._handed.get((owner, call_id))
-        self._remember(owner, call_id, None)
-        events = [MessagesReturned(owner=owner, messages=messages)] if messages else []
-        return self.engine.jobs.spawn(self.engine.journal.commit(*events))
+
+        def give_back(state: State) -> list[Event]:
+            was_made = state.of(Handovers).was_made(owner, call_id)
+            return [HandoverWithdrawn(call_id=call_id)] if was_made else []
+
+        self._withdrawn.append((owner, call_id))
+        return self.engine.jobs.spawn(self.engine.journal.transact(give_back))
 
     def defer(self, owner: str, tool: str, working: asyncio.Task[dict[str, Any]]) -> asyncio.Task[None]:
         """Its result will be a message. The returned task ends when that promise is stored."""
@@ -79,11 +84,6 @@ class Deliveries(Service):
 
         self.engine.jobs.spawn(deliver())
         return storing
-
-    def _remember(self, owner: str, call_id: str, messages: list[Message] | None) -> None:
-        self._handed[owner, call_id] = messages
-        if len(self._handed) > _REMEMBERED_CALLS:
-            del self._handed[next(iter(self._handed))]
 
 
 def _settled(call_id: str, call: LateCall, text: str, *, ok: bool) -> list[Event]:

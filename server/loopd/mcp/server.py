@@ -2,15 +2,12 @@
 
 import asyncio
 import contextlib
-import json
 import os
 import secrets
 import time
-from typing import Any
 
 import anyio
 from mcp import MCPError, types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -19,12 +16,12 @@ from loopd.client.connection import Disconnected, Json
 from loopd.client.places import TOKEN_VARIABLE, ClientError
 from loopd.domain.callers import USER
 from loopd.domain.text import one_line
+from loopd.mcp.answers import Context, answer
 from loopd.mcp.link import request
 from loopd.protocol.inbox import READ_INBOX
 from loopd.protocol.mcp import CALL_AGENT_TOOL, LIST_AGENT_TOOLS, WITHDRAW_AGENT_CALL
 from loopd.protocol.registry import mcp_tools, operations
 
-_PROGRESS_SECONDS = 15.0
 _WITHDRAW_SECONDS = 5.0
 _MOST_TRIES = 3
 _INSTRUCTIONS = """\
@@ -33,8 +30,6 @@ until one verify command exits 0, `loopd_create_goal` for one open-ended job wit
 `loopd_command_start` for any process that is slow or never ends. Outcomes, blockers, watch matches and \
 exits come as `inbox` in your next tool result. To wait for one, call `read_inbox` with `wait_seconds`; \
 don't poll. A result with `pending: true` is still on its way, so don't repeat that call."""
-
-Context = ServerRequestContext[Any]
 
 
 class AgentServer:
@@ -66,44 +61,44 @@ class AgentServer:
     async def _call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         # Without a name, the server would take this process for the user.
         self._owner = self._owner or _client_name(context)
-        call_id = secrets.token_hex(8)
-        keeping_alive = asyncio.create_task(_report_progress(context))
-        try:
-            result = await self._forward(call_id, params.name, params.arguments or {})
-        except asyncio.CancelledError:
-            await self._withdraw(call_id)
-            raise
-        finally:
-            keeping_alive.cancel()
-        return types.CallToolResult(
-            content=[types.TextContent(text=json.dumps(result, ensure_ascii=False))],
-            structured_content=result,
-            is_error=not result["ok"],
-        )
+        return await answer(context, self._forward(params.name, params.arguments or {}))
 
-    async def _forward(self, call_id: str, tool: str, arguments: Json) -> Json:
+    async def _forward(self, tool: str, arguments: Json) -> Json:
         started = time.monotonic()
+        operation = operations().get(tool)
+        may_repeat = operation is not None and (operation.read_only or operation is READ_INBOX)
+        for _ in range(_MOST_TRIES if may_repeat else 1):
+            try:
+                return await self._try(tool, arguments, started)
+            except Disconnected:
+                continue
+            except ClientError as error:
+                return error.as_result()
+        message = "The server restarted during the call. See whether it took effect before you repeat it."
+        return ClientError("disconnected", message).as_result()
+
+    async def _try(self, tool: str, arguments: Json, started: float) -> Json:
+        """A call whose answer won't reach the agent is withdrawn, which makes its messages unread again."""
+        call_id = secrets.token_hex(8)
 
         def call() -> Json:
             waited = time.monotonic() - started
             return {"call_id": call_id, "tool": tool, "arguments": arguments, "waited": waited}
 
-        operation = operations().get(tool)
-        may_repeat = operation is not None and (operation.read_only or operation is READ_INBOX)
-        for _ in range(_MOST_TRIES if may_repeat else 1):
-            try:
-                answer = await request(CALL_AGENT_TOOL.tool, call, owner=self._owner)
-            except Disconnected:
-                continue
-            except ClientError as error:
-                return error.as_result()
-            return dict(answer["result"]) if answer["ok"] else answer
-        message = "The server restarted during the call. See whether it took effect before you repeat it."
-        return ClientError("disconnected", message).as_result()
+        try:
+            answered = await request(CALL_AGENT_TOOL.tool, call, owner=self._owner)
+        except Disconnected:
+            await self._withdraw(call_id)
+            raise
+        except asyncio.CancelledError:
+            # Only while it is open: OpenCode also cancels each call whose answer it has read.
+            with anyio.move_on_after(_WITHDRAW_SECONDS, shield=True):
+                await self._withdraw(call_id)
+            raise
+        return dict(answered["result"]) if answered["ok"] else answered
 
     async def _withdraw(self, call_id: str) -> None:
-        """Only for a call that is still open: OpenCode also cancels each one whose answer it has read."""
-        with anyio.move_on_after(_WITHDRAW_SECONDS, shield=True), contextlib.suppress(ClientError):
+        with contextlib.suppress(ClientError):
             await request(
                 WITHDRAW_AGENT_CALL.tool, lambda: {"call_id": call_id}, owner=self._owner, start=False
             )
@@ -113,12 +108,3 @@ def _client_name(context: Context) -> str:
     client = context.session.client_params
     name = one_line(client.client_info.name, 60) if client else ""
     return "agent" if name in ("", USER) else name
-
-
-async def _report_progress(context: Context) -> None:
-    """A worker's question waits for the user, and agents give up on a call that is silent."""
-    waited = 0.0
-    while True:
-        await asyncio.sleep(_PROGRESS_SECONDS)
-        waited += _PROGRESS_SECONDS
-        await context.session.report_progress(waited, message="Still waiting")

@@ -4,6 +4,7 @@ SABOTAGE names a folder. Commits are appended to its `record`, and its `plan.jso
 
     kill_after: [N, ...]   SIGKILL just after the Nth commit, counted over all servers
     kill_after_each_kind   the same after each commit of a kind that no server has made yet
+    kill_after_event: TYPE the same after a commit with such an event, until `kills` servers have died
     kill_merging_into: DIR SIGKILL just before a server's second rename onto a working file there
     clock_ahead: SECONDS   the wall clock jumps, as after a laptop's sleep
 """
@@ -48,7 +49,11 @@ def watch_commits():
     async def append_and_perhaps_die(self, events):
         await append(self, events)
         commit = [{**event.model_dump(mode="json"), "type": type(event).__name__} for event in events]
-        kinds = [kind_of(entry["commit"]) for entry in record(commit=commit) if "commit" in entry]
+        entries = record(commit=commit)
+        kinds = [kind_of(entry["commit"]) for entry in entries if "commit" in entry]
+        is_named = any(event["type"] == plan().get("kill_after_event") for event in commit)
+        if is_named and sum("killed" in entry for entry in entries) < plan()["kills"]:
+            die()
         is_new = kinds.count(kind_of(commit)) == 1
         if len(kinds) in plan().get("kill_after", ()) or (is_new and plan().get("kill_after_each_kind")):
             die()
