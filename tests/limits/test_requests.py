@@ -8,6 +8,8 @@ import resource
 import pytest
 
 from loopd.client import sockets
+from loopd.domain.errors import Refusal
+from loopd.domain.rates import Allowances
 from loopd.protocol.registry import operations, params_schema
 from tests.support.fake_agent import FakeAgent
 from tests.support.server import Gate, Loopd
@@ -91,6 +93,35 @@ def test_open_requests_are_counted_for_each_client(server):
     assert "256 requests" in client.answer(waiting[-1])["error"]["message"]
     assert server.ok("loopd_status")
     client.process.kill()
+
+
+def test_a_flood_of_changes_is_refused_but_holds_up_no_reading_and_nobody_else(server):
+    flooder, sent, refusals = server.lsp(), 0, []
+    while not refusals:
+        batch = [flooder.begin("loopd/inbox/read") for _ in range(200)]
+        refusals = [result for each in batch if not (result := flooder.answer(each)["result"])["ok"]]
+        sent += len(batch)
+    assert sent > 2000
+    assert {refusal["errorCode"] for refusal in refusals} == {"too_fast"}
+    assert "100 a second" in refusals[0]["message"]
+    for client, method in ((flooder, "loopd/loop/get"), (server.client, "loopd/inbox/read")):
+        batch = [client.begin(method) for _ in range(200)]
+        assert all(client.answer(each)["result"]["ok"] for each in batch)
+    flooder.process.kill()
+
+
+def test_an_allowance_comes_back_with_time_and_no_further_than_a_burst():
+    allowances = Allowances()
+
+    def granted(now):
+        for count in range(10_000):
+            try:
+                allowances.take("script", now)
+            except Refusal:
+                return count
+        return "no limit"
+
+    assert [granted(now) for now in (0, 0, 1, 1.5, 3600)] == [2000, 0, 100, 50, 2000]
 
 
 def test_connections(loopd):

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar, cast
 from loopd.config import Config, load_config
 from loopd.discovery import import_all
 from loopd.domain.environments import StoredEnvironment
+from loopd.domain.rates import Allowances
 from loopd.domain.state import State
 from loopd.engine.clock import Clock
 from loopd.engine.jobs import Jobs
@@ -61,6 +62,7 @@ class Engine:
         self.jobs = Jobs()
         self.changed: Signal[None] = Signal()
         """Something that a view shows may be different: a commit, or a change that is only in memory."""
+        self.allowances = Allowances()
         self.stopping = False
         self._mark_prefix = hashlib.sha256(os.fsencode(state_dir)).hexdigest()[:16] + "-"
         self._environments: dict[str, Mapping[str, str]] = {}

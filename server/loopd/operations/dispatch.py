@@ -64,6 +64,12 @@ class Call:
         return self.connection
 
     @property
+    def sender(self) -> Hashable:
+        """For rates. An agent connects afresh for each call; a user's script must not hold up the editor."""
+        caller = self.caller
+        return self.connection if caller.role == "user" else (caller.owner, caller.subject)
+
+    @property
     def run(self) -> Run:
         """The calling agent's."""
         run = self.engine.service(Runs).by_id(self.caller.run_id)
@@ -104,6 +110,8 @@ async def dispatch(call: Call, tool: object, arguments: object) -> Json:
     """Always answers. Cancelling it cancels only an operation that may be abandoned."""
     try:
         operation = _find(call.caller, tool)
+        if not operation.read_only and not operation.plumbing:
+            call.engine.allowances.take(call.sender, asyncio.get_running_loop().time())
         params = _parse(operation, arguments)
         run = call.run if call.caller.run_id else None  # a connection can outlive its run
         jobs = run.calls if run and operation.abandonable else call.engine.jobs
