@@ -11,7 +11,7 @@ export type Assignment = { id: string; name: string; owner: string; status: "act
 export type AttachParams = { command_id: string; offset?: number | null };
 export type Attached = { ok: true; command: CommandInfo; capabilities: Capabilities; offset: number; replayEnd: number };
 export type AwaitParams = { goal_id?: string | null; command_id: string; until?: string | null; ignore_case?: boolean };
-export type Binding = { command: string; icon: string; target: string | null; asks: string[]; confirm: string | null; inline: boolean; shows: "message" | "document" | "diff" | "terminal" | "folder" | "location" | "chat" };
+export type Binding = { command: string; icon: string; target: string | null; asks: string[]; confirm: string | null; savesFirst: boolean; inline: boolean; shows: "message" | "document" | "diff" | "terminal" | "folder" | "location" | "chat" };
 export type BlockerInfo = { reason: string; needed: string; cause: "worker" | "forced" | "fault" | "failures" | "rejections" | "findings" | "turns" | "no_progress" | "unmeasured" | "switch"; forced: boolean };
 export type BudgetParams = { goal_id?: string | null; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; lift?: ("costBudget" | "tokenBudget")[] };
 export type Capabilities = { spawn: boolean; write: boolean; interruptSignal: boolean; terminate: boolean; resize: boolean; terminalEmulation: boolean };
@@ -41,7 +41,6 @@ export type Done = { ok: true; message: string };
 export type Ended = { command_id: string; command: CommandInfo };
 export type FallbackInfo = { attempted: string[]; status: "none" | "ready" | "applied" | "exhausted" };
 export type FileDiff = { path: string; status: "added" | "modified" | "deleted"; before: string | null; after: string | null };
-export type FileLocation = { ok: true; path: string; line: number };
 export type Finding = { id: string; kind: "oracle_changed" | "test_weakened" | "suppression_added" | "protected_path"; path: string; line?: number | null; message: string; status?: "open" | "review" | "accepted" };
 export type FindingParams = { finding_id: string; subject?: string | null };
 export type Folder = { ok: true; folder: string; branch: string };
@@ -176,7 +175,7 @@ export interface Tools {
   nudge_goal: { params: GoalParams; result: GoalResult };
   open_goal_checks: { params: GoalParams; result: DocumentResult };
   open_model_list: { params: ModelsParams; result: DocumentResult };
-  open_goal_progress: { params: GoalParams; result: FileLocation };
+  open_goal_progress: { params: GoalParams; result: Location };
   open_goal_transcript: { params: GoalParams; result: DocumentResult };
   pause_goal: { params: GoalParams; result: GoalResult };
   raise_goal_budget: { params: BudgetParams; result: GoalResult };

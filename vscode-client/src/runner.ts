@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { nodeIcon } from "./icons";
 import { notify, whisper, withProgress } from "./notices";
 import { gather, schemaOf } from "./prompts";
-import type { Binding, Message, Node, OperationInfo, Tools } from "./protocol";
+import type { Binding, Message, Node, OperationInfo } from "./protocol";
 import type { Args, Refusal, Session } from "./session";
 import type { Sessions } from "./sessions";
 import { inert } from "./text";
@@ -11,18 +11,6 @@ import { Row } from "./tree";
 /** What to do with each kind of result. */
 export type Presenters = Record<Binding["shows"], (session: Session, result: never) => unknown>;
 
-/** These run or change what is on disk, so unsaved edits matter. */
-const SAVE_FIRST: string[] = [
-  "setup_loop",
-  "resume_loop",
-  "adjust_loop",
-  "task_revert",
-  "apply_work",
-  "loopd_create_goal",
-  "resume_goal",
-  "retry_goal",
-  "loopd_command_new",
-] satisfies (keyof Tools)[];
 const EDIT = "Edit and try again";
 
 /** Runs any operation from its row in the registry. */
@@ -63,8 +51,8 @@ export class Runner {
     const operation = await this.operation(session, tool);
     const given = accepted(operation, offered);
     const args = await gather(session, operation, given, prefills ?? {});
-    if (!args || !(await confirmed(operation)) || (SAVE_FIRST.includes(tool) && !(await saved(session))))
-      return;
+    if (!args || !(await confirmed(operation))) return;
+    if (operation.binding?.savesFirst && !(await saved(session))) return;
     await this.send(session, operation, args, given);
   }
 

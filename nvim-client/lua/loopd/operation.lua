@@ -5,18 +5,6 @@ local say = require("loopd.say")
 
 local M = {}
 
--- These run or change what is on disk, so unsaved edits matter.
-local SAVE_FIRST = {
-  "setup_loop",
-  "resume_loop",
-  "adjust_loop",
-  "task_revert",
-  "apply_work",
-  "loopd_create_goal",
-  "resume_goal",
-  "retry_goal",
-  "loopd_command_new",
-}
 -- After this long, as with a slow verify command, the user may have gone back to typing.
 local ATTENTION_MILLISECONDS = 1000
 local EDIT = { title = "Edit and try again" }
@@ -127,7 +115,7 @@ function M.run(session, tool, request)
   if operation.binding.confirm then
     prompts.confirm(operation.binding.confirm, operation.title)
   end
-  if vim.list_contains(SAVE_FIRST, tool) then
+  if operation.binding.savesFirst then
     offer_to_save(session.folder)
   end
   send(session, operation, request, given, args)

@@ -36,6 +36,7 @@
 ---@field target? string
 ---@field asks string[]
 ---@field confirm? string
+---@field savesFirst boolean
 ---@field shows string
 
 ---@class loopd.Operation

@@ -24,3 +24,9 @@ class Refusal(Exception):
 def _shortened(quote: re.Match[str]) -> str:
     """A message quotes the name that the caller gave, which may be of any length."""
     return quote[0] if len(quote[1]) <= _LONGEST_QUOTE else f"`{quote[1][:_LONGEST_QUOTE]}…`"
+
+
+def folder_is_gone(folder: object) -> Refusal:
+    return Refusal(
+        "invalid_workdir", f"The folder {folder} is gone. Restore it, or start new work elsewhere."
+    )

@@ -17,7 +17,7 @@ from loopd.client.places import SERVER_VARIABLE, TOKEN_VARIABLE, checkout_root
 from loopd.domain.agents import Identity
 from loopd.domain.callers import Caller, Role
 from loopd.domain.environments import Redactor
-from loopd.domain.errors import Refusal
+from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.runs import Spending, UsageRecorded
 from loopd.domain.text import duration
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
@@ -257,7 +257,7 @@ class Runs(Service):
 
     async def _launch(self, request: RunRequest, token: str) -> Launch:
         if not request.cwd.is_dir():
-            raise Refusal("invalid_workdir", f"The folder {request.cwd} is gone.")
+            raise folder_is_gone(request.cwd)
         agent = agent_for(request.identity, self.engine.config(checkout_root(request.cwd)), request.env)
         budget, spent = request.budget(), self.engine.state.of(Spending).of(request.subject)
         env = {

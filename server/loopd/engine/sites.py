@@ -5,7 +5,7 @@ from pathlib import Path
 
 from loopd.client.places import checkout_root, repository_of
 from loopd.domain.callers import Caller
-from loopd.domain.errors import Refusal
+from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.findings import Finding
 from loopd.domain.review import Reviews
 from loopd.engine.core import Engine, Service
@@ -25,7 +25,7 @@ class Sites(Service):
         """None outside git."""
         if not folder.is_dir():
             self.forget(folder)
-            raise Refusal("invalid_workdir", f"The folder {folder} is gone.")
+            raise folder_is_gone(folder)
         if folder not in self._checkouts and (found := await open_checkout(folder, self.engine.state_dir)):
             self._checkouts.setdefault(folder, found)
         return self._checkouts.get(folder)

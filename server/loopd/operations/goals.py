@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from loopd.domain.errors import Refusal
+from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.goals import outcomes, steering
 from loopd.domain.goals.lifecycle import Move
 from loopd.domain.goals.model import Completion, Goal
@@ -26,7 +26,7 @@ from loopd.protocol import goals as rows
 from loopd.protocol.documents import DocumentResult
 from loopd.protocol.goal_shapes import Artifact, GoalDetail, TranscriptMessage
 from loopd.protocol.goals import GoalParams, GoalResult
-from loopd.protocol.rows import Done
+from loopd.protocol.rows import Done, Location
 from loopd.protocol.views import Choices, Option
 from loopd.views.goal_reports import info, summary
 
@@ -126,11 +126,11 @@ async def open_checks(call: Call, params: GoalParams) -> DocumentResult:
 
 
 @handles(rows.OPEN_PROGRESS)
-async def open_progress(call: Call, params: GoalParams) -> rows.FileLocation:
+async def open_progress(call: Call, params: GoalParams) -> Location:
     path = _goal(call, params).contract.progress_file
     if not Path(path).is_file():
         raise Refusal("not_found", "The worker has reported no progress yet.")
-    return rows.FileLocation(path=path, line=1)
+    return Location(path=path, line=1)
 
 
 @handles(rows.SEND_INPUT)
@@ -225,9 +225,7 @@ async def _activate(call: Call, params: GoalParams, move: Move) -> GoalResult:
     def decide(goal: Goal) -> list[Event]:
         events = steering.activate(call.state, goal, move)
         if not Path(goal.contract.workdir).is_dir():
-            raise Refusal(
-                "invalid_workdir", f"The folder {goal.contract.workdir} is gone. Create a new goal."
-            )
+            raise folder_is_gone(goal.contract.workdir)
         return events
 
     return await _change(call, params, decide, "goes on", sets_to_work=True)

@@ -12,8 +12,8 @@ from loopd.domain.text import count, one_line, storable
 from loopd.engine.isolation import Isolation
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol import review as rows
-from loopd.protocol.review import Applied, ApplyParams, FindingParams, Folder, IsolatedParams, Location
-from loopd.protocol.rows import Done
+from loopd.protocol.review import Applied, ApplyParams, FindingParams, Folder, IsolatedParams
+from loopd.protocol.rows import Done, Location
 
 
 def _finding(call: Call, params: FindingParams) -> tuple[str, Finding]:

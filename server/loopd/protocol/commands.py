@@ -243,7 +243,7 @@ NEW = Operation(
     NewParams,
     CommandResult,
     USERS,
-    Binding(command="new", icon="add", asks=["command_line"], shows="terminal"),
+    Binding(command="new", icon="add", asks=["command_line"], saves_first=True, shows="terminal"),
     destructive=True,
 )
 LIST = Operation(

@@ -8,7 +8,19 @@ from pydantic.alias_generators import to_camel
 from loopd.domain.errors import Refusal
 from loopd.protocol.documents import DocumentResult
 from loopd.protocol.goal_shapes import GoalDetail, GoalInfo, GoalSummary, TranscriptMessage
-from loopd.protocol.rows import OWNERS, USERS, Binding, Done, Operation, Params, Result, Shape, Text, choices
+from loopd.protocol.rows import (
+    OWNERS,
+    USERS,
+    Binding,
+    Done,
+    Location,
+    Operation,
+    Params,
+    Result,
+    Shape,
+    Text,
+    choices,
+)
 from loopd.protocol.tasks import Diff
 
 
@@ -186,11 +198,6 @@ class BudgetParams(GoalParams):
     """Budgets to do away with."""
 
 
-class FileLocation(Result):
-    path: str
-    line: int
-
-
 def on_goal(command: str, icon: str, **options: Any) -> Binding:
     return Binding(command=f"goal-{command}", icon=icon, target="goals", **options)
 
@@ -205,7 +212,12 @@ CREATE = Operation(
     CreateParams,
     Created,
     OWNERS,
-    Binding(command="goal-start", icon="target", asks=["isolate", "objective", "checks", "agent", "model"]),
+    Binding(
+        command="goal-start",
+        icon="target",
+        asks=["isolate", "objective", "checks", "agent", "model"],
+        saves_first=True,
+    ),
     destructive=True,
 )
 LIST = Operation(
@@ -266,7 +278,7 @@ OPEN_PROGRESS = Operation(
     "Open a goal's progress file",
     "Where the worker's progress reports are written.",
     GoalParams,
-    FileLocation,
+    Location,
     USERS,
     on_goal("progress", "notebook", shows="location"),
     read_only=True,
@@ -343,7 +355,7 @@ RESUME = Operation(
     GoalParams,
     GoalResult,
     OWNERS,
-    on_goal("resume", "debug-continue", inline=True),
+    on_goal("resume", "debug-continue", inline=True, saves_first=True),
 )
 RETRY = Operation(
     "retry_goal",
@@ -353,7 +365,7 @@ RETRY = Operation(
     GoalParams,
     GoalResult,
     OWNERS,
-    on_goal("retry", "debug-restart", inline=True),
+    on_goal("retry", "debug-restart", inline=True, saves_first=True),
 )
 CLEAR = Operation(
     "clear_goal",

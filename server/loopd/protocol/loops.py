@@ -186,7 +186,12 @@ SETUP_LOOP = Operation(
     SetupParams,
     LoopResult,
     OWNERS,
-    Binding(command="start", icon="play", asks=["isolate", "goal", "verify_command", "agent", "model"]),
+    Binding(
+        command="start",
+        icon="play",
+        asks=["isolate", "goal", "verify_command", "agent", "model"],
+        saves_first=True,
+    ),
     destructive=True,
     abandonable=True,
 )
@@ -219,7 +224,7 @@ RESUME_LOOP = Operation(
     ResumeParams,
     LoopResult,
     OWNERS,
-    _on_loop("resume", "debug-continue", inline=True),
+    _on_loop("resume", "debug-continue", inline=True, saves_first=True),
     destructive=True,
 )
 ADJUST_LOOP = Operation(
@@ -234,6 +239,7 @@ ADJUST_LOOP = Operation(
         "adjust",
         "settings",
         asks=["verify_command", "max_iterations", "cost_budget", "token_budget", "time_budget"],
+        saves_first=True,
     ),
 )
 RESUME_NOW = Operation(

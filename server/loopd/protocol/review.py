@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from loopd.protocol.rows import USERS, Binding, Done, Operation, Params, Result
+from loopd.protocol.rows import USERS, Binding, Done, Location, Operation, Params, Result
 
 
 class FindingParams(Params):
@@ -10,11 +10,6 @@ class FindingParams(Params):
     """The finding's id."""
     subject: str | None = None
     """Its loop or goal; by default the latest that has it."""
-
-
-class Location(Result):
-    path: str
-    line: int
 
 
 class IsolatedParams(Params):
@@ -69,7 +64,7 @@ APPLY_WORK = Operation(
     ApplyParams,
     Applied,
     USERS,
-    Binding(command="apply", icon="git-merge", target="progress", inline=True),
+    Binding(command="apply", icon="git-merge", target="progress", inline=True, saves_first=True),
 )
 OPEN_WORKTREE = Operation(
     "open_worktree",

@@ -44,6 +44,11 @@ class Done(Result):
     """One line for the user."""
 
 
+class Location(Result):
+    path: str
+    line: int
+
+
 def _words(text: str) -> str:
     if not text.strip():
         raise ValueError("it must not be empty")
@@ -74,6 +79,8 @@ class Binding(Shape):
     """The arguments to prompt for, in order, unless the node or offer gave them."""
     confirm: str | None = None
     """A question to put first."""
+    saves_first: bool = False
+    """It runs or changes what is on disk, so unsaved edits matter."""
     inline: bool = False
     """Worth a button on the row itself."""
     shows: Literal["message", "document", "diff", "terminal", "folder", "location", "chat"] = "message"

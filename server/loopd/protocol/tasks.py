@@ -218,7 +218,7 @@ TASK_REVERT = Operation(
     TaskParams,
     TaskResult,
     USERS,
-    _on_task("task-revert", "discard", confirm="Undo this task's changes?"),
+    _on_task("task-revert", "discard", confirm="Undo this task's changes?", saves_first=True),
     destructive=True,
 )
 PREVIEW_PLAN = Operation(

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from loopd.domain.errors import Refusal
+from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.goals.model import Contract, Progress
 from loopd.domain.text import one_line
 
@@ -25,7 +25,7 @@ def artifact_dir(root: Path, goal_id: str) -> Path:
 def prepare(folder: Path) -> None:
     """Also mends what a `git clean` took, but never brings back a checkout that was deleted."""
     if not (root := folder.parents[2]).is_dir():
-        raise Refusal("invalid_workdir", f"The folder {root} is gone.")
+        raise folder_is_gone(root)
     folder.mkdir(parents=True, exist_ok=True)
     if not (marker := folder.parent / ".gitignore").exists():
         marker.write_text("*\n")
