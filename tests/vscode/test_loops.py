@@ -51,6 +51,7 @@ def test_a_loop_from_its_prompts_to_its_report(editor, loopd):
         window.keyboard.press("Enter")
         window.expect_prompt("Which command")
         window.input.fill("")
+        expect(window.prompt).not_to_contain_text("as typed")
         window.pick("Which command", "make lint")
         expect(window.row("Progress", "alpha.py", "running")).to_be_visible()
         expect(window.row("Progress", "beta.py", "pending")).to_be_visible()
@@ -142,7 +143,8 @@ def test_a_rate_limited_loop_with_ten_thousand_tasks(editor, loopd):
     fake = FakeAgent(loopd.scratch, turns=[limited, [{"write": {"one": "1"}}], [{"wait": None}]])
     loopd.configure(default_agent="fake", agents={"fake": fake.settings})
     tasks = [f"Step {number}." for number in range(1, 10_001)]
-    loopd.ok("setup_loop", goal="A long plan", verify_command=LINT, tasks=tasks)
+    (late := loopd.scratch / "late").write_text("alpha.py:3:1: F401 Unused\n")
+    loopd.ok("setup_loop", goal="A long plan", verify_command=f"cat {late}; {LINT}", tasks=tasks)
     with editor.window(loopd) as window:
         expect(window.pill).to_contain_text(re.compile(r"Loop waiting until \d\d:\d\d"))
         window.pill.click()
@@ -172,11 +174,16 @@ def test_a_rate_limited_loop_with_ten_thousand_tasks(editor, loopd):
         # A quick fix on a problem starts a loop on its rule.
         window.command("Loopd: Stop the loop")
         expect(window.pill).to_be_hidden()
-        window.open_file("alpha.py")
-        expect(window.editor.locator(".squiggly-error")).to_be_visible()
-        window.keyboard.press("End")
-        window.editor.locator(".lightBulbWidget.codicon").click()
+        window.open_file("alpha.py", line=3)
+        expect(window.editor.locator(".squiggly-error")).to_have_count(2)
+        bulb = window.editor.locator(".lightBulbWidget.codicon")
+        bulb.click()
         fix = window.page.locator(".action-widget .monaco-list-row", has_text="start a loop on F401")
+        expect(fix).to_be_visible()
+        # When the problems change, the editor fetches its fixes again. The open menu must still work.
+        late.write_text("")
+        loopd.ok("run_verify", fresh=True)
+        expect(bulb).to_be_hidden()
         fix.hover(force=True)  # the menu ignores clicks until the pointer has moved
         fix.click()
         window.pick("Where", "In this checkout")

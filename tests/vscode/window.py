@@ -89,10 +89,10 @@ class Window:
     def accept(self, text, button):
         self.notification(text).get_by_role("button", name=button).click()
 
-    def open_file(self, name):
+    def open_file(self, name, line=1):
         expect(self.tab).to_be_visible()
         self.keyboard.press("Control+p")
-        self.input.fill(name)
+        self.input.fill(f"{name}:{line}")
         self.prompt.locator(".monaco-list-row", has_text=name).first.click()
         expect(self.editor.locator(".tab.active")).to_contain_text(name)
         expect(self.editor.locator(".monaco-editor.focused")).to_be_visible()

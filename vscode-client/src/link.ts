@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient } from "vscode-languageclient/node";
+import { LastingFixes } from "./fixes";
 import { lastLine, reason } from "./text";
 
 class QuietClient extends LanguageClient {
@@ -28,6 +29,8 @@ export async function openLink(
   relay.stderr.on("data", (data: Buffer) => (complaint += data.toString()));
   relay.on("error", (error) => (complaint = reason(error)));
   const closed = new Promise((resolve) => relay.on("close", resolve));
+  const fixes = new LastingFixes();
+  void closed.then(() => fixes.dispose());
   const client = new QuietClient(
     "loopd",
     "Loopd",
@@ -42,6 +45,9 @@ export async function openLink(
         closed: () => ({ action: CloseAction.DoNotRestart, handled: true, message: "The connection ended." }),
       },
       middleware: {
+        async provideCodeActions(document, range, context, token, next) {
+          return (await next(document, range, context, token))?.map((fix) => fixes.adopt(fix));
+        },
         // Two folders of one repository hear of the same problems.
         handleDiagnostics(uri, diagnostics, next) {
           if ((vscode.workspace.getWorkspaceFolder(uri) ?? folder).index === folder.index)

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 Json = dict[str, Any]
 
 
-class Peer(Protocol):
+class Peer(Hashable, Protocol):
     """A connected LSP client."""
 
     def notify(self, notification: Notification, params: BaseModel) -> None: ...
