@@ -5,6 +5,7 @@ import pytest
 
 from loopd.agents.contract import Agent, Launch
 from loopd.agents.launch import start_session
+from loopd.processes.table import ProcessTable
 from loopd.processes.tree import ProcessTree
 from tests.agents.listening import Recorder, Tools
 from tests.support.fake_agent import FakeAgent
@@ -37,7 +38,7 @@ class Bench:
         return await asyncio.to_thread(self.agent.wait_for, kind)
 
     def command_lines(self):
-        return [" ".join(process.cmdline()) for process in self.tree.members()]
+        return [" ".join(process.cmdline()) for process in self.tree.members(ProcessTable())]
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import (
     JsonRPCRequestMessage,
+    JsonRPCResponseMessage,
     LanguageServerProtocol,
     default_converter,
     lsp_method,
@@ -193,7 +194,14 @@ class Connection:
         self.write(frame(json.dumps(error).encode()))
 
 
-_converter = cache(default_converter)
+@cache
+def _converter() -> Any:
+    converter = default_converter()  # type: ignore[no-untyped-call]
+    # An operation's result is plain JSON already, and walking a long list again is slow.
+    converter.register_unstructure_hook(
+        JsonRPCResponseMessage, lambda answer: {"jsonrpc": "2.0", "id": answer.id, "result": answer.result}
+    )
+    return converter
 
 
 @cache

@@ -56,9 +56,11 @@ class _Drawings:
         self.rests_until = 0.0
         self._nodes: dict[tuple[str, str, str], dict[str, Node]] = {}
         self._current: set[tuple[str, str, str]] = set()
+        self._pills: dict[tuple[str, str], Pill] = {}
         engine.changed.connect(lambda _: self.outdate())
 
     def outdate(self) -> None:
+        self._pills.clear()
         if self._current:
             self._nodes = {key: self._nodes[key] for key in self._current}
             self._current.clear()
@@ -77,6 +79,12 @@ class _Drawings:
             self._current.add(key)
         return self._nodes[key]
 
+    def pill(self, call: Call) -> Pill:
+        key = (call.caller.role, call.caller.owner)
+        if key not in self._pills:
+            self._pills[key] = render_pill(call.state, call.caller)
+        return self._pills[key]
+
 
 _drawings_of: WeakKeyDictionary[Engine, _Drawings] = WeakKeyDictionary()
 
@@ -93,7 +101,7 @@ class _Subscription:
 
     def _render(self) -> tuple[dict[str, dict[str, Node]], Pill]:
         nodes = {card.name: self._drawings.of(card, self._call) for card in self._cards}
-        return nodes, render_pill(self._call.state, self._call.caller)
+        return nodes, self._drawings.pill(self._call)
 
     async def push(self) -> None:
         engine, peer, drawings = self._call.engine, self._call.peer, self._drawings

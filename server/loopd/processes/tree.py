@@ -8,12 +8,14 @@ import asyncio
 import contextlib
 import os
 import signal
+import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import TypeVar
 
 import psutil
 
-MARKS_VARIABLE = "LOOPD_MARKS"
+from loopd.processes.table import MARKS_VARIABLE, ProcessTable
+
 GRACE_SECONDS = 3.0
 _KILL_PATIENCE_SECONDS = 10.0
 
@@ -32,9 +34,9 @@ class ProcessTree:
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         return {**env, MARKS_VARIABLE: f"{env.get(MARKS_VARIABLE, '')} {self.mark}".strip()}
 
-    def members(self) -> set[psutil.Process]:
+    def members(self, table: ProcessTable) -> set[psutil.Process]:
         sessions = set() if self.leader is None else {self.leader}
-        return _find(lambda mark: mark == self.mark, sessions, self._older)
+        return _find(table, lambda mark: mark == self.mark, sessions, self._older)
 
     async def end(self, grace: float = GRACE_SECONDS) -> None:
         """TERM, wait, KILL. Returns when all are gone, even if the caller is cancelled meanwhile."""
@@ -44,7 +46,9 @@ class ProcessTree:
 
 async def end_leftovers(mark_prefix: str) -> None:
     """End what an earlier server started and did not live to end."""
-    await _end(lambda: _find(lambda mark: mark.startswith(mark_prefix), set(), ()), GRACE_SECONDS)
+    await _end(
+        lambda table: _find(table, lambda mark: mark.startswith(mark_prefix), set(), ()), GRACE_SECONDS
+    )
 
 
 async def finish_despite_cancellation(work: Awaitable[T]) -> T:
@@ -61,26 +65,30 @@ async def finish_despite_cancellation(work: Awaitable[T]) -> T:
     return result
 
 
-def _find(is_ours: Callable[[str], bool], sessions: set[int], older: Collection[int]) -> set[psutil.Process]:
-    session_of: dict[int, int] = {}
-    for pid in psutil.pids():
-        with contextlib.suppress(OSError, psutil.Error):
-            session_of[pid] = session = os.getsid(pid)
-            if pid not in older and session not in sessions:
-                marks = psutil.Process(pid).environ().get(MARKS_VARIABLE, "").split()
-                if any(map(is_ours, marks)):
-                    sessions.add(session)
+def _find(
+    table: ProcessTable, is_ours: Callable[[str], bool], sessions: set[int], older: Collection[int]
+) -> set[psutil.Process]:
+    def is_marked(pid: int) -> bool:
+        return any(map(is_ours, table.marks_of(pid)))
+
+    for pid, session in table.session_of.items():
+        if pid not in older and session not in sessions and is_marked(pid):
+            sessions.add(session)
     sessions.discard(os.getsid(0))
     found: set[psutil.Process] = set()
-    for pid, session in session_of.items():
+    for pid, session in table.session_of.items():
         if session in sessions:
-            with contextlib.suppress(psutil.Error):
-                found.add(psutil.Process(pid))
-    pids = {process.pid for process in found}
-    for process in list(found):
-        with contextlib.suppress(psutil.Error):
-            if process.ppid() not in pids:
-                found.update(process.children(recursive=True))
+            with contextlib.suppress(OSError, psutil.Error):
+                process = psutil.Process(pid)
+                process.create_time()  # psutil keeps it, so sorting by it can't fail later
+                # The id may have changed hands since the table was taken.
+                if os.getsid(pid) == session or is_marked(pid):
+                    found.add(process)
+    parents = list(found)
+    while parents:
+        children = set(table.children_of(parents.pop())) - found
+        found |= children
+        parents += children
     return set(filter(_is_alive, found))
 
 
@@ -99,19 +107,24 @@ def _send(processes: set[psutil.Process], *signals: signal.Signals) -> None:
                 process.send_signal(number)
 
 
-async def _end(members: Callable[[], set[psutil.Process]], grace: float) -> None:
+async def _end(members: Callable[[ProcessTable], set[psutil.Process]], grace: float) -> None:
     now = asyncio.get_running_loop().time
     kill_at = now() + grace
     asked: set[psutil.Process] = set()
-    pause = 0.002
-    while alive := members() | set(filter(_is_alive, asked)):
+    pause = 0.0
+    while True:
+        # There is no portable event for the end of a process that isn't our child.
+        moment = time.monotonic_ns()
+        await asyncio.sleep(pause)
+        alive = members(ProcessTable.taken_after(moment)) | set(filter(_is_alive, asked))
+        if not alive and not asked:
+            return
         if now() > kill_at + _KILL_PATIENCE_SECONDS:
             return  # stuck in the kernel, or running as another user
         if now() >= kill_at:
             _send(alive, signal.SIGKILL)
         else:
             _send(alive - asked, signal.SIGTERM, signal.SIGCONT)
-        asked |= alive
-        # There is no portable event for the end of a process that isn't our child.
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, 0.1)
+        # Those that went since the table was taken may have left a child, so it takes one more look.
+        asked = alive
+        pause = min(max(pause * 2, 0.002), 0.1) if alive else 0

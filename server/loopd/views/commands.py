@@ -13,6 +13,7 @@ from loopd.protocol.goal_workers import AWAIT_COMMAND
 from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, clock_time, joined
 
+_SHARED_FIELDS = (Command.model_fields.keys() & CommandInfo.model_fields.keys()) - {"watch_state"}
 _AFTERWARDS = [rows.OPEN.tool, rows.RESTART.tool, rows.REMOVE.tool]
 _WHILE_RUNNING = [
     row.tool
@@ -32,17 +33,13 @@ _WHILE_RUNNING = [
 def command_info(state: State, command: Command) -> CommandInfo:
     watch, counters = command.watch, state.of(Commands).watch_state(command)
     return CommandInfo(
-        **{
-            name: value
-            for name, value in command
-            if name in CommandInfo.model_fields and name != "watch_state"
-        },
+        **{name: getattr(command, name) for name in _SHARED_FIELDS},
         outcome=command.outcome,
         watch_filter=watch.filter if watch else None,
         watch_until=watch.until if watch else None,
         watch_ignore_case=watch.ignore_case if watch else None,
         watch_until_action=watch.until_action if watch else None,
-        watch_state=WatchCounters(**dict(counters)) if counters else None,
+        watch_state=WatchCounters(**vars(counters)) if counters else None,
     )
 
 
