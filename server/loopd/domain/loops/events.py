@@ -189,7 +189,7 @@ class TasksAdded(LoopEvent):
 
     def change(self, loop: Loop) -> None:
         for task in self.tasks:
-            loop.plan.add(task := task.model_copy())
+            loop.plan.add(task := replace(task))
             if task.origin == "guard":
                 loop.plan.move(task, "pending", first=True)
         if self.from_hint:

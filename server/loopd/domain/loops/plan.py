@@ -40,24 +40,27 @@ class RunRecord:
     """False when its work is only on a checkpoint, and not in the loop's tree."""
 
 
-class Task(BaseModel):
+@dataclass(slots=True, kw_only=True)
+class Task:
+    """A plan may hold 50,000, so it is not a model either."""
+
     id: str
     title: str
     description: str = ""
-    needs: list[str] = Field(default_factory=list)
+    needs: list[str] = field(default_factory=list)
     worktree: str | None = None
-    files: list[str] = Field(default_factory=list)
+    files: list[str] = field(default_factory=list)
     origin: Origin = "user"
     optional: bool = False
     status: TaskStatus = "pending"
-    notes: list[str] = Field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     attempts: int = 0
     """Failed ones."""
     run_id: str | None = None
     """The run that holds its claim."""
     cut_short: bool = False
     """A run changed the tree and was interrupted, so the next may rightly find nothing left to do."""
-    runs: list[RunRecord] = Field(default_factory=list)
+    runs: list[RunRecord] = field(default_factory=list)
     revision: int = 0
     """Rises with every change, so that views can reuse what they drew."""
 
