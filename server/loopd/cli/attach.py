@@ -11,7 +11,7 @@ import termios
 import tty
 from collections.abc import Iterator
 
-from loopd.cli.app import ask
+from loopd.cli.calls import ask
 from loopd.client.connection import Connection, Json
 from loopd.domain.text import SCREEN_SWITCH
 

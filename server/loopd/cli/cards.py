@@ -18,6 +18,11 @@ MARKS = {
     "stopped": ("■", "dim"),
     "info": ("·", "dim"),
 }
+ANSWER_HINT = 'Answer with: loopd answer "TEXT"'
+
+
+def is_question(node: Json) -> bool:
+    return "answer_question" in (node["open"], *node["actions"])
 
 
 def apply_change(nodes: dict[str, Json], change: Json) -> dict[str, Json]:

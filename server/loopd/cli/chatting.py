@@ -1,17 +1,22 @@
 """The chat in a terminal: its transcript as it grows, and each line of input as a message."""
 
 import contextlib
+import difflib
 import os
 import select
 import sys
 from collections import deque
 
-from loopd.cli.app import Refused, ask, connect, warn
+from loopd.cli.calls import Refused, ask, connect, end_if_stopping
+from loopd.cli.output import columns, say, warn
 from loopd.client.connection import Connection, Disconnected, Json
-from loopd.client.places import ClientError
 
 _COMMANDS = {"/clear": "clear_chat", "/compact": "compact_chat", "/cancel": "cancel_chat_turn"}
-_HELP = f"Type a message, or {', '.join(_COMMANDS)}. Ctrl+C interrupts a turn. Ctrl+D leaves; work goes on."
+_LEAVING = ("/exit", "/quit")
+_OWN_WORDS = [*_COMMANDS, *_LEAVING, "/help"]
+_HELP = f"""Type a message, or {", ".join(_COMMANDS)}, /help or /exit.
+Ctrl+C interrupts a turn. Ctrl+D leaves; work goes on."""
+_PROMPT = "> "
 _HISTORY_LINES = 40
 
 
@@ -25,6 +30,7 @@ class Chatting:
         self._lines: deque[str] = deque()
         self._unfinished = b""
         self._conversing = False
+        self._at_prompt = False
 
     def run(self, message: str | None) -> None:
         """With a message, until it is answered; without, until the input ends."""
@@ -64,13 +70,19 @@ class Chatting:
         is_ours = is_shown and (not self.chat["busy"] or self.chat["question"])
         # Piped lines were written before any answer, so each waits for the one before it.
         if self._lines and (is_ours or self._on_terminal or not self._conversing):
-            self._enter(connection, self._lines.popleft())
+            line = self._lines.popleft()
+            if self._conversing and line in _LEAVING:
+                return False
+            self._enter(connection, line)
             return True
         if is_ours and self.heard and not self.heard.endswith("\n"):
             self._show("\n")
         reads = self._conversing or (self._on_terminal and self.chat["question"] and not self._quiet)
         if is_ours and not reads:
             return False
+        if is_ours and self._on_terminal and not (self._quiet or self._at_prompt) and columns(sys.stdout):
+            print(_PROMPT, end="", flush=True)
+            self._at_prompt = True
         sources = [connection.socket.fileno(), *([0] if reads and not self._lines else [])]
         ready, _, _ = select.select(sources, [], [])
         if 0 in ready:
@@ -83,12 +95,31 @@ class Chatting:
         *lines, self._unfinished = (self._unfinished + (data or b"\n")).split(b"\n")
         texts = [text for line in lines if (text := line.decode(errors="replace").strip())]
         self._lines.extend(texts)
+        if self._at_prompt:
+            self._leave_prompt(data.decode(errors="replace"))
         if not data and not texts:
             self._conversing = False
             return not self._on_terminal
         return True
 
+    def _leave_prompt(self, typed: str) -> None:
+        """The transcript repeats a message, so what the terminal echoed of it is erased."""
+        self._at_prompt = False
+        if not typed.endswith("\n"):
+            print(flush=True)
+        elif not typed.startswith("/"):
+            rows = (len(_PROMPT) + len(typed) - 2) // max(1, columns(sys.stdout)) + 1
+            print(f"\x1b[{rows}F\x1b[J", end="", flush=True)
+
     def _enter(self, connection: Connection, line: str) -> None:
+        # As a message, a misspelt /word would cost a turn and disarm the chat's loop.
+        if (
+            line.startswith("/")
+            and line not in _COMMANDS
+            and difflib.get_close_matches(line, _OWN_WORDS, cutoff=0.8)
+        ):
+            say(_HELP, file=sys.stderr)
+            return
         try:
             if line not in _COMMANDS:
                 ask(connection, "send_chat_message", message=line)
@@ -97,7 +128,7 @@ class Chatting:
         except Refused as refused:
             if not (self._conversing and self._on_terminal):
                 raise
-            warn(refused.result["message"])
+            warn(refused.message)
         self._refresh(connection)
 
     def _refresh(self, connection: Connection) -> None:
@@ -110,10 +141,7 @@ class Chatting:
         ask(connection, "follow_chat")
 
     def _take(self, connection: Connection, method: str, params: Json) -> None:
-        if method == "loopd/server/stopping":
-            raise Refused(
-                ClientError("server_stopped", "The server was stopped. The chat is kept.").as_result()
-            )
+        end_if_stopping(method, "The chat is kept.")
         if method == "loopd/document/appended" and params["id"] == self._document["id"]:
             self._document["nextOffset"] = params["nextOffset"]
             self._show(params["text"] if self.heard else params["text"].lstrip("\n"))
@@ -124,6 +152,9 @@ class Chatting:
                 ask(connection, "follow_document", id=params["documentId"], offset=0)
 
     def _show(self, text: str) -> None:
+        if self._at_prompt:
+            self._at_prompt = False
+            print(flush=True)
         if self.heard.endswith("\n"):
             text = text.removeprefix("\n")
         self.heard += text

@@ -33,7 +33,7 @@ def main() -> None:
 
 
 def _is_plain_call(arguments: list[str]) -> bool:
-    return len(arguments) in (1, 2) and not any(argument.startswith("--") for argument in arguments)
+    return len(arguments) in (1, 2) and not any(each.startswith(("--", "-h")) for each in arguments)
 
 
 def serve_lsp(*, start: bool) -> int:

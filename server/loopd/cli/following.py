@@ -8,10 +8,9 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 
-from loopd.cli.app import Refused, ask, connect
-from loopd.cli.cards import abridged, apply_change, draw_rows, plain_row
+from loopd.cli.calls import ask, ask_once, connect, end_if_stopping
+from loopd.cli.cards import abridged, apply_change, draw_rows, is_question, plain_row
 from loopd.client.connection import Connection, Disconnected, Json
-from loopd.client.places import ClientError
 
 Draw = Callable[[list[Json]], None]
 
@@ -31,8 +30,7 @@ def follow(loop_id: str, *, quiet: bool) -> Json:
                 raise
             choice = _ask_what_next()
             if choice != "k":
-                with connect() as connection:
-                    return ask(connection, "stop_loop" if choice == "s" else "get_loop", loop_id=loop_id)
+                return ask_once("stop_loop" if choice == "s" else "get_loop", loop_id=loop_id)
 
 
 def _ask_what_next() -> str:
@@ -42,10 +40,12 @@ def _ask_what_next() -> str:
         file=sys.stderr,
         flush=True,
     )
-    try:
-        choice = sys.stdin.readline().strip().lower()[:1]
-    except KeyboardInterrupt:
-        choice = ""
+    line = ""
+    with contextlib.suppress(KeyboardInterrupt):
+        line = sys.stdin.readline()
+    if not line.endswith("\n"):
+        print(file=sys.stderr)
+    choice = line.strip().lower()[:1]
     return choice if choice in ("s", "k") else "d"
 
 
@@ -67,9 +67,7 @@ def _follow_on(connection: Connection, loop_id: str, draw: Draw) -> Json:
             if result["loop"]["status"] == "stopped":
                 return result
         for message in [connection.notification(), *connection.arrived()]:
-            if message["method"] == "loopd/server/stopping":
-                text = "The server was stopped. The loop goes on at its next start, such as `loopd watch`."
-                raise Refused(ClientError("server_stopped", text).as_result())
+            end_if_stopping(message["method"], "The loop goes on at its next start, such as `loopd watch`.")
             if message["method"] == "loopd/view/changed" and (
                 change := message["params"]["cards"].get("progress")
             ):
@@ -91,8 +89,8 @@ def _card(nodes: list[Json], console: Console) -> Group:
     done = sum(node["state"] == "done" for node in tasks)
     bar = ProgressBar(total=len(tasks) or 1, completed=done, width=min(console.width, 60))
     parts: list[RenderableType] = [draw_rows(abridged(nodes, max(6, console.height - 10))), bar, ""]
-    if any("answer_question" in node["actions"] for node in nodes):
-        parts.append("Answer in another terminal: loopd answer TEXT")
+    if any(map(is_question, nodes)):
+        parts.append('Answer in another terminal: loopd answer "TEXT"')
     return Group(*parts)
 
 

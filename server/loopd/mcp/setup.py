@@ -1,7 +1,6 @@
 """`loopd setup`: adding our server and skill to an agent's settings, and changing nothing else."""
 
 import codecs
-import copy
 import itertools
 import json
 import os
@@ -89,7 +88,7 @@ def _parse(host: Host, text: str) -> dict[str, Any]:
 
 
 def _with_entry(host: Host, old: str, entry: dict[str, Any]) -> str:
-    expected = copy.deepcopy(_parse(host, old))
+    expected = _parse(host, old)
     expected.setdefault(host.table, {})[SERVER_NAME] = entry
     text = old.removeprefix(_BOM)
     if not text.strip():

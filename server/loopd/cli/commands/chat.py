@@ -5,17 +5,20 @@ from typing import Annotated
 
 import typer
 
-from loopd.cli.app import AsJson, app, ask, connect, perform
+from loopd.cli.app import app
+from loopd.cli.calls import ask_once, perform
 from loopd.cli.chatting import Chatting
+from loopd.cli.options import AsJson
 
 
 @app.command(rich_help_panel="Agents")
 def chat(
     message: Annotated[
-        list[str] | None, typer.Argument(help="Say this, print the answer and exit. Without it, converse.")
+        list[str] | None,
+        typer.Argument(metavar="MESSAGE", help="Say this, print the answer and exit. Without it, converse."),
     ] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Who to talk to from now on.")] = None,
-    model: Annotated[str | None, typer.Option(metavar="P/M", help="Its model from now on.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Its model from now on.")] = None,
     defaults: Annotated[
         bool, typer.Option("--defaults", help="Go back to the default agent and model.")
     ] = False,
@@ -24,7 +27,7 @@ def chat(
     cancel: Annotated[bool, typer.Option("--cancel", help="Interrupt its turn.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Ask in plain words: talk to an agent that can arm loops, create goals and start commands."""
+    """Ask an agent in plain words for loops, goals and commands."""
     flags = {
         "switch_chat_identity": defaults,
         "clear_chat": clear,
@@ -36,8 +39,7 @@ def chat(
             raise typer.BadParameter("--defaults, --clear, --compact and --cancel each stand alone.")
         perform(tools[0], as_json, lambda result: result.get("message", "Cleared the chat."))
         return
-    with connect() as connection:
-        opened = ask(connection, "open_chat", agent=agent, model=model)
+    opened = ask_once("open_chat", agent=agent, model=model)
     if as_json and not message:
         print(json.dumps(opened))
         return

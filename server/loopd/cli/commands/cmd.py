@@ -2,50 +2,46 @@
 
 import json
 import os
-import sys
 from typing import Annotated, Any
 
 import typer
 
-from loopd.cli.app import AsJson, Refused, app, ask, connect, perform, warn
+from loopd.cli.app import app
 from loopd.cli.attach import attach, window_size, write_out
+from loopd.cli.calls import ask, ask_once, connect, find_command, perform
+from loopd.cli.options import AsJson, IgnoreCase
+from loopd.cli.output import say, warn
+from loopd.cli.usage import Commands
 from loopd.client.connection import Connection, Json
-from loopd.client.places import ClientError
+from loopd.domain.text import plain
 
-cmd = typer.Typer(help="Run servers, builds and REPLs on terminals in the background.")
-app.add_typer(cmd, name="cmd", rich_help_panel="Terminals")
+cmd = Commands("Run servers, builds and REPLs on terminals in the background.")
+app.add_typer(cmd, name="cmd", rich_help_panel="Goals and commands")
 
-Name = Annotated[str, typer.Argument(metavar="COMMAND", help="Its id, the start of that, or its title.")]
-Filter = Annotated[str | None, typer.Option("--filter", help="Report lines that match this RE2 pattern.")]
-Until = Annotated[str | None, typer.Option(help="Terminate it at the first line that matches.")]
+Name = Annotated[str, typer.Argument(metavar="COMMAND", help="Its title, its id, or the start of its id.")]
+Filter = Annotated[
+    str | None, typer.Option("--filter", metavar="PATTERN", help="Report lines that match this RE2 pattern.")
+]
+Until = Annotated[
+    str | None, typer.Option(metavar="PATTERN", help="Report the first line that matches, and terminate it.")
+]
 Keep = Annotated[bool, typer.Option("--keep", help="Leave it running when --until matches.")]
-IgnoreCase = Annotated[bool, typer.Option("--ignore-case", "-i", help="Match patterns in either case.")]
-
-
-def _find(connection: Connection, name: str) -> Json:
-    """Of several with one title, the newest that runs."""
-    commands: list[Json] = ask(connection, "loopd_command_list")["commands"]
-    titled = [each for each in commands if name in (each["id"], each["title"])]
-    if titled:
-        return max(
-            titled, key=lambda each: (each["id"] == name, each["status"] == "running", each["startedAt"])
-        )
-    begun = [each for each in commands if name and each["id"].startswith((name, f"cmd-{name}"))]
-    if len(begun) == 1:
-        return begun[0]
-    fault = f"{len(begun)} ids start with" if begun else "There is no command"
-    raise Refused(ClientError("not_found", f"{fault} `{name}`. See `loopd cmd list`.").as_result())
+_START_EXAMPLES = """loopd cmd start --title web --until "ready in" --keep npm run dev
+loopd cmd start --shell "make 2>&1 | tee build.log"
+"""
 
 
 def _report(result: Json, as_json: bool) -> None:
-    print(json.dumps(result) if as_json else result["message"])
-    for warning in result["warnings"]:
-        warn(warning)
+    if as_json:
+        print(json.dumps(result), flush=True)
+    else:
+        say(result["message"])
+    warn(*result["warnings"])
 
 
 def _act(verb: str, name: str, as_json: bool, **arguments: Any) -> None:
     with connect() as connection:
-        command_id = _find(connection, name)["id"]
+        command_id = find_command(connection, name)["id"]
         _report(ask(connection, f"loopd_command_{verb}", command_id=command_id, **arguments), as_json)
 
 
@@ -65,22 +61,31 @@ def _attach(connection: Connection, command: Json) -> None:
         warn(f"Detached. It goes on; return with `loopd cmd attach {command['id']}`.")
 
 
-@cmd.command(context_settings={"allow_interspersed_args": False})
+@cmd.command(context_settings={"allow_interspersed_args": False}, epilog=_START_EXAMPLES)
 def start(
     words: Annotated[
-        list[str], typer.Argument(metavar="PROGRAM [ARGUMENTS]...", help="Options for Loopd go before it.")
+        list[str],
+        typer.Argument(metavar="PROGRAM", help="A program and its arguments. Loopd's options go before it."),
     ],
-    title: Annotated[str | None, typer.Option(help="A short name.")] = None,
-    cwd: Annotated[str | None, typer.Option(help="The folder to run in.")] = None,
-    env: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Repeatable.")] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A short name, which other commands accept.")
+    ] = None,
+    cwd: Annotated[str | None, typer.Option(metavar="DIR", help="The folder to run in.")] = None,
+    env: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable. Repeatable.")
+    ] = None,
     shell: Annotated[bool, typer.Option("--shell", help="PROGRAM is text for /bin/sh -c.")] = False,
-    timeout: Annotated[int | None, typer.Option(help="Terminate it after this many seconds.")] = None,
+    timeout: Annotated[
+        int | None, typer.Option(metavar="SECONDS", help="Terminate it after this long.")
+    ] = None,
     pattern: Filter = None,
     until: Until = None,
     keep: Keep = False,
     ignore_case: IgnoreCase = False,
-    notify: Annotated[bool, typer.Option(help="Put a message in the inbox when it exits.")] = True,
-    pty: Annotated[bool, typer.Option(help="Use a terminal, not pipes.")] = True,
+    notify: Annotated[
+        bool, typer.Option(help="Put a message in the inbox when it exits (the default).")
+    ] = True,
+    pty: Annotated[bool, typer.Option(help="Use a terminal (the default), or pipes.")] = True,
     then_attach: Annotated[bool, typer.Option("--attach", "-a", help="Attach to it at once.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -107,7 +112,6 @@ def start(
         )
         _report(result, as_json)
         if then_attach:
-            sys.stdout.flush()
             _attach(connection, result["command"])
 
 
@@ -119,8 +123,7 @@ def list_commands(as_json: AsJson = False) -> None:
         return
     from loopd.cli.cards import plain_row
 
-    with connect() as connection:
-        nodes = ask(connection, "subscribe_views", cards=["commands"])["cards"]["commands"]["nodes"]
+    nodes = ask_once("subscribe_views", cards=["commands"])["cards"]["commands"]["nodes"]
     width = max((len(node["label"]) for node in nodes), default=0)
     rows = [plain_row(node | {"label": node["label"].ljust(width)}) for node in nodes]
     print("\n".join(rows) or "No commands yet. Start one with: loopd cmd start PROGRAM")
@@ -131,7 +134,9 @@ def logs(
     name: Name,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the command ends.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="The whole log, not only its end.")] = False,
-    grep: Annotated[str | None, typer.Option(help="Only lines that match this RE2 pattern.")] = None,
+    grep: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Only lines that match this RE2 pattern.")
+    ] = None,
     ignore_case: IgnoreCase = False,
     as_json: AsJson = False,
 ) -> None:
@@ -139,7 +144,7 @@ def logs(
     if follow and (grep or as_json):
         raise typer.BadParameter("--follow can't be combined with --grep or --json.")
     with connect() as connection:
-        command = _find(connection, name)
+        command = find_command(connection, name)
         offset = 0 if everything or grep else None
         if follow:
             attach(connection, command, typing=False, offset=offset)
@@ -163,23 +168,21 @@ def logs(
 
 def _print_output(text: str) -> None:
     """A terminal gets plain text, since old control codes would disturb it; a pipe gets them all."""
-    from loopd.domain.text import plain
-
     write_out((plain(text) if os.isatty(1) else text.replace("\r\n", "\n")).encode())
 
 
 @cmd.command("attach")
 def attach_to(name: Name) -> None:
-    """Use a command's terminal. Ctrl+] detaches and leaves it running."""
+    """Use a command's terminal. Ctrl+] detaches, and it runs on."""
     with connect() as connection:
-        _attach(connection, _find(connection, name))
+        _attach(connection, find_command(connection, name))
 
 
 @cmd.command()
 def write(
     name: Name,
-    text: Annotated[str, typer.Argument(help="What to type.")],
-    enter: Annotated[bool, typer.Option(help="Press Enter after it.")] = True,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to type.")],
+    enter: Annotated[bool, typer.Option(help="Press Enter after it (the default).")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Type a line into a command."""
@@ -204,7 +207,12 @@ def watch(
 
 
 @cmd.command()
-def resize(name: Name, cols: int, rows: int, as_json: AsJson = False) -> None:
+def resize(
+    name: Name,
+    cols: Annotated[int, typer.Argument(metavar="COLUMNS", help="Its width.")],
+    rows: Annotated[int, typer.Argument(metavar="ROWS", help="Its height.")],
+    as_json: AsJson = False,
+) -> None:
     """Set the size of a command's terminal."""
     _act("resize", name, as_json, cols=cols, rows=rows)
 

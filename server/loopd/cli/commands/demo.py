@@ -8,8 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from loopd.cli.app import Agent, AsJson, Model, app
+from loopd.cli.app import app
 from loopd.cli.arming import arm, see_through
+from loopd.cli.options import Agent, AsJson, Model
+from loopd.cli.output import say
 from loopd.client.places import ClientError
 
 _SAMPLE = Path(__file__).parent.parent / "samples" / "demo"
@@ -28,26 +30,23 @@ def _scratch_repository() -> Path:
     return folder
 
 
-@app.command(rich_help_panel="Loops")
+@app.command(rich_help_panel="Set-up")
 def demo(agent: Agent = None, model: Model = None, as_json: AsJson = False) -> None:
-    """Burn down a sample project's lint problems in a scratch repository."""
+    """Try a loop on a sample project, in a scratch repository."""
     folder, python = _scratch_repository(), shlex.quote(sys.executable)
     os.chdir(folder)
     out = sys.stderr if as_json else sys.stdout
-    print(
-        f"The sample project is in {folder}. Go there afterwards for `loopd report` or `loopd diff`.",
-        file=out,
-    )
+    say(f"The sample project is in {folder}.", file=out)
     if agent is None:
-        print(
+        say(
             "The worker is a codemod, not a model, so this spends nothing. --agent NAME uses an agent.",
             file=out,
         )
-    arguments = {
-        "goal": "Remove the Python 2 habits from library/",
-        "verify_command": f"{python} tools/lint.py && {python} -m unittest -q",
-        "agent": agent,
-        "model": model,
-        "worker": None if agent else f"{python} tools/codemod.py {{files}}",
-    }
-    see_through(arm(arguments), detach=False, as_json=as_json)
+    armed = arm(
+        goal="Remove the Python 2 habits from library/",
+        verify_command=f"{python} tools/lint.py && {python} -m unittest -q",
+        agent=agent,
+        model=model,
+        worker=None if agent else f"{python} tools/codemod.py {{files}}",
+    )
+    see_through(armed, detach=False, as_json=as_json, elsewhere=folder)

@@ -1,99 +1,115 @@
 """`loopd goal`: one long-lived worker with checks and budgets."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from loopd.cli.app import AsJson, app, ask, connect, perform, warn
+from loopd.cli.app import app
+from loopd.cli.calls import ask, ask_once, connect, find_command, perform
+from loopd.cli.options import (
+    Agent,
+    Allow,
+    AsJson,
+    CostBudget,
+    Fallbacks,
+    IgnoreCase,
+    Isolate,
+    Model,
+    Protect,
+    TokenBudget,
+    Workdir,
+    limit,
+)
+from loopd.cli.output import say, warn
 from loopd.cli.pages import print_diff, print_report
-from loopd.client.connection import Connection, Disconnected, Json
+from loopd.cli.usage import Commands
+from loopd.client.connection import Json
 
-goal = typer.Typer(help="Give one worker an objective, and let it take turns until your checks pass.")
-app.add_typer(goal, name="goal", rich_help_panel="Goals")
+goal = Commands("Keep one worker at an objective until your checks pass.")
+app.add_typer(goal, name="goal", rich_help_panel="Goals and commands")
 
-Name = Annotated[
-    str | None, typer.Argument(metavar="[GOAL]", help="Its id or name, if several are unfinished.")
-]
-NameOption = Annotated[
-    str | None, typer.Option("--goal", "-g", help="Its id or name, if several are unfinished.")
-]
-Agent = Annotated[str | None, typer.Option(help="An agent's name, or name/mode.")]
-Model = Annotated[str | None, typer.Option(help="provider/model.")]
-CostBudget = Annotated[float | None, typer.Option(help="The most to spend, in dollars.")]
-TokenBudget = Annotated[int | None, typer.Option(help="The most tokens to use.")]
-MaxTurns = Annotated[int | None, typer.Option(help="Turns before the final report; 50 at first.")]
+_WHICH = "Its id or name, if several are unfinished."
+Name = Annotated[str | None, typer.Argument(metavar="GOAL", help=_WHICH)]
+NameOption = Annotated[str | None, typer.Option("--goal", "-g", metavar="GOAL", help=_WHICH)]
+MaxTurns = Annotated[int | None, limit("N", "Turns before the final report (default 50).")]
 
 
-@goal.command()
+@goal.command(epilog='loopd goal start "Add CSV export" --check "npm test" --cost-budget 2')
 def start(
-    objective: Annotated[str, typer.Argument(help="What must be true at the end.")],
-    check: Annotated[list[str] | None, typer.Option(help="A command that must exit 0. Repeatable.")] = None,
-    name: Annotated[str | None, typer.Option(help="A short label.")] = None,
+    objective: Annotated[str, typer.Argument(metavar="OBJECTIVE", help="What must be true at the end.")],
+    check: Annotated[
+        list[str] | None, typer.Option(metavar="CMD", help="A shell command that must exit 0. Repeatable.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A short name, which other commands accept.")
+    ] = None,
     agent: Agent = None,
     model: Model = None,
-    worker: Annotated[str | None, typer.Option(help="A shell line to run each turn, not an agent.")] = None,
-    fallback: Annotated[list[str] | None, typer.Option(help="A model for a rate limit. Repeatable.")] = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Write only artifacts.")] = False,
-    isolate: Annotated[bool, typer.Option("--isolate", help="Work in a worktree of its own.")] = False,
+    worker: Annotated[
+        str | None, typer.Option(metavar="CMD", help="A command in place of an agent, run each turn.")
+    ] = None,
+    fallback: Fallbacks = None,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Write only artifacts; needs no check.")
+    ] = False,
+    isolate: Isolate = False,
     manual: Annotated[
         bool, typer.Option("--manual", help="After the first, take turns only when asked.")
     ] = False,
     cost_budget: CostBudget = None,
     token_budget: TokenBudget = None,
     max_turns: MaxTurns = None,
-    max_no_progress: Annotated[int | None, typer.Option(help="Turns in a row with nothing new.")] = None,
-    max_failures: Annotated[int | None, typer.Option(help="Failed turns in a row.")] = None,
-    max_rejections: Annotated[int | None, typer.Option(help="Rejected completions.")] = None,
+    max_no_progress: Annotated[int | None, limit("N", "Turns in a row with nothing new (default 5).")] = None,
+    max_failures: Annotated[int | None, limit("N", "Failed turns in a row (default 3).")] = None,
+    max_rejections: Annotated[int | None, limit("N", "Rejected completions (default 3).")] = None,
     timeout: Annotated[
-        float | None, typer.Option(min=0.001, max=1e9, help="Seconds of silence that end a turn.")
+        float | None, limit("SECONDS", "Silence that ends a turn (default 300).", min=0.001, max=1e9)
     ] = None,
-    compact_every: Annotated[int | None, typer.Option(help="Turns between compactions.")] = None,
-    workdir: Annotated[str | None, typer.Option(help="The folder to work in.")] = None,
-    check_cwd: Annotated[str | None, typer.Option(help="The folder in which checks run.")] = None,
-    progress_file: Annotated[str | None, typer.Option(help="Where reports are appended.")] = None,
-    protect: Annotated[
-        list[str] | None, typer.Option(help="A glob that must not change. Repeatable.")
+    compact_every: Annotated[int | None, typer.Option(metavar="N", help="Turns between compactions.")] = None,
+    workdir: Workdir = None,
+    check_cwd: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The folder in which checks run.")
     ] = None,
-    allow: Annotated[list[str] | None, typer.Option(help="A kind or glob for the guard to pass.")] = None,
+    progress_file: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Where reports are appended.")
+    ] = None,
+    protect: Protect = None,
+    allow: Allow = None,
     then_follow: Annotated[bool, typer.Option("--follow", "-f", help="Stay until it stops.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Start a goal in the background."""
-    with connect() as connection:
-        result = ask(
-            connection,
-            "loopd_create_goal",
-            objective=objective,
-            checks=check,
-            name=name,
-            agent=agent,
-            model=model,
-            worker=worker,
-            fallbackModels=fallback,
-            workspaceWrite=not read_only,
-            isolate=isolate,
-            interactive=manual,
-            costBudget=cost_budget,
-            tokenBudget=token_budget,
-            maxTurns=max_turns,
-            maxNoProgress=max_no_progress,
-            maxFailures=max_failures,
-            maxEvaluatorRejections=max_rejections,
-            timeoutMs=timeout and round(timeout * 1000),
-            compactEvery=compact_every,
-            workdir=workdir,
-            checkCwd=check_cwd,
-            progressFile=progress_file,
-            protect=protect,
-            allow=allow,
-        )
-    for warning in result["warnings"]:
-        warn(warning)
+    result = ask_once(
+        "loopd_create_goal",
+        objective=objective,
+        checks=check,
+        name=name,
+        agent=agent,
+        model=model,
+        worker=worker,
+        fallbackModels=fallback,
+        workspaceWrite=not read_only,
+        isolate=isolate,
+        interactive=manual,
+        costBudget=cost_budget,
+        tokenBudget=token_budget,
+        maxTurns=max_turns,
+        maxNoProgress=max_no_progress,
+        maxFailures=max_failures,
+        maxEvaluatorRejections=max_rejections,
+        timeoutMs=timeout and round(timeout * 1000),
+        compactEvery=compact_every,
+        workdir=workdir,
+        checkCwd=check_cwd,
+        progressFile=progress_file,
+        protect=protect,
+        allow=allow,
+    )
+    warn(*result["warnings"])
     if not as_json:
-        print(result["message"], _limits(result["goal"]["config"]), sep="\n")
-        if result["guarded"]:
-            print(f"Guarded: {'; '.join(result['guarded'])}")
+        guarded = [f"Guarded: {line}" for line in result["guarded"]]
+        say(result["message"], _limits(result["goal"]["config"]), *guarded)
     if then_follow:
         follow(result["goalID"], as_json)
     else:
@@ -102,47 +118,13 @@ def start(
 
 @goal.command()
 def follow(name: Name = None, as_json: AsJson = False) -> None:
-    """Stay with a goal until it stops. Exits 0 if it is complete. Ctrl+C leaves it running."""
-    shown: set[str] = set()
-    start_server = True
-    while True:
-        try:
-            with connect(start=start_server) as connection:
-                name = _inspect(connection, name)["goal"]["id"]
-                result = _watch(connection, str(name), None if as_json else shown)
-            break
-        except Disconnected:
-            start_server = (
-                False  # after a crash its keeper starts another; after `server stop`, nobody should
-            )
+    """Follow a goal until it stops. Exits 0 if it is complete."""
+    from loopd.cli.following_goals import follow_goal
+
+    result = follow_goal(name, quiet=as_json)
     if as_json:
         print(json.dumps(result))
     raise typer.Exit(result["goal"]["status"] != "complete")
-
-
-def _watch(connection: Connection, goal_id: str, shown: set[str] | None) -> Json:
-    """Prints each row of the goal that is new or has changed."""
-    from loopd.cli.cards import plain_row
-
-    while True:
-        result = _inspect(connection, goal_id)
-        rows = {plain_row(node): node for node in _nodes(connection, goal_id)}
-        if shown is not None:
-            for row, node in rows.items():
-                if row not in shown:
-                    hint = '  (loopd answer "...")' if node["open"] == "answer_question" else ""
-                    print(f"{'  ' if node['parent'] else ''}{row}{hint}", flush=True)
-            shown.clear()
-            shown.update(rows)
-        if _is_over(result):
-            return result
-        if not _is_over(_inspect(connection, goal_id)):  # it may have ended before the subscription began
-            connection.notification()
-
-
-def _is_over(inspected: Json) -> bool:
-    known = inspected["goal"]
-    return known["status"] not in ("active", "usage_limited") and not known["runtime"]["activeRunID"]
 
 
 @goal.command("list")
@@ -157,7 +139,8 @@ def list_goals(
             f"{each['id']}  {each['status']:14}  {each['phase']:15}  turn {each['turn']:<3}  {each['name']}"
             for each in result["goals"]
         ]
-        return "\n".join(rows) or 'No goals. Start one with: loopd goal start "objective" --check COMMAND'
+        none = "No goals." if everything else "No unfinished goals; --all lists complete ones too."
+        return "\n".join(rows) or f'{none}\nStart one with: loopd goal start "objective" --check COMMAND'
 
     perform("list_background_goals", as_json, show, includeComplete=everything)
 
@@ -166,20 +149,21 @@ def list_goals(
 def inspect(name: Name = None, as_json: AsJson = False) -> None:
     """Show a goal's contract, counters, progress and findings."""
     from loopd.cli.cards import plain_row
+    from loopd.cli.following_goals import goal_nodes
 
     with connect() as connection:
         result = ask(connection, "inspect_background_goal", goal_id=name)
         if as_json:
             print(json.dumps(result))
             return
-        root, *children = _nodes(connection, result["goal"]["id"])
+        root, *children = goal_nodes(connection, result["goal"]["id"])
     print(plain_row(root), *(f"  {plain_row(node)}" for node in children), "", root["tooltip"], sep="\n")
 
 
 @goal.command()
 def transcript(
     name: Name = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="How many of the latest messages.")] = 20,
+    most: Annotated[int, typer.Option("--limit", "-n", metavar="N", help="How many (default 20).")] = 20,
     as_json: AsJson = False,
 ) -> None:
     """Print the worker's latest messages."""
@@ -190,26 +174,24 @@ def transcript(
             or "Nothing yet."
         )
 
-    perform("read_goal_transcript", as_json, show, goal_id=name, limit=limit)
+    perform("read_goal_transcript", as_json, show, goal_id=name, limit=most)
 
 
 @goal.command()
 def report(name: Name = None, as_json: AsJson = False) -> None:
-    """The outcome, spend, findings and changes, in Markdown."""
-    with connect() as connection:
-        print_report(ask(connection, "get_goal_report", goal_id=name), as_json)
+    """Show how a goal ended, what it changed and what it cost."""
+    print_report(ask_once("get_goal_report", goal_id=name), as_json)
 
 
 @goal.command()
 def diff(name: Name = None, as_json: AsJson = False) -> None:
     """Show what the goal changed."""
-    with connect() as connection:
-        print_diff(ask(connection, "goal_diff", goal_id=name), as_json)
+    print_diff(ask_once("goal_diff", goal_id=name), as_json)
 
 
 @goal.command()
 def checks(name: Name = None, as_json: AsJson = False) -> None:
-    """Print the output of the check that failed at the last rejection."""
+    """Print the output of the last check that failed."""
     perform("open_goal_checks", as_json, lambda result: result["document"]["text"].rstrip(), goal_id=name)
 
 
@@ -221,11 +203,11 @@ def progress(name: Name = None, as_json: AsJson = False) -> None:
 
 @goal.command()
 def send(
-    words: Annotated[str, typer.Argument(help="Exactly what the worker gets.")],
+    words: Annotated[str, typer.Argument(metavar="TEXT", help="Exactly what the worker gets.")],
     name: NameOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Give the worker some words as a turn: now, or when the goal is active again."""
+    """Tell the worker something: now, or when the goal goes on."""
     perform("send_goal_input", as_json, goal_id=name, message=words)
 
 
@@ -240,24 +222,24 @@ _add_plain_command("abort", "abort_goal_worker", "End the present turn. An activ
 _add_plain_command("pause", "pause_goal", "Stop the worker and free the checkout.")
 _add_plain_command("resume", "resume_goal", "Go on with a stopped goal, with this shell's API keys.")
 _add_plain_command("retry", "retry_goal", "Go on with a blocked goal, counting failures from zero.")
-_add_plain_command("clear", "clear_goal", "Forget a goal and its transcript. Its edits and artifacts stay.")
+_add_plain_command("clear", "clear_goal", "Forget a goal and its transcript. Edits and artifacts stay.")
 
 
 @goal.command()
 def complete(
     name: Name = None,
-    summary: Annotated[str | None, typer.Option(help="What was achieved.")] = None,
-    evidence: Annotated[str | None, typer.Option(help="How you know.")] = None,
+    summary: Annotated[str | None, typer.Option(metavar="TEXT", help="What was achieved.")] = None,
+    evidence: Annotated[str | None, typer.Option(metavar="TEXT", help="How you know.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Mark a goal complete without its checks. It is recorded as forced."""
+    """Mark a goal complete without its checks; recorded as forced."""
     perform("force_complete_goal", as_json, goal_id=name, summary=summary, evidence=evidence)
 
 
 @goal.command()
 def block(
-    reason: Annotated[str, typer.Argument(help="Why it must stop.")],
-    needed: Annotated[str | None, typer.Option(help="What would let it go on.")] = None,
+    reason: Annotated[str, typer.Argument(metavar="REASON", help="Why it must stop.")],
+    needed: Annotated[str | None, typer.Option(metavar="TEXT", help="What would let it go on.")] = None,
     name: NameOption = None,
     as_json: AsJson = False,
 ) -> None:
@@ -271,7 +253,7 @@ def manual(
     on: Annotated[bool | None, typer.Option("--on/--off", help="With neither, it is toggled.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Turn manual mode on or off."""
+    """Turn manual mode on or off. In it, turns start only when asked."""
     perform("toggle_goal_manual", as_json, goal_id=name, interactive=on)
 
 
@@ -281,12 +263,19 @@ def budget(
     cost_budget: CostBudget = None,
     token_budget: TokenBudget = None,
     max_turns: MaxTurns = None,
-    lift: Annotated[list[str] | None, typer.Option(help="costBudget or tokenBudget, to drop it.")] = None,
+    lift: Annotated[list[str] | None, limit("BUDGET", "Drop costBudget or tokenBudget. Repeatable.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Raise a budget to a new total. A goal that had stopped at it goes on."""
-    totals: dict[str, Any] = {"costBudget": cost_budget, "tokenBudget": token_budget, "maxTurns": max_turns}
-    perform("raise_goal_budget", as_json, goal_id=name, lift=lift, **totals)
+    """Raise a budget to a new total. A goal that it stopped goes on."""
+    perform(
+        "raise_goal_budget",
+        as_json,
+        goal_id=name,
+        lift=lift,
+        costBudget=cost_budget,
+        tokenBudget=token_budget,
+        maxTurns=max_turns,
+    )
 
 
 @goal.command()
@@ -310,13 +299,17 @@ def models(agent: Agent = None, as_json: AsJson = False) -> None:
 
 @goal.command("await")
 def await_command(
-    command_id: Annotated[str, typer.Argument(help="From `loopd cmd list`.")],
-    until: Annotated[str | None, typer.Option(help="Wake at a line that matches this pattern.")] = None,
-    ignore_case: Annotated[bool, typer.Option("--ignore-case", "-i", help="Match in either case.")] = False,
+    command: Annotated[
+        str, typer.Argument(metavar="COMMAND", help="Its title or id, from `loopd cmd list`.")
+    ],
+    until: Annotated[str | None, typer.Option(metavar="PATTERN", help="Wake at a line that matches.")] = None,
+    ignore_case: IgnoreCase = False,
     name: NameOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Let a goal rest until a command ends or prints a line."""
+    with connect() as connection:
+        command_id = find_command(connection, command)["id"]
     perform(
         "loopd_command_await",
         as_json,
@@ -325,15 +318,6 @@ def await_command(
         until=until,
         ignore_case=ignore_case,
     )
-
-
-def _inspect(connection: Connection, name: str | None) -> Json:
-    return ask(connection, "inspect_background_goal", goal_id=name, includeTranscript=False)
-
-
-def _nodes(connection: Connection, goal_id: str) -> list[Json]:
-    nodes = ask(connection, "subscribe_views", cards=["goals"])["cards"]["goals"]["nodes"]
-    return [node for node in nodes if goal_id in (node["id"], node["parent"])]
 
 
 def _limits(config: Json) -> str:

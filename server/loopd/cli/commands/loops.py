@@ -2,74 +2,83 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from loopd.cli.app import Agent, AsJson, LoopId, Model, Refused, app, ask, connect, perform
+from loopd.cli.app import app
 from loopd.cli.arming import arm, see_through
-from loopd.client.places import ClientError
+from loopd.cli.calls import ask, ask_once, connect, perform
+from loopd.cli.options import (
+    Agent,
+    Allow,
+    AnyOrder,
+    AsJson,
+    CostBudget,
+    Fallbacks,
+    Isolate,
+    LoopId,
+    Model,
+    Protect,
+    TokenBudget,
+    Workdir,
+    limit,
+)
 
-_SECONDS_PER = {"": 1, "s": 1, "m": 60, "h": 3600}
+_SECONDS_PER = {"s": 1, "m": 60, "h": 3600}
+_SPAN = r"(\d+(?:\.\d+)?) ?([smh]) ?"
+_RUN_EXAMPLES = """loopd run "No mypy errors" --verify "mypy src"
+loopd run "Ship search" --verify "make test" --plan PLAN.md --isolate
+loopd run "Tidy" --verify "ruff check ." --worker "ruff check --fix {files}"
+"""
 
 
 def _seconds(text: str) -> float:
-    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text):
-        return float(match[1]) * _SECONDS_PER[match[2]]
-    raise typer.BadParameter("give seconds, or a time such as 90m or 8h.")
+    if re.fullmatch(r"[\d.]+", text):
+        text += "s"
+    if not re.fullmatch(f"(?:{_SPAN})+", text):
+        raise typer.BadParameter("give seconds, or a time such as 90m, 8h or 1h30m.")
+    return sum(float(number) * _SECONDS_PER[unit] for number, unit in re.findall(_SPAN, text))
 
 
-def _limit(help: str, **more: Any) -> Any:
-    return Option(help=help, rich_help_panel="Limits", **more)
-
-
-MaxIterations = Annotated[int | None, _limit("A hard cap on worker runs.", min=1)]
-MaxNoProgress = Annotated[int | None, _limit("Iterations in a row without progress (5).", min=1)]
-MaxAttempts = Annotated[int | None, _limit("Failed attempts per task (3).", min=1)]
-CostBudget = Annotated[float | None, _limit("Dollars.")]
-TokenBudget = Annotated[int | None, _limit("Tokens.", min=1)]
-TimeBudget = Annotated[float | None, _limit("Time at work, such as 8h.", parser=_seconds, metavar="TIME")]
+MaxIterations = Annotated[int | None, limit("N", "A hard cap on worker runs.")]
+MaxNoProgress = Annotated[int | None, limit("N", "Iterations in a row without progress (default 5).")]
+MaxAttempts = Annotated[int | None, limit("N", "Failed attempts per task (default 3).")]
+TimeBudget = Annotated[float | None, limit("TIME", "Time at work, such as 90m or 8h.", parser=_seconds)]
 VerifyTimeout = Annotated[
-    float | None, _limit("Time for one verify run (30m).", parser=_seconds, metavar="TIME")
+    float | None,
+    limit("TIME", "Time for one verify run (default 30m, or more if it is slow).", parser=_seconds),
 ]
 Worker = Annotated[
     str | None, Option(metavar="CMD", help="A command in place of an agent; {files} is the task's files.")
 ]
 FinishPlan = Annotated[bool, Option("--finish-plan", help="Work through the tasks even while verify passes.")]
-Allow = Annotated[
-    list[str] | None, Option(metavar="WHAT", help="A kind of finding, or a glob, that the guard lets by.")
-]
 TaskVerify = Annotated[str | None, Option(metavar="CMD", help="A quick check for each task, with {files}.")]
-Detach = Annotated[bool, Option("--detach", help="Return at once; the loop runs on.")]
+Detach = Annotated[bool, Option("--detach", help="Don't follow it; the loop runs on.")]
 
 
-@app.command(rich_help_panel="Loops")
+@app.command(rich_help_panel="Loops", epilog=_RUN_EXAMPLES)
 def run(
-    goal: Annotated[str, Argument(help="What must be true in the end.")],
-    verify: Annotated[str, Option(metavar="CMD", help="Exits 0 only when the goal is met.")],
-    task: Annotated[list[str] | None, Option(metavar="TEXT", help="A task of the plan; repeat it.")] = None,
-    plan: Annotated[Path | None, Option(exists=True, dir_okay=False, help="A plan file to import.")] = None,
-    any_order: Annotated[
-        bool, Option("--any-order", help="The plan's boxes don't depend on each other.")
-    ] = False,
-    hint: Annotated[str | None, Option(metavar="TEXT", help="Where to start.")] = None,
+    goal: Annotated[str, Argument(metavar="GOAL", help="What must be true in the end.")],
+    verify: Annotated[
+        str, Option(metavar="CMD", help="A shell command that exits 0 only when the goal is met.")
+    ],
+    task: Annotated[list[str] | None, Option(metavar="TEXT", help="A task of the plan. Repeatable.")] = None,
+    plan: Annotated[
+        Path | None,
+        Option(metavar="FILE", exists=True, dir_okay=False, help="A plan to import; see `loopd plan`."),
+    ] = None,
+    any_order: AnyOrder = False,
+    hint: Annotated[str | None, Option(metavar="TEXT", help="Where to start: the first task.")] = None,
     agent: Agent = None,
     worker: Worker = None,
     model: Model = None,
-    fallback: Annotated[
-        list[str] | None, Option(metavar="[AGENT:]P/M", help="Tried on a rate limit.")
-    ] = None,
-    workdir: Annotated[
-        str | None, Option(metavar="DIR", help="Another folder or worktree of this project.")
-    ] = None,
-    isolate: Annotated[
-        bool, Option("--isolate", help="Work in a new worktree, and end on a branch.")
-    ] = False,
-    parallelism: Annotated[int, Option(metavar="N", help="Workers at once, 1 to 3.")] = 1,
-    protect: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="Paths that workers must not change.")
-    ] = None,
+    fallback: Fallbacks = None,
+    workdir: Workdir = None,
+    isolate: Isolate = False,
+    parallelism: Annotated[int, Option(metavar="N", help="Workers at once, 1 to 3 (default 1).")] = 1,
+    protect: Protect = None,
     allow: Allow = None,
     task_verify: TaskVerify = None,
     confirm: Annotated[int, Option(metavar="N", help="Repeat the final verify N times.")] = 0,
@@ -87,36 +96,37 @@ def run(
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
-    """Arm a loop and follow it. It goes on if this terminal closes."""
+    """Start a loop and follow it. It goes on if this terminal closes.
+
+    Exits 0 when the goal is met, 1 when the loop stops short, and 2 when it is refused.
+    """
     result = arm(
-        {
-            "goal": goal,
-            "verify_command": verify,
-            "tasks": task,
-            "tracking_file": plan and str(plan.absolute()),
-            "any_order": any_order,
-            "first_task_hint": hint,
-            "agent": agent,
-            "worker": worker,
-            "model": model,
-            "fallback_models": fallback,
-            "workdir": workdir,
-            "isolate": isolate,
-            "parallelism": parallelism,
-            "protect": protect,
-            "allow": allow,
-            "task_verify": task_verify,
-            "confirm": confirm,
-            "max_iterations": max_iterations,
-            "max_no_progress": max_no_progress,
-            "max_attempts": max_attempts,
-            "cost_budget": cost_budget,
-            "token_budget": token_budget,
-            "time_budget": time_budget,
-            "verify_timeout": verify_timeout,
-            "finish_plan": finish_plan,
-            "force": force,
-        }
+        goal=goal,
+        verify_command=verify,
+        tasks=task,
+        tracking_file=plan and str(plan.absolute()),
+        any_order=any_order,
+        first_task_hint=hint,
+        agent=agent,
+        worker=worker,
+        model=model,
+        fallback_models=fallback,
+        workdir=workdir,
+        isolate=isolate,
+        parallelism=parallelism,
+        protect=protect,
+        allow=allow,
+        task_verify=task_verify,
+        confirm=confirm,
+        max_iterations=max_iterations,
+        max_no_progress=max_no_progress,
+        max_attempts=max_attempts,
+        cost_budget=cost_budget,
+        token_budget=token_budget,
+        time_budget=time_budget,
+        verify_timeout=verify_timeout,
+        finish_plan=finish_plan,
+        force=force,
     )
     if not isolate:
         result["details"].append(
@@ -128,9 +138,7 @@ def run(
 @app.command(rich_help_panel="Loops")
 def watch(loop_id: LoopId = None, as_json: AsJson = False) -> None:
     """Follow a loop until it stops."""
-    with connect() as connection:
-        result = ask(connection, "get_loop", loop_id=loop_id)
-    see_through(result, detach=False, as_json=as_json)
+    see_through(ask_once("get_loop", loop_id=loop_id), detach=False, as_json=as_json)
 
 
 @app.command(rich_help_panel="Loops")
@@ -160,26 +168,24 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with a stopped loop, or end a wait now, and follow it."""
-    with connect() as connection:
-        result = ask(
-            connection,
-            "resume_loop",
-            loop_id=loop_id,
-            verify_command=verify,
-            task_verify=task_verify,
-            agent=agent,
-            worker=worker,
-            model=model,
-            allow=allow,
-            max_iterations=max_iterations,
-            max_no_progress=max_no_progress,
-            max_attempts=max_attempts,
-            cost_budget=cost_budget,
-            token_budget=token_budget,
-            time_budget=time_budget,
-            verify_timeout=verify_timeout,
-            finish_plan=finish_plan,
-        )
+    result = ask_once(
+        "resume_loop",
+        loop_id=loop_id,
+        verify_command=verify,
+        task_verify=task_verify,
+        agent=agent,
+        worker=worker,
+        model=model,
+        allow=allow,
+        max_iterations=max_iterations,
+        max_no_progress=max_no_progress,
+        max_attempts=max_attempts,
+        cost_budget=cost_budget,
+        token_budget=token_budget,
+        time_budget=time_budget,
+        verify_timeout=verify_timeout,
+        finish_plan=finish_plan,
+    )
     see_through(result, detach=detach, as_json=as_json)
 
 
@@ -192,7 +198,7 @@ def logs(
 ) -> None:
     """Print the latest worker's transcript."""
     if task and verify:
-        raise Refused(ClientError("invalid_arguments", "Give --task or --verify, not both.").as_result(), 2)
+        raise typer.BadParameter("Give --task or --verify, not both.")
     with connect() as connection:
         tool = "get_verify_output" if verify else "get_loop_transcript"
         shown = None
@@ -218,7 +224,9 @@ def clear(loop_id: LoopId = None, as_json: AsJson = False) -> None:
 
 @app.command(rich_help_panel="Loops")
 def gc(
-    days: Annotated[float, Option(min=0, help="How long ago a loop must have stopped.")] = 14,
+    days: Annotated[
+        float, Option(metavar="N", help="Only loops that stopped over N days ago (default 14).")
+    ] = 14,
     as_json: AsJson = False,
 ) -> None:
     """Remove old loops with their transcripts, logs and checkpoints."""

@@ -1,12 +1,17 @@
 """`loopd mcp` and `loopd setup`."""
 
 import json
+import signal
+import sys
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from loopd.cli.app import AsJson, Refused, app, warn
+from loopd.cli.app import app
+from loopd.cli.calls import Refused
+from loopd.cli.options import AsJson
+from loopd.cli.output import say, warn
 from loopd.domain.callers import USER
 from loopd.domain.errors import Refusal
 
@@ -25,9 +30,13 @@ def mcp(
         typer.Option(metavar="NAME", help="Whose work it sees. By default the MCP client's name."),
     ] = None,
 ) -> None:
-    """Serve the owner's tools to an agent: MCP on standard input and output."""
+    """Serve Loopd's tools over MCP, on standard input and output."""
     if owner is not None and (owner == USER or not owner.strip() or not owner.isprintable()):
         raise typer.BadParameter(f"it must be a printable name other than `{USER}`.", param_hint="--owner")
+    if sys.stdin.isatty():
+        # A thread reads the input, and an orderly exit would wait for its next line.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        warn("This is for an agent to start; see `loopd setup`. Ctrl+C leaves.")
     import asyncio
 
     from loopd.mcp.server import AgentServer
@@ -37,7 +46,9 @@ def mcp(
 
 @app.command(rich_help_panel="Agents")
 def setup(
-    agent: Annotated[AgentName | None, typer.Argument(help="The agent program that you use.")] = None,
+    agent: Annotated[
+        AgentName | None, typer.Argument(metavar="AGENT", help=f"One of {', '.join(AgentName)}.")
+    ] = None,
     write: Annotated[
         bool, typer.Option("--write", help="Add the server to its settings, and install the skill.")
     ] = False,
@@ -47,7 +58,7 @@ def setup(
     skill: Annotated[bool, typer.Option("--skill", help="Only print the skill.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Give your own agent Loopd's tools: print its settings, or write them."""
+    """Give your own agent Loopd's tools: print or write its settings."""
     from loopd.mcp import setup as settings
     from loopd.mcp.hosts import hosts
 
@@ -57,7 +68,7 @@ def setup(
         print(json.dumps({"ok": True, "skill": settings.skill()}) if as_json else settings.skill().rstrip())
         return
     if agent is None:
-        raise typer.BadParameter(f"name one of {', '.join(AgentName)}.", param_hint="AGENT")
+        raise typer.BadParameter(f"Name an agent: {', '.join(AgentName)}.")
     host = hosts()[agent]
     entry = settings.entry_for(host, agent.value)
     try:
@@ -68,7 +79,7 @@ def setup(
     if as_json:
         print(json.dumps({"ok": True, "path": str(host.file), "settings": text, "done": done}))
     elif write:
-        print(*done, f"Restart {host.title}, and ask it to set up a loop.", sep="\n")
+        say(*done, f"Restart {host.title}, and ask it to set up a loop.")
     else:
         print(text, end="", flush=True)
         warn(f"This belongs in {host.file}. `loopd setup {agent} --write` adds it, and the skill.")

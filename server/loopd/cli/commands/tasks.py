@@ -2,18 +2,20 @@
 
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from loopd.cli.app import AsJson, InLoop, app, perform
+from loopd.cli.app import app
+from loopd.cli.calls import perform
+from loopd.cli.options import AnyOrder, AsJson, InLoop
+from loopd.cli.usage import Commands
 from loopd.client.connection import Json
 
-tasks = typer.Typer(help="List and change a loop's tasks.")
+tasks = Commands("List and change a loop's tasks.")
 app.add_typer(tasks, name="task", rich_help_panel="Loops")
 
-TaskId = Annotated[str, Argument(help="As `loopd task list` shows it.")]
-Description = Annotated[str | None, Option(help="All that its worker must know.")]
-Needs = Annotated[list[str] | None, Option(metavar="ID", help="A task that comes first; repeat it.")]
+TaskId = Annotated[str, Argument(metavar="TASK", help="Its id, as `loopd task list` shows it.")]
+Description = Annotated[str | None, Option(metavar="TEXT", help="All that its worker must know.")]
+Needs = Annotated[list[str] | None, Option(metavar="ID", help="A task that comes first. Repeatable.")]
 
 
 def _listing(result: Json) -> str:
@@ -29,7 +31,10 @@ def _listing(result: Json) -> str:
 
 @tasks.command("list")
 def list_tasks(
-    status: Annotated[str | None, Option(help="Only these.")] = None,
+    status: Annotated[
+        str | None,
+        Option(metavar="STATUS", help="Only pending, running, completed, blocked, failed or dropped."),
+    ] = None,
     loop: InLoop = None,
     as_json: AsJson = False,
 ) -> None:
@@ -39,7 +44,7 @@ def list_tasks(
 
 @tasks.command()
 def add(
-    title: str,
+    title: Annotated[str, Argument(metavar="TITLE", help="What to do, in a line.")],
     description: Description = None,
     needs: Needs = None,
     loop: InLoop = None,
@@ -52,7 +57,7 @@ def add(
 @tasks.command()
 def edit(
     task_id: TaskId,
-    title: Annotated[str | None, Option(help="A new title.")] = None,
+    title: Annotated[str | None, Option(metavar="TEXT", help="A new title.")] = None,
     description: Description = None,
     needs: Needs = None,
     loop: InLoop = None,
@@ -84,8 +89,10 @@ _add_simple("merge", "task_integrate", "Merge work that was kept back after a co
 
 @app.command(rich_help_panel="Loops")
 def plan(
-    file: Annotated[str, Argument(help="A checklist, PROGRESS.md, prd.json, tasks.json or issues.jsonl.")],
-    any_order: Annotated[bool, Option("--any-order", help="The boxes don't depend on each other.")] = False,
+    file: Annotated[
+        str, Argument(metavar="FILE", help="A checklist, PROGRESS.md, prd.json, tasks.json or issues.jsonl.")
+    ],
+    any_order: AnyOrder = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what `run --plan` would import from a file."""
