@@ -9,6 +9,7 @@ import termios
 import pytest
 
 from tests.support.fake_agent import FakeAgent
+from tests.support.repos import make_repo
 from tests.support.server import PATIENCE, Gate, Loopd
 
 
@@ -77,12 +78,23 @@ def test_an_interrupt_while_arming_says_that_nothing_runs(loopd, tmp_path):
         with gate.reached():
             assert terminal.interrupt() == 130
         terminal.until("No loop was armed.")
-    assert loopd.json("run", "y", "--verify", "true", "--worker", "true")["errorCode"] == "already_passing"
+    again = loopd.run("run", "y", "--verify", "true", "--worker", "true").stderr
+    assert "already passes" in again and again.endswith(": add `--force`.\n")
 
 
-def test_status_shows_a_loops_id(loopd):
-    loop = loopd.json("run", "x", "--verify", "test -e made", "--worker", "touch made")["loop"]
-    assert loop["id"] in loopd.run("status").stdout
+def test_status_shows_a_loops_id_and_outside_git_isolation_is_not_suggested(loopd):
+    done = loopd.run("run", "x", "--verify", "test -e made", "--worker", "touch made")
+    assert done.returncode == 0 and "--isolate" not in done.stdout
+    assert loopd.ok("get_loop")["loop"]["id"] in loopd.run("status").stdout
+
+
+def test_apply_is_suggested_only_while_there_is_work_to_apply(loopd, tmp_path):
+    make_repo(tmp_path, {"a.txt": "a"})
+    done = loopd.run("run", "x", "--verify", "cat made", "--worker", "touch made", "--isolate", cwd=tmp_path)
+    assert "`loopd apply`" in done.stdout
+    assert loopd.run("apply", cwd=tmp_path).returncode == 0
+    again = loopd.run("watch", cwd=tmp_path).stdout
+    assert "Ended goal_met" in again and "`loopd apply`" not in again
 
 
 def test_a_goal_awaits_a_command_by_its_title_and_outlives_its_follower(loopd, tmp_path):

@@ -71,14 +71,17 @@ def test_call_has_short_help_too(loopd):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("run", "Missing argument 'GOAL'.\nUsage: loopd run GOAL --verify CMD [OPTIONS]\n`loopd run --help`"),
-        ("run fix the lint --verify true", "Didn't expect `the lint`. Put quotes around text with spaces.\n"),
-        ("run x --verify true --isolat", "No such option: --isolat. Did you mean --isolate?\n"),
-        ("run x --verify true --cost-budget $2", "'--cost-budget': give a plain number.\n"),
-        ("run x --verify true --time-budget 1h30", "such as 90m, 8h or 1h30m.\n"),
-        ("rnu", "Did you mean 'run'?\n"),
+        ("run", "Missing argument 'GOAL'. Usage: `loopd run GOAL --verify CMD [OPTIONS]`\n"),
+        ("run fix the lint --verify true", "Didn't expect `the lint`. Put quotes around text with spaces."),
+        (
+            "run x --verify true --isolat",
+            "No such option: --isolat. Did you mean --isolate? See `loopd run --help`.\n",
+        ),
+        ("run x --verify true --cost-budget $2", "'--cost-budget': give a plain number."),
+        ("run x --verify true --time-budget 1h30", "such as 90m, 8h or 1h30m."),
+        ("rnu", "Did you mean 'run'? See `loopd --help`.\n"),
         ("setup claud", "'AGENT': 'claud' is not one of"),
-        ("logs --task t1 --verify", "loopd: Give --task or --verify, not both.\n"),
+        ("logs --task t1 --verify", "loopd: Give --task or --verify, not both."),
         ("task", "\n  retry "),
     ],
 )
@@ -103,6 +106,7 @@ def test_times(text, seconds):
 def test_the_manual_and_the_examples_name_only_real_commands_and_options():
     pages = [path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]]
     text = "\n".join([*pages, *(command.epilog or "" for _, command in commands())])
+    text = text.replace("\\\n", "")
     lines = [one or other for one, other in re.findall(r"(?m)`loopd ([^`\n]+)`|^loopd (.+)", text)]
     assert len(lines) > 50
     for line in lines:

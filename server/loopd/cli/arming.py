@@ -87,7 +87,7 @@ def _last_word(loop: Json, *, reason_shown: bool) -> str:
     steps = ["`loopd report` has the details"]
     if loop["outcome"] != "goal_met":
         steps.append("`loopd resume` goes on")
-    if loop["branch"]:
+    if loop["branch"] and Path(loop["workdir"]).exists():  # applying or discarding removes it
         steps.append(f"`loopd apply` brings {loop['branch']} into this checkout")
     reason = "" if reason_shown else f" {loop['reason']}"
     return f"Ended {loop['outcome']}.{reason}\n{'; '.join(steps)}."

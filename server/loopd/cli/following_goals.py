@@ -2,10 +2,11 @@
 
 import sys
 
-from loopd.cli.calls import ask, connect
+from loopd.cli.calls import Refused, ask, connect
 from loopd.cli.cards import ANSWER_HINT, is_question, plain_row
 from loopd.cli.output import say
 from loopd.client.connection import Connection, Disconnected, Json
+from loopd.client.places import ClientError
 
 
 def follow_goal(name: str | None, *, quiet: bool) -> Json:
@@ -21,6 +22,11 @@ def follow_goal(name: str | None, *, quiet: bool) -> Json:
             except Disconnected:
                 # After a crash its keeper starts another; after `server stop`, nobody should.
                 start_server = False
+    except ClientError as error:
+        if error.code != "not_running":
+            raise
+        text = "The server was stopped. The goal goes on at its next start, such as `loopd goal follow`."
+        raise Refused.because(error.code, text) from None
     except KeyboardInterrupt:
         say(
             "",

@@ -56,18 +56,19 @@ class Command(TyperCommand):
             return super().invoke(ctx)
         except Refused as refused:
             if refused.result["errorCode"] in ("invalid_arguments", "missing_checks"):
-                refused.message = self._in_own_words(refused.message)
+                refused.message = re.sub(
+                    r"`(\w+)(?:\.\d+)?`", lambda name: self._option(name[1]) or name[0], refused.message
+                )
+            for offer in refused.result.get("offers", ()):
+                flags = [value is True and self._option(name) for name, value in offer["args"].items()]
+                if len(flags) == 1 and flags[0]:
+                    refused.message += f" {offer['title']}: add `{flags[0]}`."
             raise
 
-    def _in_own_words(self, message: str) -> str:
-        """The server names an operation's arguments; the user typed options."""
+    def _option(self, argument: str) -> str | None:
+        """The server names an operation's arguments; the user types options."""
         options = {_bare(each.opts[0]): each.opts[0] for each in self.params if not _is_argument(each)}
-
-        def option(quoted: re.Match[str]) -> str:
-            name = _bare(quoted[1])
-            return options.get(_OPTION_FOR.get(name, name), quoted[0])
-
-        return re.sub(r"`(\w+)(?:\.\d+)?`", option, message)
+        return options.get(_OPTION_FOR.get(_bare(argument), _bare(argument)))
 
 
 class Group(TyperGroup):
@@ -107,7 +108,8 @@ def bad_usage(error: typer.TyperException) -> Refused:
     refused = Refused.because("invalid_arguments", message)
     if ctx := getattr(error, "ctx", None):
         usage = " ".join([ctx.command_path, *ctx.command.collect_usage_pieces(ctx)])
-        refused.message += f"\nUsage: {usage}\n`{ctx.command_path} --help` says more."
+        lacks_a_part = message.startswith("Missing ")
+        refused.message += f" Usage: `{usage}`" if lacks_a_part else f" See `{ctx.command_path} --help`."
     return refused
 
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from loopd.cli.app import app
 from loopd.cli.arming import arm, see_through
-from loopd.cli.calls import ask, ask_once, connect, perform
+from loopd.cli.calls import ask, ask_once, connect, end_if_stopping, perform
 from loopd.cli.options import (
     Agent,
     Allow,
@@ -25,6 +25,7 @@ from loopd.cli.options import (
     Workdir,
     limit,
 )
+from loopd.client.places import checkout_root
 
 _SECONDS_PER = {"s": 1, "m": 60, "h": 3600}
 _SPAN = r"(\d+(?:\.\d+)?) ?([smh]) ?"
@@ -128,7 +129,7 @@ def run(
         finish_plan=finish_plan,
         force=force,
     )
-    if not isolate:
+    if not isolate and (checkout_root(Path(result["loop"]["workdir"])) / ".git").exists():
         result["details"].append(
             "It edits this checkout; with --isolate it would work on a branch of its own."
         )
@@ -214,6 +215,7 @@ def logs(
                 ask(connection, "follow_document", id=shown, offset=document["nextOffset"])
             while (message := connection.notification())["method"] == "loopd/document/appended":
                 print(message["params"]["text"], end="", flush=True)
+            end_if_stopping(message["method"], "A loop goes on at its next start.")
 
 
 @app.command(rich_help_panel="Loops")
