@@ -86,6 +86,17 @@ def test_work_that_was_not_merged_is_pointed_to(project):
     assert kept in project.run("report").stdout
 
 
+def test_old_loops_are_kept_while_they_hold_work_that_was_not_merged(alone):
+    gate = Gate(alone.scratch)
+    alone.arm("false", tasks=["a"], worker=f"{DO_TASK}; {gate.wait}", parallelism=2)
+    with gate.reached():
+        kept = alone.ok("stop_loop")["message"].split()[-1].rstrip(".")
+    assert "Kept 1 loop" in alone.ok("remove_old_loops", days=0)["message"]
+    assert alone.git("show", f"{kept}:a") == "done"
+    alone.ok("clear_loop")
+    assert alone.ok("remove_old_loops", days=0)["message"] == "Removed 1 loop."
+
+
 def test_busy_workers_finish_before_a_green_verdict_is_judged(project):
     gate = Gate(project.scratch)
     project.arm(
@@ -222,6 +233,18 @@ def test_apply_never_overwrites_and_can_skip_conflicts(project):
         "mine",
         "done",
     )
+
+
+def test_operations_that_meet_on_isolated_work_take_turns(project):
+    loop = project.finish("false", tasks=["a", "b"], worker=DO_TASK, isolate=True, max_iterations=1)
+    tools = ["apply_work", "apply_work", "discard_work", "resume_loop", "get_loop_report", "task_diff"]
+    client = project.client
+    asked = [client.begin("loopd/call", {"tool": t, "arguments": {"loop_id": loop["id"]}}) for t in tools]
+    applied, *late, report, diff = (client.answer(each)["result"] for each in asked)
+    assert (applied["changed"], project.read("a")) == (["a"], "done\n")
+    assert [each["message"].count("work was applied") for each in late] == [1, 1, 1], late
+    assert report["ok"] and [each["path"] for each in diff["files"]] == ["a"]
+    assert project.git("show", f"{loop['branch']}:a") == "done"
 
 
 def test_the_users_own_commits_on_the_branch_are_applied_too(project):

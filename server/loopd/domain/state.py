@@ -33,6 +33,8 @@ SectionT = TypeVar("SectionT", bound=Section)
 class State:
     def __init__(self, sections: Iterable[Section] = ()) -> None:
         self.sections = {type(section).__name__: section for section in sections}
+        self.held: dict[str, str] = {}
+        """The checkouts that an operation is changing just now, and what it does. It is never stored."""
 
     def of(self, kind: type[SectionT]) -> SectionT:
         if kind.__name__ not in self.sections:
@@ -44,6 +46,8 @@ class State:
         return next((writer for writer in writers if writer.checkout == checkout), None)
 
     def require_free(self, checkout: str, subject: str | None = None) -> None:
+        if checkout in self.held:
+            raise Refusal("already active", f"Loopd is {self.held[checkout]} in this checkout. Try again.")
         writer = self.writer_of(checkout)
         if writer is not None and writer.subject != subject:
             raise Refusal(

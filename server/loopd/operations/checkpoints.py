@@ -27,7 +27,7 @@ from loopd.workspace.checkout import REFS
 @handles(TASK_DIFF)
 async def task_diff(call: Call, params: DiffParams) -> Diff:
     loop = find_loop(call, params.loop_id)
-    checkout = await repository(call, loop.site.checkout)
+    checkout = await repository(call, loop.id, loop.site.checkout)
     if checkout is None or not loop.site.base_tree or not loop.last_tree:
         raise Refusal("unsupported", "This loop ran outside git, so it has no checkpoints.")
     title, spans = loop.spec.goal, [(loop.site.base_tree, loop.last_tree)]
@@ -43,7 +43,7 @@ async def task_diff(call: Call, params: DiffParams) -> Diff:
 @handles(LOOP_REPORT)
 async def report(call: Call, params: LoopParams) -> DocumentResult:
     loop = find_loop(call, params.loop_id)
-    checkout = await repository(call, loop.site.checkout)
+    checkout = await repository(call, loop.id, loop.site.checkout)
     tests = await changed_tests(checkout, loop.site.base_tree, loop.last_tree)
     text = render_report(call.state, loop, tests)
     title = f"Report: {one_line(loop.spec.goal, 40)}"
@@ -56,8 +56,7 @@ async def report(call: Call, params: LoopParams) -> DocumentResult:
 async def task_revert(call: Call, params: TaskParams) -> TaskResult:
     loop = find_loop(call, params.loop_id)
     task, context = find_task(loop, params.task_id), context_of(call, loop)
-    async with context.tree_lock:
-        call.state.require_free(loop.site.checkout)
+    async with call.engine.holding(loop.site.checkout, "reverting a task"), context.tree_lock:
         spans = [
             (run.run_id, run.before, run.after)
             for run in task.runs

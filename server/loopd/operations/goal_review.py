@@ -15,7 +15,7 @@ from loopd.views.goal_page import render_page
 @handles(DIFF)
 async def diff(call: Call, params: GoalParams) -> Diff:
     goal = find_goal(call.state, call.caller, params.goal_id)
-    checkout, base = await repository(call, goal.contract.checkout), goal.contract.base_tree
+    checkout, base = await repository(call, goal.id, goal.contract.checkout), goal.contract.base_tree
     if checkout is None or base is None:
         raise Refusal("unsupported", "A goal that is read-only, or outside git, has no checkpoints.")
     return await diff_of(checkout, goal.contract.name, [(base, await _latest_tree(call, goal) or base)])
@@ -24,7 +24,7 @@ async def diff(call: Call, params: GoalParams) -> Diff:
 @handles(REPORT)
 async def report(call: Call, params: GoalParams) -> DocumentResult:
     goal = find_goal(call.state, call.caller, params.goal_id)
-    checkout = await repository(call, goal.contract.checkout)
+    checkout = await repository(call, goal.id, goal.contract.checkout)
     base, latest = goal.contract.base_tree, await _latest_tree(call, goal)
     changes = await checkout.changes(base, latest) if checkout and base and latest else []
     changed = [f"{each.path} ({each.status})" for each in changes]

@@ -166,9 +166,11 @@ async def remove_old_loops(call: Call, params: GcParams) -> Done:
     cutoff = engine.clock.now() - params.days * 86_400
 
     def is_old(loop: Loop) -> bool:
+        return loop.stopped_at is not None and loop.stopped_at <= cutoff
+
+    def holds_work(loop: Loop) -> bool:
         isolated = engine.service(Isolation).of(loop.id)
-        is_pending = isolated is not None and isolated.status == "open"
-        return loop.stopped_at is not None and loop.stopped_at <= cutoff and not is_pending
+        return isolated.status == "open" if isolated else bool(unmerged_work(loop))
 
     checkout = await engine.service(Sites).checkout(call.caller.folder)
 
@@ -177,7 +179,9 @@ async def remove_old_loops(call: Call, params: GcParams) -> Done:
         with contextlib.suppress(Refusal, OSError):  # its checkout may be long gone
             await Pool(context_of(call, loop)).clear()
         events = [LoopRemoved(loop_id=loop.id), IsolationClosed(subject=loop.id, status=None)]
-        if not await engine.journal.transact(lambda _: events if is_old(loop) else []):
+        if not await engine.journal.transact(
+            lambda _: events if is_old(loop) and not holds_work(loop) else []
+        ):
             return False
         engine.service(Documents).remove(loop.id)
         if checkout:
@@ -187,5 +191,8 @@ async def remove_old_loops(call: Call, params: GcParams) -> Done:
     for leftover in engine.state_dir.glob("scratch-*"):  # of a merge that was killed
         if leftover.stat().st_mtime < min(cutoff, engine.clock.now() - 86_400):
             shutil.rmtree(leftover, ignore_errors=True)
-    removed = [await remove(loop) for loop in visible_loops(call) if is_old(loop)]
-    return Done(message=f"Removed {count(sum(removed), 'loop')}.")
+    old = list(filter(is_old, visible_loops(call)))
+    kept = [loop.id for loop in old if holds_work(loop)]
+    removed = [await remove(loop) for loop in old if loop.id not in kept]
+    why = f" Kept {count(len(kept), 'loop')} with work that is not in your tree: {one_line(', '.join(kept))}."
+    return Done(message=f"Removed {count(sum(removed), 'loop')}.{why if kept else ''}")

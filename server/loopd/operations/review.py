@@ -1,5 +1,7 @@
 """The user's say on findings, and on work that was done in isolation."""
 
+import contextlib
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from loopd.domain.errors import Refusal
@@ -56,25 +58,25 @@ def _isolated(call: Call, params: IsolatedParams) -> Isolated:
     )
 
 
-async def _at_rest(call: Call, isolated: Isolated) -> list[str]:
-    """Refuses while it is still at work. Returns the files that only its verify command wrote."""
+@contextlib.asynccontextmanager
+async def _at_rest(call: Call, isolated: Isolated, doing: str) -> AsyncIterator[list[str]]:
+    """Refuses while it is at work, and keeps it so. Gives the files that only its verify command wrote."""
     await call.engine.make_room(isolated.worktree)
     if writer := call.state.writer_of(isolated.worktree):
         raise Refusal("already active", f"{writer.description} is still at work there. Stop it first.")
-    loop = call.state.of(Loops).by_id.get(isolated.subject)
-    if loop is None:
-        return []
-    await call.engine.jobs.join(loop.id)
-    return loop.written_by_verify
+    async with call.engine.holding(isolated.worktree, doing):
+        _isolated(call, IsolatedParams(subject=isolated.subject))  # the one before us may have closed it
+        loop = call.state.of(Loops).by_id.get(isolated.subject)
+        await call.engine.jobs.join(isolated.subject)
+        yield loop.written_by_verify if loop else []
 
 
 @handles(rows.APPLY_WORK)
 async def apply_work(call: Call, params: ApplyParams) -> Applied:
-    isolated = _isolated(call, params)
-    ignore = await _at_rest(call, isolated)
-    await call.engine.make_room(isolated.source)
-    call.state.require_free(isolated.source)
-    merge = await call.engine.service(Isolation).apply(isolated, ignore, skip_conflicts=params.skip_conflicts)
+    isolated, isolation = _isolated(call, params), call.engine.service(Isolation)
+    doing = f"applying {isolated.branch}"
+    async with _at_rest(call, isolated, doing) as ignore, call.engine.holding(isolated.source, doing):
+        merge = await isolation.apply(isolated, ignore, skip_conflicts=params.skip_conflicts)
     changed, conflicts = list(map(storable, merge.changed)), list(map(storable, merge.conflicts))
     names = one_line(", ".join(conflicts[:5]))
     if conflicts and not params.skip_conflicts:
@@ -102,5 +104,6 @@ async def open_worktree(call: Call, params: IsolatedParams) -> Folder:
 @handles(rows.DISCARD_WORK)
 async def discard_work(call: Call, params: IsolatedParams) -> Done:
     isolated = _isolated(call, params)
-    kept = await call.engine.service(Isolation).discard(isolated, await _at_rest(call, isolated))
+    async with _at_rest(call, isolated, f"discarding {isolated.branch}") as ignore:
+        kept = await call.engine.service(Isolation).discard(isolated, ignore)
     return Done(message=f"Discarded {isolated.branch}. The work is saved as {kept}.")

@@ -313,7 +313,7 @@ COLLECT_GARBAGE = Operation(
     "loopd/loop/gc",
     "Remove old loops",
     "Removes loops that stopped long ago, with their transcripts, logs and checkpoints. "
-    "An isolated loop stays until its work is applied or discarded.",
+    "One with work that is not in your tree stays until that is applied, discarded or cleared.",
     GcParams,
     Done,
     USERS,
