@@ -8,6 +8,7 @@ import resource
 import pytest
 
 from loopd.client import sockets
+from loopd.config import load_config
 from loopd.domain.errors import Refusal
 from loopd.domain.rates import Allowances
 from loopd.protocol.registry import operations, params_schema
@@ -136,6 +137,32 @@ def test_connections(loopd):
         assert_refused(greeting, "128 clients")
         assert loopd.ok("loopd_status")
     assert loopd.ok("loopd_status") and loopd.run("status").returncode == 0
+
+
+def test_an_opening_line_that_never_ends(server):
+    with sockets.dial(server.state_dir() / "server.sock") as link, pytest.raises(ConnectionError):
+        for _ in range(64):
+            link.sendall(HUGE.encode())
+    assert server.ok("loopd_status")
+
+
+def test_a_configuration_file_that_is_too_large(tmp_path):
+    (tmp_path / ".loopd.toml").write_text(f"#{HUGE}")
+    with pytest.raises(Refusal, match="larger than 1 MiB"):
+        load_config(tmp_path / "config.toml", tmp_path)
+
+
+def test_messages_that_wait_for_a_goal_or_the_chat(loopd):
+    fake = FakeAgent(loopd.scratch, turns=[[{"wait": None}]])
+    loopd.configure(default_agent="fake", agents={"fake": fake.settings})
+    loopd.ok("send_chat_message", message="Think")
+    fake.wait_for("waiting")
+    loopd.ok("loopd_create_goal", objective="Wait", worker="sleep 1000", workspaceWrite=False)
+    loopd.ok("pause_goal")
+    for tool in ("send_goal_input", "send_chat_message"):
+        for number in range(100):
+            loopd.ok(tool, message=f"Number {number}")
+        assert_refused(loopd.call(tool, message="One more"), "100 messages")
 
 
 @pytest.mark.slow

@@ -117,9 +117,11 @@ class Site:
             await checkout.forget(f"{self._id}/base")
         isolation = self._engine.service(Isolation)
         isolated = isolation.of(self._id)
-        if isolated is None or isolated.status != "open":
+        if isolated is None:
             return None
-        return await isolation.discard(isolated, host_files(self._contract))
+        async with self._engine.holding(isolated.worktree, f"discarding {isolated.branch}"):
+            is_open = isolated.status == "open"
+            return await isolation.discard(isolated, host_files(self._contract)) if is_open else None
 
     async def _checkout(self) -> Checkout | None:
         if self._contract.base_tree is None:
