@@ -2,13 +2,14 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
 
 from loopd.domain.agents import AgentSettings
 from loopd.domain.decoding import decode_text
 from loopd.domain.errors import Refusal
+from loopd.domain.findings import spelt_rightly
 from loopd.domain.validation import explain
 
 REPOSITORY_FILE = ".loopd.toml"
@@ -32,7 +33,7 @@ class LimitSettings(_Table):
 
 class GuardSettings(_Table):
     protect: list[str] = Field(default_factory=list)
-    allow: list[str] = Field(default_factory=list)
+    allow: list[Annotated[str, AfterValidator(spelt_rightly)]] = Field(default_factory=list)
 
 
 class WorktreeSettings(_Table):

@@ -173,6 +173,7 @@ def test_a_question_waits_for_the_user_and_dies_with_its_turn(bench):
     bench.loopd.client.wait(lambda: open_questions() not in ([], [first]))
     goal.ok("pause_goal")
     assert bench.loopd.call("answer_question", answer="Tabs")["errorCode"] == "not_found"
+    assert first["id"] not in str(bench.loopd.ok("read_inbox")), "an answered question is no longer news"
 
 
 def test_the_transcript_is_a_document_that_grows(bench):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -28,6 +29,7 @@ REFUSALS = [
     ({"tasks": [{"id": "a", "title": "x"}, {"id": "a", "title": "y"}]}, "invalid_tasks", "Two tasks"),
     ({"tasks": [{"title": "x", "worktree": "/"}]}, "invalid_workdir", "not a worktree"),
     ({"cost_budget": 1}, "unmeasurable_budget", "cost"),
+    ({"allow": ["supression_added:src/"]}, "invalid_arguments", "write `suppression_added`"),
     ({"agent": "builtin"}, "invalid_arguments", "not both"),
 ]
 
@@ -50,6 +52,26 @@ def test_one_writer_per_checkout_even_with_force(project):
     result = project.refused("setup_loop", goal="g", verify_command="false", worker="true", force=True)
     assert result["errorCode"] == "already active"
     assert first["id"] in result["message"]
+    [offer] = result["offers"]
+    assert (offer["tool"], offer["args"]) == ("setup_loop", {"isolate": True})
+
+
+def test_the_offer_after_a_green_start_is_the_one_that_the_message_names(project):
+    arguments = {"goal": "g", "verify_command": "true", "worker": "touch done", "tasks": ["a"]}
+    result = project.refused("setup_loop", **arguments)
+    assert "finish_plan" in result["message"] and result["offers"][0]["args"] == {"finish_plan": True}
+
+
+def test_a_budget_that_cannot_be_kept_is_traced_to_the_configuration(project):
+    project.write({".loopd.toml": "limits.token_budget = 5000"})
+    result = project.refused("setup_loop", goal="g", verify_command="false", worker="true")
+    assert "configuration sets `limits.token_budget`" in result["message"]
+
+
+def test_until_a_run_has_been_timed_the_card_says_when_the_loop_began(project):
+    loop = project.arm("false", worker=Gate(project.scratch).wait, tasks=["a"])
+    row = project.client.wait(lambda: project.client.cards["progress"].get(f"{loop['id']}/spend"))
+    assert re.fullmatch(r"since \d\d:\d\d", row["label"])
 
 
 def test_of_two_that_arm_at_once_one_wins(project):

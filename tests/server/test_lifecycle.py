@@ -109,6 +109,17 @@ def test_a_folder_that_is_gone_is_one_line(loopd):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "cure"), [("opencode/plan", "npm"), ("opencod", "Did you mean `opencode`?")]
+)
+def test_doctor_fails_when_the_default_agent_cannot_be_used(loopd, name, cure):
+    loopd.configure(default_agent=name)
+    [failed] = [
+        each for each in loopd.ok("loopd_doctor")["checks"] if each["required"] and not each["passed"]
+    ]
+    assert cure in failed["detail"]
+
+
 def test_doctor_names_what_is_missing(loopd):
     checks = {check["name"]: check for check in loopd.json("doctor")["checks"]}
     assert (checks["git"]["passed"], checks["agent opencode"]["passed"]) == (True, False)

@@ -14,6 +14,7 @@ class Writer(NamedTuple):
     subject: str
     checkout: str
     description: str
+    cure: str
 
 
 class Section(BaseModel):
@@ -45,16 +46,20 @@ class State:
         writers = (writer for section in self.sections.values() for writer in section.writers())
         return next((writer for writer in writers if writer.checkout == checkout), None)
 
-    def require_free(self, checkout: str, subject: str | None = None) -> None:
+    def require_free(
+        self, checkout: str, subject: str | None = None, *, isolate_with: str | None = None
+    ) -> None:
+        """`isolate_with` is the tool that could start the new work in a worktree instead."""
         if checkout in self.held:
             raise Refusal("already active", f"Loopd is {self.held[checkout]} in this checkout. Try again.")
         writer = self.writer_of(checkout)
         if writer is not None and writer.subject != subject:
-            raise Refusal(
-                "already active",
-                f"{writer.description} is already writing in this checkout. "
-                "Stop it first, or isolate the new work in a worktree of its own.",
-            )
+            reason = f"{writer.description} is already writing in this checkout. {writer.cure}"
+            if isolate_with is None:
+                raise Refusal("already active", f"{reason}.")
+            offer = {"title": "Isolate it", "tool": isolate_with, "args": {"isolate": True}}
+            message = f"{reason}, or isolate the new work in a worktree of its own."
+            raise Refusal("already active", message, offers=[offer])
 
 
 class Event(BaseModel):

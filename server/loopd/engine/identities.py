@@ -28,7 +28,14 @@ def choose_identity(
         inherited = caller.model if name == caller.agent else None
         model = asked.model or inherited or (config.default_model if agent.protocol == "acp" else None)
         chosen = Identity(agent=f"{agent.name}/{agent.mode}" if agent.mode else agent.name, model=model)
-    check_fit(agent, chosen.model, caller.env, budget)
+    try:
+        check_fit(agent, chosen.model, caller.env, budget)
+    except Refusal as refusal:
+        configured = [name for name in ("cost_budget", "token_budget") if getattr(config.limits, name)]
+        if refusal.code != "unmeasurable_budget" or not configured:
+            raise
+        source = f"Your configuration sets `limits.{configured[0]}`."
+        raise Refusal(refusal.code, f"{refusal.message} {source}") from None
     return chosen, agent
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from loopd.domain.callers import USER
 from loopd.domain.errors import Refusal
-from loopd.domain.inbox import MessagePosted, Offer
+from loopd.domain.inbox import Inbox, MessagePosted, MessagesRead, Offer
 from loopd.domain.runs import Question, QuestionAsked, QuestionClosed, Questions
 from loopd.domain.state import Event, State
 from loopd.domain.text import excerpt, one_line, plain
@@ -62,8 +62,16 @@ def is_consent(answer: str) -> bool:
 
 
 def _close(state: State, question_id: str, answer: str | None) -> list[Event]:
-    is_open = question_id in state.of(Questions).open
-    return [QuestionClosed(question_id=question_id, answer=answer)] if is_open else []
+    if question_id not in state.of(Questions).open:
+        return []
+    # One that nobody answered stays in the inbox, as the reason why the work went as it did.
+    outdated = [
+        message.id
+        for message in state.of(Inbox).of(USER)
+        if any(offer.args.get("question_id") == question_id for offer in message.offers)
+    ]
+    closed = QuestionClosed(question_id=question_id, answer=answer)
+    return [closed, MessagesRead(owner=USER, ids=outdated)] if outdated and answer is not None else [closed]
 
 
 def _announcement(question: Question) -> MessagePosted:

@@ -132,7 +132,7 @@ class Run:
                 self._redact(text),
                 list(map(self._redact, options)),
             )
-            self.note(f"The user answered: {answer}")
+            self.note(f"Answered: {answer}")
             return answer
         finally:
             self._questions_open -= 1

@@ -63,7 +63,7 @@ async def _at_rest(call: Call, isolated: Isolated, doing: str) -> AsyncIterator[
     """Refuses while it is at work, and keeps it so. Gives the files that only its verify command wrote."""
     await call.engine.make_room(isolated.worktree)
     if writer := call.state.writer_of(isolated.worktree):
-        raise Refusal("already active", f"{writer.description} is still at work there. Stop it first.")
+        raise Refusal("already active", f"{writer.description} is still at work there. {writer.cure}.")
     async with call.engine.holding(isolated.worktree, doing):
         _isolated(call, IsolatedParams(subject=isolated.subject))  # the one before us may have closed it
         loop = call.state.of(Loops).by_id.get(isolated.subject)

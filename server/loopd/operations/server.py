@@ -8,6 +8,7 @@ from loopd.agents.resolve import list_agents
 from loopd.client.places import checkout_root
 from loopd.config import Config
 from loopd.domain.errors import Refusal
+from loopd.domain.validation import suggestion
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol.rows import Params, Result
 from loopd.protocol.server import DOCTOR, STATUS, STOP_SERVER, Check, Diagnosis, Status
@@ -53,8 +54,17 @@ async def doctor(call: Call, params: Params) -> Diagnosis:
         Check(name="configuration", passed=fault is None, required=True, detail=fault or config_detail),
         Check(name="git", passed=git is not None, required=True, detail=git_detail),
     ]
+    agents, default = list_agents(config.agents, env), (config.default_agent or "").partition("/")[0]
     checks += [
-        Check(name=f"agent {agent.name}", passed=agent.installed, required=False, detail=agent.description)
-        for agent in list_agents(config.agents, env)
+        Check(
+            name=f"agent {agent.name}",
+            passed=agent.installed,
+            required=agent.name == default,
+            detail=agent.description,
+        )
+        for agent in agents
     ]
+    if default and default not in (agent.name for agent in agents):
+        detail = f"There is no agent `{default}`.{suggestion(default, (agent.name for agent in agents))}"
+        checks.append(Check(name="default_agent", passed=False, required=True, detail=detail))
     return Diagnosis(checks=checks)

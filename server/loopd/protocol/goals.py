@@ -11,6 +11,7 @@ from loopd.protocol.goal_shapes import GoalDetail, GoalInfo, GoalSummary, Transc
 from loopd.protocol.rows import (
     OWNERS,
     USERS,
+    Allowance,
     Binding,
     Done,
     Location,
@@ -94,7 +95,7 @@ class CreateParams(Params):
     """Work in a git worktree of its own, and end on a branch."""
     protect: list[Text] = Field(default_factory=list)
     """Globs of paths that the worker must not change."""
-    allow: list[Text] = Field(default_factory=list)
+    allow: list[Allowance] = Field(default_factory=list)
     """Kinds of finding, or globs of paths, that the guard lets through."""
 
 

@@ -13,6 +13,7 @@ from loopd.protocol.rows import (
     LOOP_WORKERS,
     OWNERS,
     USERS,
+    Allowance,
     Binding,
     Done,
     Operation,
@@ -58,7 +59,7 @@ class Adjustable(Params):
     """A quick command, with `{files}`, that judges each task when the full one is slow."""
     finish_plan: bool = False
     """Work through the tasks even while verify passes."""
-    allow: list[Text] = Field(default_factory=list)
+    allow: list[Allowance] = Field(default_factory=list)
     """Changes that the guard lets through: a kind of finding, a path glob, or `kind:glob`."""
 
 

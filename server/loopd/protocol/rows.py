@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from loopd.domain.callers import Role
+from loopd.domain.findings import spelt_rightly
 
 USERS: frozenset[Role] = frozenset({"user"})
 OWNERS: frozenset[Role] = frozenset({"user", "owner"})
@@ -59,6 +60,7 @@ def _words(text: str) -> str:
 
 Text = Annotated[str, Field(max_length=100_000), AfterValidator(_words)]
 """Not blank, and fit to be stored and to be a program's argument."""
+Allowance = Annotated[Text, AfterValidator(spelt_rightly)]
 
 
 def choices(source: str) -> Any:

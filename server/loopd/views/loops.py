@@ -124,11 +124,12 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
     if loop.curve:
         yield row("problems", problems_in_words(loop.curve), sparkline(loop.curve), tool="get_verify_output")
     if loop.iterations:
-        left = seconds_left(loop)
+        # A run's time is counted once it is over.
+        left, is_timed = seconds_left(loop), loop.iterations > len(loop.attempts) or not loop.armed
         label = joined(
             [
                 spend(state.of(Spending).of(loop.id)),
-                duration(loop.seconds),
+                duration(loop.seconds) if is_timed else f"since {clock_time(loop.armed_at)}",
                 (left and f"~{duration(left)} left") or None,
             ]
         )

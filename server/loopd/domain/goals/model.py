@@ -246,7 +246,7 @@ class Goals(Section):
     def writers(self) -> Iterable[Writer]:
         """A goal that has stopped holds the slot until its worker is gone."""
         return [
-            Writer(goal.id, goal.contract.checkout, f"{goal.label} ({goal.id})")
+            Writer(goal.id, goal.contract.checkout, f"{goal.label} ({goal.id})", "Pause it first")
             for goal in self.by_id.values()
             if goal.contract.writes and (goal.status in UNDER_WAY or goal.turn)
         ]

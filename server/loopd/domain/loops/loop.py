@@ -217,4 +217,7 @@ class Loops(Section):
         ]
 
     def writers(self) -> Iterable[Writer]:
-        return [Writer(loop.id, loop.site.checkout, f"The loop {loop.id}") for loop in self.at_work()]
+        return [
+            Writer(loop.id, loop.site.checkout, f"The loop {loop.id}", "Stop it first")
+            for loop in self.at_work()
+        ]

@@ -160,11 +160,7 @@ def _require_slot(state: State, contract: Contract) -> None:
     if sum(goal.status != "complete" for goal in state.of(Goals).by_id.values()) >= MOST_UNFINISHED:
         raise Refusal("too_many", f"{MOST_UNFINISHED} goals are unfinished already. Clear some first.")
     if contract.writes and not contract.isolated:
-        try:
-            state.require_free(contract.checkout)
-        except Refusal as refusal:
-            offer = {"title": "Isolate it", "tool": "loopd_create_goal", "args": {"isolate": True}}
-            raise Refusal(refusal.code, refusal.message, offers=[offer]) from None
+        state.require_free(contract.checkout, isolate_with="loopd_create_goal")
 
 
 def _moved(contract: Contract, workdir: Path) -> Contract:

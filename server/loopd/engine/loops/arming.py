@@ -105,7 +105,7 @@ async def _import(draft: _Draft, params: SetupParams, folders: list[Path]) -> No
 
 
 def _claim_checkout(state: State, owner: str, checkout: str, force: bool) -> list[Event]:
-    state.require_free(checkout)
+    state.require_free(checkout, isolate_with="setup_loop")
     loops = [
         loop
         for loop in state.of(Loops).by_id.values()
@@ -223,11 +223,12 @@ def _require_useful(checked: Checked, params: SetupParams, draft: _Draft) -> Non
         return
     has_work = draft.hint or any(task.status == "pending" and not task.optional for task in draft.tasks)
     if not params.force and not (params.finish_plan and has_work):
+        way = "finish_plan" if has_work else "force"
         raise Refusal(
             "already_passing",
             "The verify command already passes: either the goal is met or the command is too weak. "
-            f"Use a stricter one, or {'finish_plan' if has_work else 'force'} to work anyway.",
-            offers=[Offer(title="Start anyway", tool="setup_loop", args={"force": True}).model_dump()],
+            f"Use a stricter one, or {way} to work anyway.",
+            offers=[Offer(title="Start anyway", tool="setup_loop", args={way: True}).model_dump()],
         )
     if draft.hint or not has_work:
         task_id = next(Plan().fresh_ids(task.id for task in draft.tasks))
