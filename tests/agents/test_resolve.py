@@ -3,8 +3,6 @@ import sys
 
 import pytest
 
-from loopd.agents.builtin.providers import PROVIDERS
-from loopd.agents.providers import KEY_VARIABLES, LOCAL_SERVER_VARIABLES
 from loopd.agents.resolve import check_model, list_agents, resolve_agent, unmeasurable
 from loopd.domain.agents import AgentSettings
 from loopd.domain.errors import Refusal
@@ -98,6 +96,9 @@ def test_a_refusal_names_the_cure(having, name, worker, cure):
         ("builtin", "openai/x", {"OPENAI_BASE_URL": "http://127.0.0.1:1"}, "OPENAI_API_KEY"),
         ("builtin", None, {"OPENAI_API_KEY": " "}, "OPENAI_API_KEY"),
         ("builtin", "antropic/x", {}, "Did you mean `anthropic`?"),
+        ("builtin", "vllm/x", {}, "set VLLM_BASE_URL"),
+        ("builtin", "ollama/x", {"OLLAMA_BASE_URL": "no-scheme"}, "OLLAMA_BASE_URL is no address"),
+        ("builtin", "openai/x", {"OPENAI_API_KEY": "“k”"}, "copy the key again"),
         ("builtin", "gpt-5", {"OPENAI_API_KEY": "k"}, "provider/gpt-5"),
         ("opencode", "gpt-5", {}, "provider/gpt-5"),
         ("opencode", "openai/", {}, "provider/model"),
@@ -113,13 +114,6 @@ def test_models_are_checked_up_front(having, name, model, variables, complaint):
         assert complaint and complaint in refusal.message
     else:
         assert complaint is None
-
-
-def test_the_providers_checked_are_those_of_the_built_in_agent():
-    assert {
-        name: provider.key_variable if provider.needs_key else provider.url_variable
-        for name, provider in PROVIDERS.items()
-    } == KEY_VARIABLES | LOCAL_SERVER_VARIABLES
 
 
 def test_the_list_says_what_is_installed_and_how_to_get_the_rest(having):

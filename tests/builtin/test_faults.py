@@ -41,6 +41,12 @@ async def test_provider_errors(each_dialect, model, start, reply, kind, retry_af
     assert words in message
 
 
+async def test_a_key_that_the_provider_echoes_is_hidden_despite_a_stray_newline(model, start, env):
+    env.update(OPENAI_API_KEY=f"{KEY}\n", ANTHROPIC_API_KEY="")
+    model.script = lambda call: Reply(f"Bad key {KEY}.", status=401)
+    assert "Bad key [OPENAI_API_KEY]" in (await fault_of((await start()).prompt()))[2]
+
+
 async def test_retry_after_may_be_a_date(model, start):
     model.script = lambda call: Reply(status=429, retry_after=formatdate(time.time() + 3600, usegmt=True))
     _, retry_after, _ = await fault_of((await start()).prompt())

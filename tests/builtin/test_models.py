@@ -1,7 +1,8 @@
 import pytest
 
 from loopd.agents.builtin.model import build
-from loopd.agents.builtin.providers import PROVIDERS, available_models, default_model, usable_model
+from loopd.agents.builtin.model_names import available_models, default_model, usable_model
+from loopd.agents.providers import PROVIDERS
 from tests.builtin.harness import KEY
 from tests.support.model import ToolCall, in_order
 

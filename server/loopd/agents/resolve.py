@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from loopd.agents.contract import Agent
-from loopd.agents.known import BUILTIN, BUILTIN_COMMAND, KNOWN_AGENTS
-from loopd.agents.providers import SET_A_KEY, check_provider, has_provider
+from loopd.agents.known import BUILTIN, BUILTIN_COMMAND, KNOWN_AGENTS, known_as
+from loopd.agents.providers import SET_A_KEY, providers_set_up, require_a_provider, usable_provider
 from loopd.domain.agents import AgentSettings
 from loopd.domain.errors import Refusal
 from loopd.domain.usage import Budget
@@ -42,10 +42,14 @@ def resolve_agent(
 def check_model(agent: Agent, model: str | None, env: Mapping[str, str]) -> None:
     if model is not None and (model.split() != [model] or not model.isprintable() or "" in model.split("/")):
         raise Refusal("invalid_model", f"{model!r} is not a model. Write it as provider/model.")
-    if model and "/" not in model and agent.name in (BUILTIN, "opencode") and agent.protocol == "acp":
+    if model and "/" not in model and known_as(agent) in (BUILTIN, "opencode") and agent.protocol == "acp":
         raise Refusal("invalid_model", f"The model {model} has no provider. Write it as provider/{model}.")
-    if agent.command == BUILTIN_COMMAND:
-        check_provider(model, {**env, **agent.env})
+    if agent.command != BUILTIN_COMMAND:
+        return
+    if model is None:
+        require_a_provider({**env, **agent.env})
+    else:
+        usable_provider(model, {**env, **agent.env})
 
 
 def list_agents(configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> list[AgentInfo]:
@@ -100,7 +104,7 @@ def _describe(name: str, configured: Mapping[str, AgentSettings], env: Mapping[s
     except Refusal as refusal:
         return AgentInfo(name, False, refusal.message, False)
     if agent.command == BUILTIN_COMMAND:
-        has_key = has_provider({**env, **agent.env})
+        has_key = bool(providers_set_up({**env, **agent.env}))
         description = "Loopd's own agent" if has_key else f"{SET_A_KEY}, or use an ollama/ model"
         return AgentInfo(name, has_key, description, agent.manual)
     if not _is_installed(agent, env):

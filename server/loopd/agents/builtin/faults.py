@@ -6,30 +6,34 @@ import re
 from acp import RequestError
 
 from loopd.agents.contract import AgentError
+from loopd.domain.environments import Redactor
+from loopd.domain.errors import Refusal
 from loopd.domain.text import one_line
 from loopd.domain.turns import Fault, FaultKind
 
 _AUTH_REQUIRED, _INTERNAL_ERROR = -32000, -32603
-_SECRET_NAME = re.compile(r"(KEY|TOKEN)$")
-_SECRET_TEXT = re.compile(r"\bsk-[\w*-]{6,}|(?<=://)[^/@\s]+(?=@)")
-_SHORTEST_SECRET = 6  # hiding a placeholder such as `x` would garble the message
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)")
+_KIND_OF_REFUSAL: dict[str, FaultKind] = {"missing_api_key": "auth", "invalid_model": "unknown_model"}
 
 
 def failure(kind: FaultKind, message: str, retry_after: float | None = None) -> AgentError:
-    return AgentError(Fault(kind=kind, message=one_line(without_keys(message), 600), retry_after=retry_after))
+    return AgentError(Fault(kind=kind, message=safe_line(message, 600), retry_after=retry_after))
 
 
-def without_keys(text: str) -> str:
-    for name, value in os.environ.items():
-        if _SECRET_NAME.search(name) and len(secret := value.strip()) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "***")
-    return _SECRET_TEXT.sub("***", text)
+def safe_line(text: str, limit: int) -> str:
+    # A key is sent, and so echoed, without the whitespace that its variable may have.
+    redact = Redactor({name: value.strip() for name, value in os.environ.items()})
+    return one_line(_LOGIN_IN_URL.sub("***", redact(text)), limit)
 
 
 def describe(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return one_line(without_keys(str(error) or type(error).__name__), 300).rstrip(".")
+    return safe_line(str(error) or type(error).__name__, 300).rstrip(".")
+
+
+def fault_of_refusal(refusal: Refusal) -> Fault:
+    return failure(_KIND_OF_REFUSAL.get(refusal.code, "unavailable"), refusal.message).fault
 
 
 def as_request_error(fault: Fault) -> RequestError:

@@ -1,6 +1,7 @@
 """One model call: within the budget, streamed to the client, retried a little, and accounted for."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import cast
@@ -16,7 +17,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from loopd.agents.builtin.faults import describe, failure
 from loopd.agents.builtin.model_errors import classify, is_rejection
-from loopd.agents.builtin.providers import ModelName
+from loopd.agents.builtin.model_names import ModelName
 from loopd.agents.builtin.reporter import Reporter
 from loopd.domain.turns import Fault
 from loopd.domain.usage import Budget, Usage
@@ -118,11 +119,11 @@ class ModelCaller:
 
 
 def build(name: ModelName) -> Model:
-    provider = name.provider
+    provider, url = name.provider, name.provider.url(os.environ)
     # Few compatible servers speak OpenAI's Responses API, but its newer models call tools only there.
-    kind = "openai-chat" if provider.name == "openai" and provider.url else provider.name
+    kind = "openai-chat" if provider.name == "openai" and url else provider.name
     # pydantic-ai would read the same variables, but not forgive a stray newline or a missing `/v1`.
-    given = {"api_key": provider.key, "base_url": provider.url or provider.default_url}
+    given = {"api_key": provider.key(os.environ), "base_url": url or provider.default_url}
     options = {option: value for option, value in given.items() if value}
     try:
         server = infer_provider_class(provider.name)(**options)

@@ -1,13 +1,13 @@
 """Reading a provider's error: what kind of fault it is, and what the user can do about it."""
 
+import os
 import re
 
 from pydantic_ai import exceptions
 
-from loopd.agents.builtin.faults import describe, failure, without_keys
-from loopd.agents.builtin.providers import ModelName
+from loopd.agents.builtin.faults import describe, failure, safe_line
+from loopd.agents.builtin.model_names import ModelName
 from loopd.agents.contract import AgentError
-from loopd.domain.text import one_line
 
 # pydantic-ai knows the large providers' error codes; compatible servers say it only in words.
 _OVERFLOW = re.compile(
@@ -20,6 +20,7 @@ _NO_MODEL = re.compile(r"(invalid|unknown|not a valid) model|model.{0,80}not (ex
 def classify(error: Exception, model: ModelName) -> AgentError:
     provider, status, detail = model.provider, _status(error), _detail(error)
     retry_after = getattr(error, "retry_after", None)
+    chosen_url = provider.url(os.environ)
     rejected = status in (400, 422)
     if isinstance(error, exceptions.ModelQuotaExceededError) or status == 402:
         message = f"The quota for {model} is used up ({detail}): add credit, or use another model."
@@ -45,10 +46,10 @@ def classify(error: Exception, model: ModelName) -> AgentError:
         or status == 404
         or (rejected and _NO_MODEL.search(detail))
     ):
-        also = f" and {provider.url_variable}" if provider.url else ""
+        also = f" and {provider.url_variable}" if chosen_url else ""
         return failure("unknown_model", f"{model} was not found ({detail}): check the model's name{also}.")
     if isinstance(error, exceptions.ModelConnectionError):
-        url = provider.url or provider.default_url
+        url = chosen_url or provider.default_url
         cure = f"check that a server runs at {url} ({provider.url_variable})" if url else "check the network"
         return failure("passing", f"{model} can't be reached ({detail}): {cure}.")
     return failure("passing", f"{model} failed ({detail}): try again, or use another model.", retry_after)
@@ -72,4 +73,4 @@ def _detail(error: Exception) -> str:
     for key in ("error", "message"):
         if isinstance(body, dict):
             body = body.get(key, body)
-    return one_line(without_keys(f"HTTP {error.status_code}: {body or 'no reason given'}"), 300).rstrip(".")
+    return safe_line(f"HTTP {error.status_code}: {body or 'no reason given'}", 300).rstrip(".")

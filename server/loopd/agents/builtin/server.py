@@ -12,15 +12,16 @@ from acp import PROTOCOL_VERSION, Client, schema
 
 from loopd import __version__
 from loopd.agents.builtin.conversation import Conversation, StopReason
-from loopd.agents.builtin.faults import as_request_error, describe, failure
+from loopd.agents.builtin.faults import as_request_error, describe, failure, fault_of_refusal
 from loopd.agents.builtin.history import History
 from loopd.agents.builtin.model import Meter, ModelCaller
-from loopd.agents.builtin.providers import available_models, default_model, usable_model
+from loopd.agents.builtin.model_names import available_models, default_model, usable_model
 from loopd.agents.builtin.reporter import Reporter
 from loopd.agents.builtin.settings import Settings
 from loopd.agents.builtin.tools.remote import remote_tools
 from loopd.agents.builtin.tools.toolbox import Toolbox
 from loopd.agents.contract import AgentError
+from loopd.domain.errors import Refusal
 
 _MODES = {"build": "Reads, edits and runs commands", "plan": "Only reads"}
 
@@ -53,6 +54,8 @@ def _faults_as_errors() -> Iterator[None]:
         yield
     except AgentError as error:
         raise as_request_error(error.fault) from None
+    except Refusal as refusal:
+        raise as_request_error(fault_of_refusal(refusal)) from None
     except Exception as error:
         logging.getLogger(__name__).exception("Unexpected failure")
         unexpected = failure("passing", f"The builtin agent failed ({describe(error)}): try again.")

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,8 +38,9 @@ class LocalTool(BaseModel, extra="forbid"):
     name: ClassVar[str]
     kind: ClassVar[ToolKind]
 
+    @abstractmethod
     async def run(self, cwd: Path) -> str:
-        raise NotImplementedError
+        """What the model is told. Raises ToolError."""
 
     @classmethod
     def as_tool(cls) -> Tool:

@@ -1,0 +1,73 @@
+"""Which models this process can use, and which it takes when none is chosen."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+
+from loopd.agents.builtin.faults import failure
+from loopd.agents.providers import Provider, providers_set_up, require_a_provider, usable_provider
+
+LISTING_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class ModelName:
+    provider: Provider
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.provider.name}/{self.name}"
+
+
+def usable_model(text: str) -> ModelName:
+    return ModelName(usable_provider(text, os.environ), text.partition("/")[2])
+
+
+async def default_model() -> ModelName:
+    require_a_provider(os.environ)
+    ready = providers_set_up(os.environ)
+    for provider in ready:
+        provider.check(os.environ)
+        served = await _served(provider)
+        name = served[0] if served and provider.default_model not in served else provider.default_model
+        if name:
+            return ModelName(provider, name)
+    raise failure("unknown_model", f"No model was chosen: pass --model {ready[0].name}/NAME.")
+
+
+async def available_models() -> list[str]:
+    """Asks only servers that the user named. The hosted providers' models come from pydantic-ai's list."""
+    ready = providers_set_up(os.environ)
+    listings = await asyncio.gather(*map(_offered, ready))
+    return [
+        f"{provider.name}/{name}" for provider, names in zip(ready, listings, strict=True) for name in names
+    ]
+
+
+async def _offered(provider: Provider) -> list[str]:
+    if provider.url(os.environ):
+        return await _served(provider)
+    from pydantic_ai.models import known_model_names
+
+    prefix = f"{provider.name}:"
+    return [name.removeprefix(prefix) for name in known_model_names() if name.startswith(prefix)]
+
+
+async def _served(provider: Provider) -> list[str]:
+    """What the server that the user named for this provider lists, if there is one."""
+    server, key = provider.url(os.environ), provider.key(os.environ)
+    if not server:
+        return []
+    import httpx2
+
+    url = f"{server}/models"
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    if provider.name == "anthropic":
+        url = f"{server}/v1/models"
+        headers["anthropic-version"] = "2023-06-01"
+    try:
+        async with httpx2.AsyncClient() as client, asyncio.timeout(LISTING_SECONDS):
+            response = await client.get(url, headers=headers)
+        return [str(model["id"]) for model in response.raise_for_status().json()["data"]]
+    except Exception:
+        return []  # many servers have no listing, and a model call reports anything worse
