@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from loopd.agents.acp import session as acp_session
+from loopd.agents.acp.turn import MOST_REPEATS
 from loopd.domain.usage import Usage
 from tests.agents.listening import TOKEN
 
@@ -29,6 +30,28 @@ async def test_a_tool_call_may_reuse_an_id(bench):
     steps = [{"update": call | {"title": "A"}}, end, end, {"update": call | {"title": "B"}}]
     await (await bench.fake(*steps)).prompt("Work.")
     assert (bench.heard.text("tool"), bench.heard.running[-2]) == ("AB", ["0"])
+
+
+def tool_calls(titles_and_outputs):
+    ended = {"sessionUpdate": "tool_call", "status": "completed"}
+    return [
+        {"update": ended | {"toolCallId": number, "title": title, "rawOutput": output}}
+        for number, (title, output) in enumerate(titles_and_outputs)
+    ]
+
+
+@pytest.mark.parametrize("circle", [["ls"], ["ls", "pwd"]])
+async def test_an_agent_that_goes_in_circles_is_stopped(bench, circle):
+    steps = tool_calls((title, "same") for title in circle * (MOST_REPEATS + 1))
+    result = await (await bench.fake(*steps, {"wait": None})).prompt("Work.")
+    assert (result.status, result.fault.kind) == ("failed", "passing")
+    assert "went in circles" in result.fault.message
+
+
+async def test_calls_may_repeat_while_something_new_comes_of_them(bench):
+    polls = [("status", f"{number}%") for number in range(2 * MOST_REPEATS)]
+    fixes = [call for number in range(2 * MOST_REPEATS) for call in [(f"edit {number}", ""), ("test", "red")]]
+    assert (await (await bench.fake(*tool_calls(polls + fixes))).prompt("Work.")).status == "finished"
 
 
 async def test_limits_are_read_from_errors_only(bench):

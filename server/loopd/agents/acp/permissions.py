@@ -4,7 +4,7 @@ import asyncio
 
 from loopd.agents.acp.messages import Json, dig, objects
 from loopd.agents.acp.profiles.base import Profile
-from loopd.agents.acp.turn import describe, merged
+from loopd.agents.acp.tool_calls import describe, merged
 
 _REQUEST_CHARACTERS = 4000
 

@@ -1,16 +1,18 @@
 """One turn as it streams in: the transcript, the tool calls that are running, and signs of trouble."""
 
 import asyncio
-import json
-from typing import Any
+from typing import Any, Literal
 
-from loopd.agents.acp.messages import Json, dig, objects, string
+from loopd.agents.acp.messages import Json, dig, string
+from loopd.agents.acp.tool_calls import Repeats, describe, merged, output_of
 from loopd.agents.contract import Listener
 from loopd.domain.text import duration, excerpt, one_line
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 
 RETRY_PATIENCE_SECONDS = 60.0
 """An agent may sit out short limits, and so keep its context. Longer waits are the engine's, and shown."""
+MOST_REPEATS = 50
+"""A model that goes in circles is never silent, and without a budget nothing else would stop it."""
 _TOOL_OUTPUT_CHARACTERS = 2000
 _TEXT_CHARACTERS = 2**21
 
@@ -30,6 +32,7 @@ class Turn:
         self._has_output = False
         self._announced: set[str] = set()
         self._ended: set[str] = set()
+        self._repeats = Repeats()
         self._retry_wait = 0.0
         self._retry_timer: asyncio.TimerHandle | None = None
 
@@ -38,7 +41,7 @@ class Turn:
             case "agent_message_chunk":
                 self._say(string(dig(update, "content", "text")))
             case "agent_thought_chunk":
-                self._enter("thought", string(dig(update, "content", "text")))
+                self._record("thought", string(dig(update, "content", "text")))
             case "tool_call" | "tool_call_update":
                 self._follow_tool(update)
             case _:
@@ -46,7 +49,7 @@ class Turn:
         self.stop_retry_clock()
 
     def note(self, text: str) -> None:
-        self._enter("host", text.strip())
+        self._record("host", text.strip())
 
     def interrupt(self, fault: Fault) -> None:
         if not self.interrupted.is_set():
@@ -71,6 +74,7 @@ class Turn:
 
     def result(self, stop_reason: Any, error: Fault | None) -> TurnResult:
         text, fault = self._text.strip(), self.fault or error
+        # A side channel that couldn't name the trouble gives way to the answer's own error.
         if fault and error and fault.kind == "passing" and not self.interrupted.is_set():
             fault = error
         if self.cancelled or (stop_reason == "cancelled" and fault is None):
@@ -85,7 +89,7 @@ class Turn:
             self._text, self._message_ended = "", False
         self._text = (self._text + text)[-_TEXT_CHARACTERS:]
         self._has_output |= bool(text.strip())
-        self._enter("assistant", text)
+        self._record("assistant", text)
 
     def _follow_tool(self, update: Json) -> None:
         call_id = str(update.get("toolCallId"))
@@ -100,33 +104,24 @@ class Turn:
         # A pending call's arguments may still be streaming in.
         if call_id not in self._announced and (status not in (None, "pending") or call.get("rawInput")):
             self._announced.add(call_id)
-            self._enter("tool", describe(call))
+            self._record("tool", describe(call))
         if status in ("completed", "failed"):
-            del self.running[call_id]
-            self._ended.add(call_id)
-            self.tool_ended = True
-            output = excerpt(_output(call).strip(), _TOOL_OUTPUT_CHARACTERS)
-            self._enter("tool", f"failed: {output}" if status == "failed" else output and f"→ {output}")
+            self._end_tool(call_id)
 
-    def _enter(self, role: Any, content: str) -> None:
+    def _end_tool(self, call_id: str) -> None:
+        call = self.running.pop(call_id)
+        self._ended.add(call_id)
+        self.tool_ended = True
+        output = excerpt(output_of(call).strip(), _TOOL_OUTPUT_CHARACTERS)
+        if call["status"] == "failed":
+            self._record("tool", f"failed: {output}")
+        elif output:
+            self._record("tool", f"→ {output}")
+        self._repeats.add(call)
+        if self._repeats.in_a_row >= MOST_REPEATS:
+            message = f"the agent went in circles: {MOST_REPEATS} tool calls in a row gave nothing new"
+            self.interrupt(Fault(kind="passing", message=f"{message} (the last: {describe(call, 100)})"))
+
+    def _record(self, role: Literal["assistant", "thought", "tool", "host"], content: str) -> None:
         if content:
             self._listener.said(TranscriptEntry(role=role, content=content))
-
-
-def merged(call: Json, update: Json) -> Json:
-    return call | {key: value for key, value in update.items() if value}
-
-
-def describe(call: Json, limit: int = 300) -> str:
-    title = string(call.get("title")) or string(call.get("kind")) or "tool"
-    arguments = call.get("rawInput")
-    paths = " ".join(string(place.get("path")) for place in objects(call.get("locations")))
-    detail = string(dig(arguments, "command")) or paths
-    if arguments and not detail:
-        detail = string(json.dumps(arguments, ensure_ascii=False))
-    return one_line(title if detail in title else f"{title}: {detail}", limit)
-
-
-def _output(call: Json) -> str:
-    texts = [string(dig(part, "content", "text")) for part in objects(call.get("content"))]
-    return "\n".join(filter(None, texts)) or string(call.get("rawOutput"))
