@@ -8,7 +8,7 @@ from loopd.agents.builtin.tools.files import Edit, Read, Write
 from loopd.agents.builtin.tools.search import ListFiles, Search
 from loopd.agents.builtin.tools.shell import Shell
 from loopd.agents.builtin.tools.tool import OUTPUT_CHARACTERS, ToolError
-from tests.builtin.harness import Sleeper, is_running
+from tests.builtin.harness import KEY, Sleeper, is_running
 from tests.support.repos import make_repo, write
 
 BOM = b"\xef\xbb\xbf"
@@ -111,6 +111,21 @@ async def test_output_is_bounded(tmp_path, call, ending):
     write(tmp_path, {"long": ("x" * 5000 + "\n") * 200} | {f"many/{number}": "" for number in range(450)})
     output = await call.run(tmp_path)
     assert output.endswith(ending) and len(output) < OUTPUT_CHARACTERS + 200
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        Shell(command="printf %14985s; printf $MY_API_KEY; printf %20000s"),
+        Read(path="read"),
+        Search(pattern="x", path="search"),
+    ],
+)
+async def test_a_cut_leaves_no_part_of_a_key(tmp_path, env, call):
+    env["MY_API_KEY"] = KEY
+    write(tmp_path, {"read": "x" * 1985 + KEY, "search": "x" * 185 + KEY})
+    output = await call.run(tmp_path)
+    assert "[MY_API_KEY]" in output and KEY[:10] not in output
 
 
 async def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(tmp_path):

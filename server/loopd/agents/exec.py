@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 from loopd.agents.contract import AgentError, Launch, Listener
-from loopd.agents.output import TAIL_CHARACTERS, read_text, spawn_agent
+from loopd.agents.output import TAIL_CHARACTERS, read_text, redactor_for, spawn_agent
 from loopd.domain.agents import Catalog
 from loopd.domain.text import one_line, plain
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
@@ -119,6 +119,6 @@ class ExecSession:
             self._child = None
 
     async def _read(self, child: Child) -> None:
-        async for text in read_text(child.stdout):
+        async for text in read_text(child.stdout, redactor_for(self._launch)):
             self._tail = (self._tail + text)[-TAIL_CHARACTERS:]
             self._listener.said(TranscriptEntry(role="output", content=text))

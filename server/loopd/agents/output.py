@@ -6,6 +6,8 @@ import signal
 from collections.abc import AsyncIterator, Mapping, Sequence
 
 from loopd.agents.contract import AgentError, Launch
+from loopd.client.places import TOKEN_VARIABLE
+from loopd.domain.environments import Redactor
 from loopd.domain.turns import Fault
 from loopd.processes.spawn import Child, spawn
 
@@ -30,12 +32,21 @@ async def spawn_agent(launch: Launch, argv: Sequence[str], env: Mapping[str, str
         raise AgentError(Fault(kind="unavailable", message=message)) from error
 
 
-async def read_text(stream: asyncio.StreamReader) -> AsyncIterator[str]:
+def redactor_for(launch: Launch) -> Redactor:
+    """For all that comes from the agent, before it is shortened: half a secret would not be recognised."""
+    env = {**launch.env, **launch.agent.env}
+    env.pop(TOKEN_VARIABLE, None)  # it is worthless once the run ends
+    return Redactor(env)
+
+
+async def read_text(stream: asyncio.StreamReader, redact: Redactor) -> AsyncIterator[str]:
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    held = ""
     while data := await stream.read(2**16):
-        if text := decoder.decode(data):
+        text, held = redact.split(held + decoder.decode(data))
+        if text:
             yield text
-    if text := decoder.decode(b"", final=True):
+    if text := held + decoder.decode(b"", final=True):
         yield text
 
 

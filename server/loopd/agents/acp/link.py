@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
-from typing import cast
+from typing import Any, cast
 
 from acp.connection import Connection, MethodHandler
+from acp.exceptions import RequestError
 
-from loopd.agents.acp.messages import Json
+from loopd.agents.acp.messages import Json, redacted
 from loopd.agents.contract import AgentError
 from loopd.agents.output import MOST_MESSAGE_BYTES, TAIL_CHARACTERS, describe_exit, read_text
+from loopd.domain.environments import Redactor
 from loopd.domain.text import one_line, plain
 from loopd.domain.turns import Fault
 from loopd.processes.spawn import CANNOT_RUN, DRAIN_SECONDS, Child
@@ -33,13 +35,17 @@ class _Lines:
 
 
 class Link:
-    def __init__(self, name: str, child: Child, handler: MethodHandler) -> None:
+    """The agent's calls, its errors and its standard error all pass through `redact`."""
+
+    def __init__(self, name: str, child: Child, handler: MethodHandler, redact: Redactor) -> None:
         assert child.stdin is not None
         self._name = name
         self._child = child
+        self._handler = handler
+        self._redact = redact
         self._stderr = ""
         self._lines = _Lines(child.stdout)
-        self._connection = Connection(handler, child.stdin, cast(asyncio.StreamReader, self._lines))
+        self._connection = Connection(self._handle, child.stdin, cast(asyncio.StreamReader, self._lines))
         self._draining = asyncio.create_task(self._drain())
         self._watching = asyncio.create_task(self._hang_up_at_exit())
 
@@ -47,6 +53,9 @@ class Link:
         """Raises RequestError for the agent's own error, and AgentError when the agent is gone."""
         try:
             result = await self._connection.send_request(method, params)
+        except RequestError as error:
+            message, data = redacted([str(error), error.data], self._redact)
+            raise RequestError(error.code, message, data) from None
         except ConnectionError:
             raise AgentError(await self._death()) from None
         return result if isinstance(result, dict) else {}
@@ -57,10 +66,15 @@ class Link:
 
     def last_words(self) -> str:
         text = one_line(plain(self._stderr), TAIL_CHARACTERS)
-        return f": {'…' * (len(text) > _LAST_WORDS)}{text[-_LAST_WORDS:]}" if text else ""
+        if len(text) > _LAST_WORDS:
+            text = f"…{text[-_LAST_WORDS:]}"
+        return f": {text}" if text else ""
 
     async def close(self) -> None:
         await finish_despite_cancellation(self._close())
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
+        return await self._handler(method, redacted(params, self._redact), is_notification)
 
     async def _close(self) -> None:
         await self._child.close()
@@ -68,7 +82,7 @@ class Link:
 
     async def _drain(self) -> None:
         assert self._child.stderr is not None
-        async for text in read_text(self._child.stderr):
+        async for text in read_text(self._child.stderr, self._redact):
             self._stderr = (self._stderr + text)[-TAIL_CHARACTERS:]
 
     async def _hang_up_at_exit(self) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from loopd.domain.environments import Redactor
 from loopd.domain.text import storable
 
 Json = dict[str, Any]
@@ -29,3 +30,11 @@ def whole(value: Any) -> int:
 def string(value: Any) -> str:
     """Half of a surrogate pair is valid in JSON, and can't be stored."""
     return storable(value) if isinstance(value, str) else ""
+
+
+def redacted(value: Any, redact: Redactor) -> Any:
+    if isinstance(value, dict):
+        return {key: redacted(item, redact) for key, item in value.items()}
+    if isinstance(value, list):
+        return [redacted(item, redact) for item in value]
+    return redact(value) if isinstance(value, str) else value

@@ -16,10 +16,10 @@ from loopd.agents.acp.permissions import answer_permission
 from loopd.agents.acp.profiles import profile_for
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import AgentError, Launch, Listener
-from loopd.agents.output import spawn_agent
+from loopd.agents.output import redactor_for, spawn_agent
 from loopd.domain.agents import Catalog
 from loopd.domain.text import duration
-from loopd.domain.turns import Fault, TurnResult
+from loopd.domain.turns import Fault, FaultKind, TurnResult
 
 ANSWER_SECONDS = 180.0
 """For every request but a prompt. OpenCode takes 40 s to start on a busy machine."""
@@ -54,7 +54,7 @@ class AcpSession:
     async def start(cls, launch: Launch, listener: Listener) -> "AcpSession":
         session = cls(launch, listener)
         child = await spawn_agent(launch, session._profile.command(), session._profile.environment())
-        session._link = Link(launch.agent.name, child, session._handle)
+        session._link = Link(launch.agent.name, child, session._handle, redactor_for(launch))
         try:
             await session._open()
         except _LoadFailedError:
@@ -205,7 +205,7 @@ class AcpSession:
             if not isinstance(error.__cause__, RequestError) or error.fault.kind == "auth":
                 raise
             message = f"{self._name} refused the {setting} {value}; {self._options.advice(setting, value)}"
-            kind: Any = "unknown_model" if setting == "model" else "unavailable"
+            kind: FaultKind = "unknown_model" if setting == "model" else "unavailable"
             raise AgentError(Fault(kind=kind, message=message)) from error
         self._options.current[setting] = value
         self._take_options(answer)

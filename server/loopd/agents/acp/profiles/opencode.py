@@ -14,11 +14,12 @@ import httpx2
 from acp.exceptions import RequestError
 
 from loopd.agents.acp.faults import classify
-from loopd.agents.acp.messages import Json, dig, number, string, whole
+from loopd.agents.acp.messages import Json, dig, number, redacted, string, whole
 from loopd.agents.acp.meter import price
 from loopd.agents.acp.profiles.base import SERVER_NAME, Profile
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import Launch, Listener
+from loopd.agents.output import redactor_for
 from loopd.domain.text import duration, one_line
 from loopd.domain.turns import Fault
 from loopd.domain.usage import Usage
@@ -118,12 +119,13 @@ class OpenCode(Profile):
 
     async def _read(self, client: httpx2.AsyncClient, stream: httpx2.Response) -> None:
         replies: set[asyncio.Task[None]] = set()
+        redact = redactor_for(self.launch)
         try:
             async for sent in httpx2.EventSource(stream, max_event_size=None):
                 self.meter.is_exact = True
                 self._tried.set()
-                event = json.loads(sent.data)
-                kind, details = dig(event, "type"), dig(event, "properties") or {}
+                event = redacted(json.loads(sent.data), redact)
+                kind, details = string(dig(event, "type")), dig(event, "properties") or {}
                 if kind == "permission.asked" and details.get("sessionID") != self._session_id:
                     replies.add(asyncio.create_task(self._answer_subagent(client, details)))
                 else:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from loopd.agents.builtin.disk import replace_file
 from loopd.agents.builtin.tools.tool import OUTPUT_CHARACTERS, LocalTool, ToolError, locate
+from loopd.domain.environments import Redactor
 from loopd.domain.text import count
 
 _LARGEST_FILE = 20 * 2**20
@@ -36,6 +37,8 @@ def read_text(path: Path) -> str:
 
 
 def shortened(line: str, limit: int) -> str:
+    if len(line) > limit:  # half a secret would not be recognised later
+        line = Redactor(os.environ)(line)
     return line if len(line) <= limit else f"{line[:limit]} [… {len(line) - limit:,} more characters]"
 
 

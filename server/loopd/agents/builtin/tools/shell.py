@@ -10,6 +10,8 @@ from pydantic import Field
 
 from loopd.agents.builtin.settings import PREFIX
 from loopd.agents.builtin.tools.tool import OUTPUT_CHARACTERS, LocalTool
+from loopd.agents.output import read_text
+from loopd.domain.environments import Redactor
 from loopd.domain.text import plain
 from loopd.processes.spawn import DRAIN_SECONDS, spawn
 
@@ -51,16 +53,16 @@ class _Output:
     _HALF = OUTPUT_CHARACTERS // 2
 
     def __init__(self) -> None:
-        self._kept = bytearray()
+        self._kept = ""
         self._dropped = 0
 
     async def read(self, stream: asyncio.StreamReader) -> None:
-        while chunk := await stream.read(2**20):
-            self._kept += chunk
+        async for text in read_text(stream, Redactor(os.environ)):
+            self._kept += text
             if (excess := len(self._kept) - 2 * self._HALF) > 0:
-                del self._kept[self._HALF : self._HALF + excess]
+                self._kept = self._kept[: self._HALF] + self._kept[-self._HALF :]
                 self._dropped += excess
 
     def text(self) -> str:
-        gap = f"\n[… {self._dropped:,} bytes left out …]\n".encode() if self._dropped else b""
-        return plain((self._kept[: self._HALF] + gap + self._kept[self._HALF :]).decode(errors="replace"))
+        gap = f"\n[… {self._dropped:,} characters left out …]\n" if self._dropped else ""
+        return plain(self._kept[: self._HALF] + gap + self._kept[self._HALF :])
