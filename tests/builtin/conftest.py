@@ -7,6 +7,7 @@ import pytest
 from tests.builtin.harness import KEY, in_process
 from tests.support.model import ScriptedModel
 from tests.support.repos import make_repo
+from tests.support.server import PATIENCE
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +26,7 @@ def repo(tmp_path):
 @pytest.fixture
 def model(env, monkeypatch):
     monkeypatch.setattr("loopd.agents.builtin.model.RETRY_PAUSES", (0, 0, 0))
+    monkeypatch.setattr("loopd.agents.builtin.model_names.LISTING_SECONDS", PATIENCE)
     with ScriptedModel(lambda call: "Done.", models=("scripted", "other")) as model:
         env.update(
             LOOPD_AGENT_MODEL="openai/scripted",

@@ -31,6 +31,7 @@ async def fault_of(work):
         (Reply("This exceeds the available context size", status=400), "overflow", None, 1, "too long"),
         (Reply("Odd request", status=400), "passing", None, 1, "Odd request"),
         (Reply(status=500), "passing", None, 4, "HTTP 500"),
+        (Reply("No worker with this context size is up", status=503), "passing", None, 4, "HTTP 503"),
         (Reply(status=503, retry_after=60), "passing", 60, 1, "HTTP 503"),
     ],
 )

@@ -9,7 +9,7 @@ from loopd.agents.builtin.tools.search import ListFiles, Search
 from loopd.agents.builtin.tools.shell import Shell
 from loopd.agents.builtin.tools.tool import OUTPUT_CHARACTERS, ToolError
 from tests.builtin.harness import KEY, Sleeper, is_running
-from tests.support.repos import make_repo, write
+from tests.support.repos import git, make_repo, write
 
 BOM = b"\xef\xbb\xbf"
 
@@ -98,6 +98,12 @@ async def test_output(repo, call, output):
     assert await call.run(repo) == output
 
 
+async def test_listing_files_runs_no_file_monitor(repo, tmp_path):
+    git(repo, "config", "core.fsmonitor", f"touch {tmp_path}/ran; false")
+    assert await ListFiles().run(repo) == "a.txt"
+    assert not (tmp_path / "ran").exists()
+
+
 @pytest.mark.parametrize(
     ("call", "ending"),
     [
@@ -128,12 +134,19 @@ async def test_a_cut_leaves_no_part_of_a_key(tmp_path, env, call):
     assert "[MY_API_KEY]" in output and KEY[:10] not in output
 
 
-async def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(tmp_path):
-    sleeper = Sleeper(tmp_path)
-    shell = Shell(command=f"echo begun; {sleeper.command}", timeout=2)
-    output, process = await asyncio.gather(shell.run(tmp_path), sleeper.started())
-    assert output.startswith("begun\n[Ended after the timeout of 2 s")
-    assert not is_running(process)
+async def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(tmp_path, monkeypatch):
+    sleeper, processes, wait_for = Sleeper(tmp_path), [], asyncio.wait_for
+
+    async def run_out_once_the_sleeper_runs(work, timeout):
+        if timeout == 500:
+            processes.append(await sleeper.started())
+            timeout = 0
+        return await wait_for(work, timeout)
+
+    monkeypatch.setattr(asyncio, "wait_for", run_out_once_the_sleeper_runs)
+    output = await Shell(command=f"echo begun; {sleeper.command}", timeout=500).run(tmp_path)
+    assert output.startswith("begun\n[Ended after the timeout of 500 s")
+    assert list(map(is_running, processes)) == [False]
 
 
 async def test_a_background_process_neither_blocks_the_call_nor_outlives_it(tmp_path):

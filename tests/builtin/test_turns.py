@@ -46,6 +46,8 @@ async def test_there_is_no_limit_on_requests(model, start):
         (ToolCall("read", '{"path": '), "not a JSON object"),
         (ToolCall("read", {"file": "a.txt"}), "The arguments are path, offset, limit"),
         (ToolCall("read", {"path": "a\0b"}), "Error"),
+        (ToolCall("list_files", {"glob": "[z-a]"}), "bad character range"),
+        (ToolCall("read", '{"path": "half \ud83d"}'), "doesn't exist"),
         (Reply(tool_calls=[ToolCall("write", {"path": "a.txt", "content": "o"})], truncated=True), "Not run"),
     ],
 )
@@ -62,6 +64,22 @@ async def test_empty_and_cut_off_replies_end_the_turn(each_dialect, model, start
     assert await agent.prompt("First.") == "end_turn"
     assert await agent.prompt("Second.") == "max_tokens"
     assert {message.role for message in model.calls[1].messages} == {"user"}
+
+
+async def test_half_a_character_does_not_spoil_the_history(model, start):
+    model.script = in_order("Half \ud83d.", "Done.")
+    agent = await start()
+    assert [await agent.prompt(text) for text in ("First.", "Second.")] == ["end_turn"] * 2
+    assert "Half ?." in model.calls[1].text
+
+
+async def test_a_reply_that_is_not_shown_still_gives_signs_of_life(model, start):
+    model.script = in_order(READ, "Done.")
+    agent = await start()
+    await agent.prompt()
+    kinds = [update.session_update for update in agent.updates]
+    assert "agent_thought_chunk" in kinds[: kinds.index("usage_update")]
+    assert agent.text("agent_thought_chunk") == ""
 
 
 async def test_agents_files_are_read_from_the_repository_root_down(model, repo):
@@ -202,6 +220,18 @@ async def test_no_call_is_made_once_a_limit_is_reached(model, start, env, variab
     agent = await start()
     assert [await agent.prompt(text) for text in ("Work.", "More.", "/compact")] == ["cancelled"] * 3
     assert (len(model.calls), model.side_calls) == (calls, [])
+
+
+@pytest.mark.parametrize(
+    ("variable", "tokens", "why"),
+    [("COST_LIMIT", 100, "no known price"), ("TOKEN_LIMIT", 0, "no token counts")],
+)
+async def test_a_turn_ends_at_once_when_its_limit_cannot_be_kept(model, start, env, variable, tokens, why):
+    env[f"LOOPD_AGENT_{variable}"] = "1000"
+    model.script = in_order(Reply(tool_calls=[READ], input_tokens=tokens, output_tokens=0), "Done.")
+    agent = await start()
+    assert (await agent.prompt(), len(model.calls)) == ("end_turn", 1)
+    assert why in agent.text("agent_thought_chunk")
 
 
 async def test_compact_replaces_the_history_for_good(each_dialect, model, start):

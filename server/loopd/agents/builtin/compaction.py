@@ -8,7 +8,7 @@ from loopd.agents.builtin.faults import failure
 from loopd.agents.builtin.history import CHARACTERS_PER_TOKEN, History, text_of
 from loopd.agents.builtin.model import ModelCaller
 from loopd.agents.contract import AgentError
-from loopd.domain.text import excerpt
+from loopd.domain.text import excerpt, storable
 
 _INSTRUCTIONS = """\
 You are given the transcript of a coding agent's work. The agent is about to lose it, and will have only \
@@ -45,7 +45,7 @@ async def _summarise(transcript: str, model: ModelCaller) -> str:
                 raise
             limit //= 2  # the window is smaller than we were told
             continue
-        if notes := (response.text or "").strip():
+        if notes := storable(response.text or "").strip():
             return notes
         raise failure("passing", f"{model.name} wrote an empty summary: try again, or use another model.")
 

@@ -50,6 +50,10 @@ class Conversation:
             for call in calls:
                 cut_off = response.finish_reason == "length" and call is calls[-1]
                 self.history.add_result(call, _CUT_OFF if cut_off else await self.toolbox.run(call))
+            # The host checks this only when the turn ends, which no budget could then bring about.
+            if reason := self.model.unmeasured(response):
+                await self.reporter.note(f"Stopped: {reason}.")
+                return "end_turn"
 
     async def _ask(self, system: str) -> ModelResponse:
         tools = self.toolbox.definitions()

@@ -9,6 +9,8 @@ from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
     ModelResponse,
+    TextPart,
+    ThinkingPart,
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
@@ -16,6 +18,7 @@ from pydantic_ai.messages import (
 
 from loopd.agents.builtin.disk import replace_file
 from loopd.agents.builtin.faults import failure
+from loopd.domain.text import storable
 
 INTERRUPTED = (
     "This call was interrupted. It may have run in part, in full or not at all: check before going on."
@@ -69,6 +72,12 @@ class History:
             self.replace([*self.messages, ModelRequest([UserPromptPart(text)])])
 
     def add_response(self, response: ModelResponse) -> None:
+        # Half of a surrogate pair could be neither saved nor sent back.
+        for part in response.parts:
+            if isinstance(part, TextPart | ThinkingPart):
+                part.content = storable(part.content)
+            elif isinstance(part, ToolCallPart) and isinstance(part.args, str):
+                part.args = storable(part.args)
         if response.text or response.tool_calls:  # providers refuse a history with an empty message
             self.replace([*self.messages, response])
 

@@ -41,15 +41,17 @@ class BudgetSpent(Exception):
 
 
 @dataclass
-class Meter:
+class Allowance:
+    """What this process may spend, over all its sessions."""
+
     budget: Budget
     spent: Usage = field(default_factory=Usage)
 
 
 class ModelCaller:
-    def __init__(self, name: ModelName, meter: Meter, reporter: Reporter, window: int | None) -> None:
+    def __init__(self, name: ModelName, allowance: Allowance, reporter: Reporter, window: int | None) -> None:
         self.name = name
-        self._meter = meter
+        self._allowance = allowance
         self._reporter = reporter
         self._window = window
         self._models: dict[ModelName, Model] = {}
@@ -67,7 +69,7 @@ class ModelCaller:
         )
         pauses = iter(RETRY_PAUSES)
         while True:
-            if reason := self._meter.budget.spent_by(self._meter.spent):
+            if reason := self._allowance.budget.spent_by(self._allowance.spent):
                 raise BudgetSpent(reason)
             try:
                 return await self._stream(model, messages, parameters)
@@ -78,6 +80,10 @@ class ModelCaller:
                     raise refused from error
             await self._reporter.note(f"{refused.fault.message} Trying again in {pause:.2g} s.")
             await asyncio.sleep(pause)
+
+    def unmeasured(self, response: ModelResponse) -> str | None:
+        """Why the budget can't be kept with a model that answers like this."""
+        return self._allowance.budget.unmeasured_by(_usage(response))
 
     async def _model(self) -> Model:
         if self.name not in self._models:
@@ -97,6 +103,8 @@ class ModelCaller:
                 async for event in stream:
                     if parameters.function_tools:
                         await self._show(event)
+                    else:
+                        await self._reporter.alive()
             except BaseException:
                 if stream.usage.total_tokens:  # a broken or cancelled call is billed too
                     await self._account(stream.get())
@@ -111,10 +119,12 @@ class ModelCaller:
                 await self._reporter.say(text)
             case parts.ThinkingPart(content=idea) | parts.ThinkingPartDelta(content_delta=idea) if idea:
                 await self._reporter.think(idea)
+            case _:  # the arguments of one call may take minutes to write
+                await self._reporter.alive()
 
     async def _account(self, response: ModelResponse) -> None:
-        usage = Usage(tokens=response.usage.total_tokens, cost=_cost(response))
-        self._meter.spent += usage
+        usage = _usage(response)
+        self._allowance.spent += usage
         await self._reporter.spent(usage, await self.context_window())
 
 
@@ -143,8 +153,10 @@ def _pause_after(fault: Fault, planned: float | None) -> float | None:
     return max(planned, fault.retry_after) if fault.retry_after <= _LONGEST_PAUSE else None
 
 
-def _cost(response: ModelResponse) -> float | None:
+def _usage(response: ModelResponse) -> Usage:
+    tokens = response.usage.total_tokens
     try:
-        return float(response.cost().total_price)
+        # A server that counts no tokens would make every call look free.
+        return Usage(tokens=tokens, cost=float(response.cost().total_price) if tokens else None)
     except (LookupError, ValueError):
-        return None
+        return Usage(tokens=tokens)

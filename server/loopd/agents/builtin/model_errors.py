@@ -32,6 +32,10 @@ def classify(error: Exception, model: ModelName) -> AgentError:
         return failure(
             "auth", f"{provider.name} refused the API key ({detail}): check {provider.key_variable}."
         )
+    failed = f"{model} failed ({detail}): try again, or use another model."
+    # The provider's own trouble, whatever its words are about. Not 500, which local servers give any error.
+    if status > 500:
+        return failure("passing", failed, retry_after)
     if (
         isinstance(error, exceptions.ModelContextWindowExceededError)
         or status == 413
@@ -52,7 +56,7 @@ def classify(error: Exception, model: ModelName) -> AgentError:
         url = chosen_url or provider.default_url
         cure = f"check that a server runs at {url} ({provider.url_variable})" if url else "check the network"
         return failure("passing", f"{model} can't be reached ({detail}): {cure}.")
-    return failure("passing", f"{model} failed ({detail}): try again, or use another model.", retry_after)
+    return failure("passing", failed, retry_after)
 
 
 def is_rejection(error: Exception) -> bool:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from acp import Client, schema
 
+from loopd.domain.text import storable
 from loopd.domain.usage import Usage
 
 ToolKind = Literal["read", "search", "edit", "execute", "other"]
@@ -25,6 +26,10 @@ class Reporter:
 
     async def think(self, text: str) -> None:
         await self._send(schema.AgentThoughtChunk(session_update="agent_thought_chunk", content=_block(text)))
+
+    async def alive(self) -> None:
+        """ACP has no heartbeat, and the client ends an agent that is silent for long."""
+        await self.think("")
 
     async def note(self, text: str) -> None:
         """A word from the agent itself, which must not pass for the model's answer."""
@@ -78,4 +83,4 @@ class Reporter:
 
 
 def _block(text: str) -> schema.TextContentBlock:
-    return schema.TextContentBlock(type="text", text=text)
+    return schema.TextContentBlock(type="text", text=storable(text))

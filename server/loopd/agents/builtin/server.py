@@ -14,7 +14,7 @@ from loopd import __version__
 from loopd.agents.builtin.conversation import Conversation, StopReason
 from loopd.agents.builtin.faults import as_request_error, describe, failure, fault_of_refusal
 from loopd.agents.builtin.history import History
-from loopd.agents.builtin.model import Meter, ModelCaller
+from loopd.agents.builtin.model import Allowance, ModelCaller
 from loopd.agents.builtin.model_names import available_models, default_model, usable_model
 from loopd.agents.builtin.reporter import Reporter
 from loopd.agents.builtin.settings import Settings
@@ -65,7 +65,7 @@ def _faults_as_errors() -> Iterator[None]:
 class BuiltinAgent:
     def __init__(self) -> None:
         self._sessions: dict[str, _Session] = {}
-        self._meter: Meter | None = None
+        self._allowance: Allowance | None = None
 
     def on_connect(self, conn: Client) -> None:
         self._client = conn
@@ -146,8 +146,8 @@ class BuiltinAgent:
         folder = settings.state_dir
         history = History.new(folder) if session_id is None else History.load(folder, session_id)
         reporter = Reporter(self._client, history.session_id)
-        self._meter = self._meter or Meter(settings.budget)
-        model = ModelCaller(name, self._meter, reporter, settings.context_window)
+        self._allowance = self._allowance or Allowance(settings.budget)
+        model = ModelCaller(name, self._allowance, reporter, settings.context_window)
         conversation = Conversation(history, model, Toolbox(cwd, tools, reporter, ask=settings.ask), reporter)
         self._sessions[history.session_id] = session = _Session(conversation, await available_models())
         await reporter.offer_command("compact", "Replace the history by a summary of it")

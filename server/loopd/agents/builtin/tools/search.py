@@ -23,6 +23,17 @@ _MOST_MATCHES = 100
 _LONGEST_MATCH = 200
 _FILES_PER_BATCH = 200  # a thread can't be cancelled, so each gets little to do
 _UNWANTED_FOLDERS = {".git", ".hg", ".venv", "node_modules", "__pycache__"}
+# A file monitor is a program that the checkout's settings name, and a read-only session runs none.
+_LS_FILES = (
+    "git",
+    "-c",
+    "core.fsmonitor=false",
+    "ls-files",
+    "-z",
+    "--cached",
+    "--others",
+    "--exclude-standard",
+)
 _GLOB = "Only files that match, such as *.py or src/**/*.{ts,tsx}; without a slash it matches at any depth"
 
 
@@ -113,9 +124,8 @@ def _alternatives(glob: str) -> list[str]:
 
 
 async def _known_to_git(root: Path) -> list[str]:
-    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     try:
-        git = await spawn(command, cwd=root, env=os.environ, mark=uuid.uuid4().hex, separate_stderr=True)
+        git = await spawn(_LS_FILES, cwd=root, env=os.environ, mark=uuid.uuid4().hex, separate_stderr=True)
     except OSError:
         return []
     try:

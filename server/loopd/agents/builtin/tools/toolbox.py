@@ -49,7 +49,7 @@ class Toolbox:
         )
         try:
             result, failed = await self._run(call, tool), False
-        except (ToolError, OSError, ValueError) as error:
+        except Exception as error:  # the model's arguments reach libraries with errors of their own
             result, failed = f"Error: {error}", True
         except asyncio.CancelledError:
             await self._reporter.tool_ended(call_id, "Cancelled.", failed=True)
@@ -68,14 +68,10 @@ class Toolbox:
             arguments = call.args_as_dict(raise_if_invalid=True)
         except (ValueError, AssertionError) as error:
             raise ToolError(f"The arguments are not a JSON object ({error}): send them again.") from error
-        if (
-            self._ask
-            and tool.changes_things
-            and not await self._reporter.permitted(
-                call.tool_call_id, _title(call, tool), tool.kind, arguments
-            )
-        ):
-            raise ToolError("The user refused this call. Don't reach the same end another way.")
+        if self._ask and tool.changes_things:
+            title = _title(call, tool)
+            if not await self._reporter.permitted(call.tool_call_id, title, tool.kind, arguments):
+                raise ToolError("The user refused this call. Don't reach the same end another way.")
         return await tool.run(arguments, self.cwd)
 
     def _offered(self) -> dict[str, Tool]:
