@@ -4,8 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from loopd.agents.known import BUILTIN
+from loopd.client.places import checkout_root
 from loopd.domain.agents import Catalog, Identity
 from loopd.domain.callers import USER
+from loopd.domain.chat import Chats
+from loopd.domain.goals.model import Goals
+from loopd.domain.loops.loop import Loops
+from loopd.domain.state import State
 from loopd.engine.core import Engine, Service, new_id
 from loopd.engine.documents import Documents
 from loopd.engine.runs import RunRequest, Runs
@@ -23,15 +28,46 @@ class Catalogs(Service):
         program = Identity(agent=identity.agent and identity.agent.partition("/")[0], worker=identity.worker)
         if program.agent == BUILTIN:  # it has no model of its own to start with
             program = Identity(agent=program.agent, model=identity.model)
-        key = (program, cwd, hash(frozenset(env.items())))
+        folder = self._folder_to_start_in(cwd)
+        key = (program, folder, hash(frozenset(env.items())))
         now = self.engine.clock.now()
         self._known = {key: entry for key, entry in self._known.items() if now - entry[0] < _FRESH_SECONDS}
         if key not in self._known:
-            name = new_id("catalog")
-            request = RunRequest(name, name, USER, "planner", program, cwd, env, f"{name}/start.jsonl", 60)
-            try:
-                async with self.engine.service(Runs).open(request) as run:
-                    self._known[key] = now, run.session.catalog
-            finally:
-                self.engine.service(Documents).remove(name)
+            catalog = await self._ask(program, folder, env)
+            self._known[key] = now, catalog
         return self._known[key][1]
+
+    def _folder_to_start_in(self, cwd: Path) -> Path:
+        """An agent runs its folder's plugins and hooks, to which only starting work there consents."""
+        if str(checkout_root(cwd)) in _checkouts_with_work(self.engine.state):
+            return cwd
+        empty = self.engine.state_dir / "empty"
+        empty.mkdir(exist_ok=True)
+        return empty
+
+    async def _ask(self, program: Identity, folder: Path, env: Mapping[str, str]) -> Catalog:
+        name = new_id("catalog")
+        request = RunRequest(
+            run_id=name,
+            subject=name,
+            owner=USER,
+            role="planner",
+            identity=program,
+            cwd=folder,
+            env=env,
+            transcript=f"{name}/start.jsonl",
+            silence_timeout=60,
+        )
+        try:
+            async with self.engine.service(Runs).open(request) as run:
+                return run.session.catalog
+        finally:
+            self.engine.service(Documents).remove(name)
+
+
+def _checkouts_with_work(state: State) -> set[str]:
+    loops = {loop.site.checkout for loop in state.of(Loops).by_id.values() if not loop.cleared}
+    goals = {goal.contract.checkout for goal in state.of(Goals).by_id.values()}
+    # A chat exists as soon as it is looked at, and has a session only once the user has spoken.
+    chats = {chat.checkout for chat in state.of(Chats).by_id.values() if chat.session_id}
+    return loops | goals | chats
