@@ -29,7 +29,7 @@ def with_files(line: str, files: Sequence[str]) -> str:
         '"': "${LOOPD_FILES_QUOTED}",
         "'": """'"$LOOPD_FILES_QUOTED"'""",
     }
-    quote = ""
+    quote = ""  # the one that is open at this point of the line
 
     def fill(match: re.Match[str]) -> str:
         nonlocal quote
@@ -45,9 +45,8 @@ def with_files(line: str, files: Sequence[str]) -> str:
     line = _TOKENS.sub(fill, _QUOTED_ALONE.sub("{files}", line))
     variables["LOOPD_FILES_QUOTED"] = shlex.join(names)
     used = set(re.findall(r"LOOPD_FILE\w+", line))
-    return (
-        "".join(f"{name}={shlex.quote(value)}; " for name, value in variables.items() if name in used) + line
-    )
+    assignments = [f"{name}={shlex.quote(value)}; " for name, value in variables.items() if name in used]
+    return "".join(assignments) + line
 
 
 class ExecSession:

@@ -53,4 +53,7 @@ async def read_text(stream: asyncio.StreamReader, redact: Redactor) -> AsyncIter
 def describe_exit(code: int) -> str:
     if code >= 0:
         return f"exited with status {code}"
-    return f"was ended by {signal.Signals(-code).name if -code in set(signal.Signals) else f'signal {-code}'}"
+    try:
+        return f"was ended by {signal.Signals(-code).name}"
+    except ValueError:
+        return f"was ended by signal {-code}"

@@ -25,23 +25,28 @@ def price(model: str | None, *, fresh: int, output: int, read: int = 0, written:
 
 
 class Meter:
-    """The accounts of one agent process. Estimates are told at once, and corrected when figures come."""
+    """The accounts of one agent process. Estimates are told at once, and corrected when figures come.
+
+    The spend so far is `_settled`, plus `_priced_here`, plus `_calls`.
+    """
 
     def __init__(self, spent: Callable[[Usage], None]) -> None:
         self.model: str | None = None
         self.is_exact = False
-        """Every model call is reported through `call`, so nothing else may be counted."""
+        """Every model call is reported through `count`, so nothing else may be counted."""
         self._spent = spent
         self._told = Usage()
         self._settled = Usage()
+        """What no later report can change."""
         self._priced_here = Usage()
         """Finished turns whose cost the agent has not given, and may yet include in its total."""
-        self._running_total: float | None = 0.0
         self._calls: list[Usage] = []
+        """An estimate for each model call of this turn."""
+        self._running_total: float | None = 0.0
         self._turn_has_cost = False
-        self._base_is_new = False
+        self._total_only_set_the_base = False
 
-    def call(self, usage: Usage) -> None:
+    def count(self, usage: Usage) -> None:
         if usage.tokens or usage.cost is not None:
             self._spent(usage)
 
@@ -49,20 +54,21 @@ class Meter:
         """What a loaded session had cost before this process. While unknown, turns are priced here."""
         self._running_total = total
 
-    def context(self, size: int, *, same_call: bool) -> None:
+    def estimate_call(self, context_size: int, *, same_call: bool) -> None:
         """A model call costs about as many tokens as the context holds after it."""
-        if self._calls and size == self._calls[-1].tokens:
+        if self._calls and context_size == self._calls[-1].tokens:
             return
         if same_call and self._calls:
             self._calls.pop()
-        cached = min(size, self._calls[-1].tokens) if self._calls else 0
-        cost = price(self.model, fresh=size - cached, read=cached, output=0)
-        self._calls.append(Usage(tokens=size, cost=cost))
+        cached = min(context_size, self._calls[-1].tokens) if self._calls else 0
+        cost = price(self.model, fresh=context_size - cached, read=cached, output=0)
+        self._calls.append(Usage(tokens=context_size, cost=cost))
 
-    def total_cost(self, total: float) -> None:
+    def take_running_total(self, total: float) -> None:
+        """The agent's own cost replaces every price that was worked out here."""
         before, self._running_total = self._running_total, total
         if before is None and any(call.cost for call in self._calls):
-            self._base_is_new = True
+            self._total_only_set_the_base = True
             return
         # A total that falls has started again from nothing.
         self._settled += Usage(cost=total - before if before and total >= before else total)
@@ -83,16 +89,18 @@ class Meter:
             turn = Usage(tokens=tokens, cost=None if self._turn_has_cost else cost, estimated=partial)
         self._settled += Usage(tokens=turn.tokens)
         self._priced_here += Usage(cost=turn.cost)
-        if self._base_is_new:  # no later total will include what was priced so far
+        if self._total_only_set_the_base:  # no later total will include what was priced so far
             self._settled, self._priced_here = self._settled + self._priced_here, Usage()
-        self._calls, self._turn_has_cost, self._base_is_new = [], False, False
+        self._calls = []
+        self._turn_has_cost = self._total_only_set_the_base = False
         self.tell(estimated=turn.estimated)
 
     def tell(self, *, estimated: bool) -> None:
+        """Passes on the difference between the spend so far and what was last told."""
         now = sum(self._calls, self._settled + self._priced_here)
         tokens, cost = now.tokens - self._told.tokens, None
         if now.cost != self._told.cost:
             cost = round((now.cost or 0) - (self._told.cost or 0), 9)
         self._told = now
         if not self.is_exact:
-            self.call(Usage(tokens=tokens, cost=cost, estimated=estimated))
+            self.count(Usage(tokens=tokens, cost=cost, estimated=estimated))

@@ -7,6 +7,7 @@ from loopd.agents.acp.messages import Json, dig, objects, string
 from loopd.domain.agents import Catalog, Choice
 
 Setting = Literal["model", "mode"]
+# For each setting: its field, and within that the fields of the choices and of the current one.
 _OLDER_FIELDS: dict[Setting, tuple[str, str, str]] = {
     "model": ("models", "availableModels", "currentModelId"),
     "mode": ("modes", "availableModes", "currentModeId"),

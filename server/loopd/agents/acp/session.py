@@ -29,7 +29,7 @@ _REPLAY_PAUSE_SECONDS = 0.1
 
 
 class _LoadFailedError(Exception):
-    pass
+    """The attempt may have harmed the process, so the new session gets another."""
 
 
 class AcpSession:

@@ -114,7 +114,7 @@ class ModelCaller:
         return response
 
     async def _show(self, event: parts.ModelResponseStreamEvent) -> None:
-        match getattr(event, "delta", event.part if isinstance(event, parts.PartStartEvent) else None):
+        match event.part if isinstance(event, parts.PartStartEvent) else getattr(event, "delta", None):
             case parts.TextPart(content=text) | parts.TextPartDelta(content_delta=text) if text:
                 await self._reporter.say(text)
             case parts.ThinkingPart(content=idea) | parts.ThinkingPartDelta(content_delta=idea) if idea:

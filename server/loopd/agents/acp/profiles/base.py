@@ -26,9 +26,11 @@ class Profile:
     working_mode: str | None = None
     read_only_mode: str | None = None
     one_usage_update_per_call = False
+    """Otherwise only a tool call's end shows that the next update is of another model call."""
     turn_figures_are_partial = False
     cancel_leaves_commands = False
     compacts_without_saying = False
+    """It obeys `/compact`, though that is not among the commands that it offers."""
 
     def __init__(self, launch: Launch, listener: Listener) -> None:
         self.launch = launch
@@ -82,10 +84,11 @@ class Profile:
         if dig(update, "cost", "currency") not in (None, "USD"):
             total = None
         if self.turn is not None and (size := whole(update.get("used"))):
-            self.meter.context(size, same_call=not (self.one_usage_update_per_call or self.turn.tool_ended))
+            new_call = self.one_usage_update_per_call or self.turn.tool_ended
+            self.meter.estimate_call(size, same_call=not new_call)
             self.turn.tool_ended = False
         if total is not None:
-            self.meter.total_cost(total)
+            self.meter.take_running_total(total)
         self.meter.tell(estimated=self.turn is not None and bool(update.get("used")))
 
     def on_answer(self, answer: Json) -> None:

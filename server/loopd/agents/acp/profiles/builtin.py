@@ -29,7 +29,7 @@ class Builtin(Profile):
 
     def on_usage(self, update: Json) -> None:
         call = dig(update, "_meta", "loopd")
-        self.meter.call(Usage(tokens=whole(dig(call, "tokens")), cost=number(dig(call, "cost"))))
+        self.meter.count(Usage(tokens=whole(dig(call, "tokens")), cost=number(dig(call, "cost"))))
 
     def fault(self, error: RequestError) -> Fault:
         if (kind := dig(error.data, "kind")) not in get_args(FaultKind):

@@ -39,7 +39,7 @@ class Claude(Profile):
             self.meter.start_from(None)
 
     def session_meta(self) -> Json:
-        denied = _STRAYING_TOOLS + _WRITING_TOOLS * self.launch.read_only
+        denied = _STRAYING_TOOLS + (_WRITING_TOOLS if self.launch.read_only else [])
         retries = [{"type": "system", "subtype": "api_retry"}]
         return {"claudeCode": {"options": {"disallowedTools": denied}, "emitRawSDKMessages": retries}}
 

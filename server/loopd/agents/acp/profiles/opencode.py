@@ -166,7 +166,7 @@ class OpenCode(Profile):
         }
         # It says 0 when it knows no price.
         cost = number(step.get("cost")) or price(self.meter.model, **tokens)
-        self.meter.call(Usage(tokens=sum(tokens.values()), cost=cost))
+        self.meter.count(Usage(tokens=sum(tokens.values()), cost=cost))
 
     async def _answer_subagent(self, client: httpx2.AsyncClient, request: Json) -> None:
         what = string(request.get("permission"))

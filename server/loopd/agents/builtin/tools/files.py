@@ -14,7 +14,7 @@ from loopd.domain.text import count
 
 _LARGEST_FILE = 20 * 2**20
 _LONGEST_LINE = 2_000
-_MARK = "\ufeff"
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def text_bytes(path: Path) -> bytes:
@@ -93,9 +93,9 @@ class Edit(LocalTool):
             raise ToolError(
                 f"old_text is not in {self.path}; {why}. Read the file, and copy the text exactly."
             )
-        if not self.replace_all and (
-            second := pattern.search(text, first.start() + 1 + first[0].startswith("\r"))
-        ):
+        # Matches may overlap, but one that starts with CRLF must not be found again at its LF.
+        next_start = first.start() + (2 if first[0].startswith("\r") else 1)
+        if not self.replace_all and (second := pattern.search(text, next_start)):
             lines = [text.count("\n", 0, match.start()) + 1 for match in (first, second)]
             raise ToolError(
                 f"old_text is in {self.path} more than once, first at lines {lines[0]} and {lines[1]}: "
@@ -123,7 +123,7 @@ class Write(LocalTool):
             old = text_bytes(path)
             content = _with_ending(content, _line_ending(old.decode(errors="replace")))
             if old.startswith(codecs.BOM_UTF8):
-                content = _MARK + content.removeprefix(_MARK)
+                content = _BYTE_ORDER_MARK + content.removeprefix(_BYTE_ORDER_MARK)
         _save(path, content)
         return f"Wrote {count(len(content.splitlines()), 'line')} to {self.path}."
 

@@ -70,6 +70,7 @@ class Search(LocalTool):
         found: list[str] = []
         for start in range(0, len(files), _FILES_PER_BATCH):
             matches = _matches(pattern, cwd, files[start : start + _FILES_PER_BATCH])
+            # The generator reads the files, so it is the thread that must run it.
             await asyncio.to_thread(found.extend, islice(matches, _MOST_MATCHES + 1))
             if len(found) > _MOST_MATCHES:
                 return "\n".join([*found[:_MOST_MATCHES], "[There are more matches. Narrow the search.]"])
