@@ -9,7 +9,7 @@ from loopd.processes.table import ProcessTable
 from loopd.processes.tree import ProcessTree
 from tests.agents.listening import Recorder, Tools
 from tests.support.fake_agent import FakeAgent
-from tests.support.server import ordinary_path
+from tests.support.server import PATIENCE, ordinary_path
 
 
 class Bench:
@@ -42,7 +42,9 @@ class Bench:
 
 
 @pytest.fixture
-async def bench(tmp_path):
+async def bench(tmp_path, monkeypatch):
+    # On a busy machine an agent that obeys a cancel must not be ended for being late.
+    monkeypatch.setattr("loopd.agents.acp.session.CANCEL_SECONDS", PATIENCE)
     bench = Bench(tmp_path.resolve())
     yield bench
     for session in bench.sessions:

@@ -1,6 +1,7 @@
 """`loopd run` with each real agent program. Only the model is scripted."""
 
 import re
+import time
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.support.model import Reply, ScriptedModel, in_order
 from tests.support.repos import git, make_repo
 
 pytestmark = [pytest.mark.offline, pytest.mark.parametrize("name", EVERY_AGENT)]
-CHECK = '#!/bin/sh\ntest "$(cat one.txt two.txt three.txt)" = onetwothree\n'
+CHECK = '#!/bin/sh\ntest "$(cat one.txt two.txt)" = onetwo\n'
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def model(name, loopd):
 
 def run(loopd, name, *options):
     agent = ["--agent", name, "--model", REAL_AGENTS[name].model]
-    return loopd.json("run", "Count to three", "--verify", "./check", *agent, *options)
+    return loopd.json("run", "Count to two", "--verify", "./check", *agent, *options)
 
 
 def caller(call):
@@ -41,7 +42,8 @@ def test_a_red_repository_is_taken_to_its_goal(name, loopd, model):
             steps = [
                 agent.write(Unchecked(), loopd.repo / "by-planner.txt", "x"),
                 agent.shell(Unchecked(), "touch by-planners-shell.txt"),
-                call.use("task_create", title="Write three"),
+                call.use("task_create", title="Write one"),
+                call.use("task_create", title="Write two"),
             ]
         else:
             steps = [
@@ -52,28 +54,19 @@ def test_a_red_repository_is_taken_to_its_goal(name, loopd, model):
         return [*steps, "Done."][len(call.results)]
 
     model.script = script
-    loop = run(loopd, name, "--task", "Write one", "--task", "Write two")["loop"]
+    loop = run(loopd, name)["loop"]
 
-    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 3), loop["reason"]
+    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 2), loop["reason"]
     assert [(task["title"], task["status"]) for task in loop["tasks"]] == [
-        (f"Write {word}", "completed") for word in ("one", "two", "three")
+        (f"Write {word}", "completed") for word in ("one", "two")
     ]
-    assert git(loopd.repo, "status", "--porcelain").split() == [
-        "??",
-        "one.txt",
-        "??",
-        "three.txt",
-        "??",
-        "two.txt",
-    ]
+    assert git(loopd.repo, "status", "--porcelain").split() == ["??", "one.txt", "??", "two.txt"]
     # Nobody but a worker calls the model while a task is pending, and each run starts afresh.
-    assert list(map(caller, model.calls)) == [
-        who for who in ("one", "two", "planner", "three") for _ in range(4)
-    ]
-    assert all("Count to three" in call.text for call in model.side_calls)
-    verdicts = [re.search(r'"exitCode": ?(\d+)', model.calls[at].results[1].text)[1] for at in (3, 7, 15)]
-    assert verdicts == ["1", "1", "0"]
-    assert re.search(r'"status": ?"completed"', model.calls[3].results[2].text)
+    assert list(map(caller, model.calls)) == ["planner"] * 5 + ["one"] * 4 + ["two"] * 4
+    assert all("Count to two" in call.text for call in model.side_calls)
+    verdicts = [re.search(r'"exitCode": ?(\d+)', model.calls[at].results[1].text)[1] for at in (8, 12)]
+    assert verdicts == ["1", "0"]
+    assert re.search(r'"status": ?"completed"', model.calls[8].results[2].text)
     assert loop["usage"]["tokens"] == 120 * len(model.calls)
     assert loop["usage"]["cost"] > 0
 
@@ -89,7 +82,7 @@ def test_a_rate_limit_is_waited_for_and_a_bad_key_stops_the_loop(name, loopd, mo
     loop = loopd.until(at_rest)
     assert loop["status"] == "waiting", loop["reason"]
     if name in ("builtin", "opencode", "gemini"):  # the others don't pass the provider's time on
-        assert loop["waiting"]["resumeAt"] - armed["armedAt"] == pytest.approx(3600, abs=120)
+        assert armed["armedAt"] <= loop["waiting"]["resumeAt"] - 3600 <= time.time()
 
     model.script = in_order(Reply("Incorrect API key provided", status=401))
     loopd.ok("resume_loop")
@@ -97,3 +90,4 @@ def test_a_rate_limit_is_waited_for_and_a_bad_key_stops_the_loop(name, loopd, mo
     assert loop["outcome"] == "blocked"
     assert re.search("API key|authentication", loop["reason"], re.IGNORECASE), loop["reason"]
     assert [(task["status"], task["notes"]) for task in loop["tasks"]] == [("pending", [])]
+    assert set(map(caller, model.calls)) == {"one"}

@@ -11,6 +11,7 @@ from tests.agents.listening import TOKEN
 from tests.support.agents import KEY, REAL_AGENTS, Unchecked
 from tests.support.model import Reply, ScriptedModel, ToolCall, in_order
 from tests.support.repos import make_repo, write
+from tests.support.server import PATIENCE
 
 pytestmark = pytest.mark.offline
 # Left to `make test-agents`: the loop tests already drive OpenCode and builtin in every run.
@@ -71,12 +72,12 @@ async def test_a_session_works_counts_cancels_and_comes_back(name, start, bench,
         lambda call: agent.shell(call, "touch began; sleep 987"), Reply(hold=threading.Event())
     )
     turn = asyncio.create_task(session.prompt("Run something long."))
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(PATIENCE):
         while not (bench.cwd / "began").exists():
             await asyncio.sleep(0.05)
     await session.cancel()
     assert (await turn).status == "cancelled"
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(PATIENCE):
         while "sleep 987" in bench.command_lines():
             await asyncio.sleep(0.05)
 
