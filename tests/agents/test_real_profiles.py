@@ -157,6 +157,17 @@ async def test_provider_errors_are_told_apart(name, start, model):
 
 
 @pytest.mark.all_agents
+@pytest.mark.parametrize("name", ["builtin", "opencode", "claude", "codex"])  # Gemini stops by itself
+async def test_a_model_that_goes_in_circles_is_stopped(name, start, bench, model):
+    model.script = lambda call: (
+        REAL_AGENTS[name].shell(call, "echo same") if len(model.calls) < 99 else "Done."
+    )
+    result = await (await start()).prompt("Work.")
+    assert result.fault and "went in circles" in result.fault.message
+    assert "same" in next(entry.content for entry in bench.heard.entries if entry.content.startswith("→"))
+
+
+@pytest.mark.all_agents
 @pytest.mark.parametrize("name", ["opencode"])
 async def test_an_opencode_subagent_is_counted_and_its_requests_are_answered(start, bench, model):
     model.script = in_order(

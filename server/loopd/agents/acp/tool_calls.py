@@ -5,7 +5,7 @@ import json
 from loopd.agents.acp.messages import Json, dig, objects, string
 from loopd.domain.text import one_line
 
-_OUTCOME_FIELDS = ("title", "rawInput", "locations", "status", "content", "rawOutput")
+_OUTCOME_FIELDS = ("title", "rawInput", "locations", "status", "rawOutput")
 
 
 def merged(call: Json, update: Json) -> Json:
@@ -35,6 +35,8 @@ class Repeats:
         self._seen: set[int] = set()
 
     def add(self, ended_call: Json) -> None:
-        outcome = hash(json.dumps([ended_call.get(field) for field in _OUTCOME_FIELDS], sort_keys=True))
+        # A terminal is only an id, which is new each time.
+        content = [part for part in objects(ended_call.get("content")) if part.get("type") != "terminal"]
+        outcome = hash(json.dumps([content, *map(ended_call.get, _OUTCOME_FIELDS)], sort_keys=True))
         self.in_a_row = self.in_a_row + 1 if outcome in self._seen else 0
         self._seen.add(outcome)

@@ -14,6 +14,7 @@ from loopd.domain.turns import Fault
 # Not `loopd`, which would be merged with a server that the user has set up under that name.
 _SERVER_NAME = "loopd_run"
 _TOOL_TIMEOUT_SECONDS = 7 * 24 * 3600
+_OUTPUT_CHARACTERS = 2**16
 _UNEXPLAINED = Fault(kind="passing", message="Codex's turn failed")
 
 
@@ -69,7 +70,16 @@ class Codex(Profile):
         elif text.startswith("Warning: "):
             turn.note(text)
         else:
-            turn.take(update)
+            turn.take(_with_command_output(turn, update))
+
+
+def _with_command_output(turn: Turn, update: Json) -> Json:
+    """It sends a command's output in pieces, outside the fields that ACP has for it."""
+    piece = string(dig(update, "_meta", "terminal_output_delta", "data"))
+    if not piece:
+        return update
+    earlier = string(dig(turn.running, str(update.get("toolCallId")), "rawOutput"))
+    return update | {"rawOutput": (earlier + piece)[-_OUTPUT_CHARACTERS:]}
 
 
 def _fault_in(error: Json) -> Fault:
