@@ -24,9 +24,18 @@ class Driver:
         self.updates = []
         self.permission_requests = []
         self.permit = lambda tool_call: True
+        self._updated = asyncio.Event()
 
     async def session_update(self, session_id, update, **_):
         self.updates.append(update)
+        self._updated.set()
+
+    async def received(self, kind):
+        """The updates of this kind, once there is one. Only a prompt's answer waits for those before it."""
+        while not self.sent(kind):
+            self._updated.clear()
+            await self._updated.wait()
+        return self.sent(kind)
 
     async def request_permission(self, session_id, tool_call, options, **_):
         self.permission_requests.append(tool_call.title)

@@ -27,8 +27,8 @@ async def test_a_session_survives_a_kill_in_the_middle_of_a_tool_call(model, rep
     assert not is_running(process)  # the shell carries the client's mark
 
     second = await start(first.session_id)
-    assert (second.text("user_message_chunk"), second.text()) == ("Remember 42.Work.", "Noted.")
     assert await second.prompt("Go on.") == "end_turn"
+    assert (second.text("user_message_chunk"), second.text()) == ("Remember 42.Work.", "Noted.Done.")
     assert "Remember 42." in model.calls[-1].text and INTERRUPTED in model.calls[-1].text
 
 

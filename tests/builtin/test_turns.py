@@ -137,7 +137,7 @@ async def test_cancel_ends_the_shell_and_the_history_is_repaired(each_dialect, m
     agent = await start()
     turn = asyncio.create_task(agent.prompt())
     process = await sleeper.started()
-    assert len(agent.spend()) == 1
+    assert len(await agent.received("usage_update")) == 1
     await agent.cancel()
     assert await turn == "cancelled"
     assert not is_running(process)
@@ -237,7 +237,7 @@ async def test_a_turn_ends_at_once_when_its_limit_cannot_be_kept(model, start, e
 async def test_compact_replaces_the_history_for_good(each_dialect, model, start):
     model.side_script = lambda call: Reply("My notes.", input_tokens=7, output_tokens=2)
     agent = await start()
-    assert agent.sent("available_commands_update")[0].available_commands[0].name == "compact"
+    assert (await agent.received("available_commands_update"))[0].available_commands[0].name == "compact"
     await agent.prompt("The old request.")
     assert await agent.prompt("/compact") == "end_turn"
     assert "The old request." in model.side_calls[0].prompt
