@@ -9,6 +9,7 @@ import pytest
 from loopd.domain.environments import Redactor
 from tests.support.agents import KEY as MODEL_KEY
 from tests.support.agents import Builtin
+from tests.support.fake_agent import FakeAgent
 from tests.support.model import ScriptedModel
 from tests.support.repos import make_repo
 
@@ -61,6 +62,17 @@ def token_of(fake):
 )
 def test_what_counts_as_a_secret(name, value, is_secret):
     assert Redactor({name: value})(value) == (f"[{name}]" if is_secret else value)
+
+
+def test_a_key_in_an_agents_own_settings(loopd):
+    del loopd.env["SOME_API_KEY"]
+    steps = [calling("task_update", failed_approach=f"Tried {KEY}"), *STREAMED]
+    fake = FakeAgent(loopd.scratch, turns=[steps])
+    loopd.configure(agents={"fake": fake.settings | {"env": {"SOME_API_KEY": KEY}}})
+    loopd.ok("setup_loop", goal="g", verify_command="false", agent="fake", tasks=["t"], max_iterations=1)
+    loopd.ok("read_inbox", wait_seconds=200)
+    assert loopd.ok("get_loop")["loop"]["tasks"][0]["notes"][0] == f"Tried {LABEL}"
+    assert places_of(loopd, KEY, KEY[5:12]) == ["loopd/config.toml"]
 
 
 def test_a_loop(loopd, scripted):

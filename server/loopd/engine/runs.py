@@ -65,11 +65,11 @@ class Run:
         self.usage = Usage()
         self.tool_calls: Sequence[str] = ()
         self.last_activity_at = engine.clock.now()
+        self.redact = Redactor(request.env)
         self.calls = Jobs()
         """The operations that the agent has called and is waiting for. They end with the run."""
         self._engine = engine
         self._transcript = Transcript(engine, request.transcript)
-        self._redact = Redactor(request.env)
         self._held: TranscriptEntry | None = None
         self._spent_before = engine.state.of(Spending).of(request.subject)
         self._recordings: set[asyncio.Task[None]] = set()
@@ -108,11 +108,11 @@ class Run:
             await self.flush_usage()
         fault = silence or result.fault
         if fault is not None:
-            fault = fault.model_copy(update={"message": self._redact(fault.message)})
+            fault = fault.model_copy(update={"message": self.redact(fault.message)})
             self.note(f"The turn failed: {fault.message}")
         status = "failed" if fault else result.status
         return TurnResult(
-            status=status, text=self._redact(result.text), exit_code=result.exit_code, fault=fault
+            status=status, text=self.redact(result.text), exit_code=result.exit_code, fault=fault
         )
 
     async def ask(
@@ -129,8 +129,8 @@ class Run:
                 self.request.subject,
                 self.request.owner,
                 kind,
-                self._redact(text),
-                list(map(self._redact, options)),
+                self.redact(text),
+                list(map(self.redact, options)),
             )
             self.note(f"Answered: {answer}")
             return answer
@@ -156,7 +156,7 @@ class Run:
         self._release_held()
         # A model streams a few characters at a time, so a secret that it repeats comes in pieces.
         ready, rest = (
-            self._redact.split(content) if entry.role in CHUNKED_ROLES else (self._redact(content), "")
+            self.redact.split(content) if entry.role in CHUNKED_ROLES else (self.redact(content), "")
         )
         if rest:
             self._held = TranscriptEntry(role=entry.role, content=rest)
@@ -240,7 +240,9 @@ class Runs(Service):
         self._by_token[token] = run
         try:
             try:
-                run.session = await self.start_session(await self._launch(request, token), run)
+                launch = await self._launch(request, token)
+                run.redact.secrets |= Redactor(launch.agent.env).secrets
+                run.session = await self.start_session(launch, run)
             except Refusal as refusal:
                 raise AgentError(Fault(kind="unavailable", message=refusal.message)) from refusal
             try:

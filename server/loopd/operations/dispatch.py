@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from loopd import __version__
 from loopd.discovery import import_all
 from loopd.domain.callers import Caller
+from loopd.domain.environments import Redactor
 from loopd.domain.errors import Refusal
 from loopd.domain.state import State
 from loopd.domain.text import one_line
@@ -68,6 +69,12 @@ class Call:
         """For rates. An agent connects afresh for each call; a user's script must not hold up the editor."""
         caller = self.caller
         return self.connection if caller.role == "user" else (caller.owner, caller.subject)
+
+    @property
+    def redact(self) -> Redactor:
+        """For what the caller wrote. A run also knows the keys in its agent's own settings."""
+        run = self.engine.service(Runs).by_id(self.caller.run_id)
+        return run.redact if run else Redactor(self.caller.env)
 
     @property
     def run(self) -> Run:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-from loopd.domain.environments import Redactor
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.events import GoalAwaited, GoalProgressReported, GoalProposed
 from loopd.domain.goals.model import Await, Goal, Progress, Proposal, goal_in
@@ -92,7 +91,7 @@ async def question(call: Call, params: rows.QuestionParams) -> rows.Answer:
 @handles(rows.WRITE_ARTIFACT)
 async def write_artifact(call: Call, params: rows.ArtifactParams) -> rows.ArtifactWritten:
     path = artifacts.write_artifact(
-        _at_work(call).contract, params.path, Redactor(call.caller.env)(params.content), append=params.append
+        _at_work(call).contract, params.path, call.redact(params.content), append=params.append
     )
     return rows.ArtifactWritten(path=str(path))
 
@@ -145,4 +144,4 @@ def _not_active(goal: Goal) -> Refusal:
 
 
 def _storable(call: Call, text: str) -> str:
-    return excerpt(plain(Redactor(call.caller.env)(text)), _REPORT_CHARACTERS)
+    return excerpt(plain(call.redact(text)), _REPORT_CHARACTERS)

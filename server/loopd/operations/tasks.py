@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
-from loopd.domain.environments import Redactor
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import AttemptReported, TaskEdited, TaskMoved, TaskNoted, TasksAdded
 from loopd.domain.loops.loop import Loop
@@ -91,7 +90,7 @@ async def task_update(call: Call, params: UpdateParams) -> TaskResult:
                 TaskMoved(loop_id=loop.id, task_id=task.id, status=params.status, attempts=attempts)
             )
         if params.failed_approach:
-            note = one_line(Redactor(call.caller.env)(params.failed_approach), _NOTE_LENGTH)
+            note = one_line(call.redact(params.failed_approach), _NOTE_LENGTH)
             events.append(TaskNoted(loop_id=loop.id, task_id=task.id, note=note, run_id=call.caller.run_id))
         return events
 
@@ -107,10 +106,9 @@ async def task_update(call: Call, params: UpdateParams) -> TaskResult:
 def _keep_secrets_out(call: Call, params: CreateParams | UpdateParams) -> None:
     """Of what an agent writes. A user's own words are stored as they are."""
     if call.caller.run_id:
-        redact = Redactor(call.caller.env)
         for name in ("title", "description"):
             if text := getattr(params, name):
-                setattr(params, name, redact(text))
+                setattr(params, name, call.redact(text))
 
 
 def _edits(loop: Loop, task: Task, params: UpdateParams) -> list[Event]:
