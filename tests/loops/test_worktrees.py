@@ -86,6 +86,17 @@ def test_work_that_was_not_merged_is_pointed_to(project):
     assert kept in project.run("report").stdout
 
 
+@pytest.mark.parametrize("where", [{"parallelism": 2}, {"isolate": True}])
+def test_a_new_repository_without_a_commit_reaches_the_checkout(project, where):
+    worker = f"git init -q pkg; echo made > pkg/file; {DO_TASK}"
+    loop = project.finish("test -f pkg/file", tasks=["a"], worker=worker, **where)
+    if loop["branch"]:
+        project.ok("apply_work", subject=loop["id"])
+    else:
+        assert any("pkg a git repository with no commit" in warning for warning in loop["warnings"])
+    assert (loop["outcome"], project.read("pkg/file")) == ("goal_met", "made\n")
+
+
 def test_old_loops_are_kept_while_they_hold_work_that_was_not_merged(alone):
     gate = Gate(alone.scratch)
     alone.arm("false", tasks=["a"], worker=f"{DO_TASK}; {gate.wait}", parallelism=2)

@@ -38,6 +38,8 @@ class Snapshot:
     fingerprint: str
     unstored: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The size and time of each file that counts in the fingerprint but is not in the tree."""
+    passed_over: Collection[str] = field(default=(), compare=False)
+    """Nested repositories that have no commit. They count in neither."""
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,12 @@ class Checkout:
             inside_submodules.update({f"{path}/{name}": stamp for name, stamp in snapshot.unstored.items()})
             return await submodule.as_commit(snapshot.tree)
 
-        tree, unstored = await self._index.write_tree(await self._pins(ignore), commit_of)
+        tree, unstored, passed_over = await self._index.write_tree(await self._pins(ignore), commit_of)
         unstored |= inside_submodules
         if not unstored:
-            return Snapshot(tree, tree)
+            return Snapshot(tree, tree, passed_over=passed_over)
         digest = hashlib.sha256(json.dumps([tree, unstored], sort_keys=True).encode())
-        return Snapshot(tree, digest.hexdigest(), unstored)
+        return Snapshot(tree, digest.hexdigest(), unstored, passed_over)
 
     async def _pins(self, ignore: Collection[str]) -> Pins:
         paths = {posixpath.normpath(path) for path in ignore}

@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from stat import S_ISLNK
+from typing import NamedTuple
 
 from loopd.domain.errors import Refusal
 from loopd.workspace.disk import Disk, version, version_of
@@ -24,6 +25,14 @@ _TRIES = 3
 Pins = Mapping[str, Entry | None]
 """What to store at some paths, whatever is on disk. None stores nothing."""
 CommitOf = Callable[[str], Awaitable[str | None]]
+
+
+class Written(NamedTuple):
+    tree: str
+    unstored: dict[str, str]
+    """A stamp for each file that isn't stored."""
+    passed_over: list[str]
+    """Nested repositories that have no commit."""
 
 
 @dataclass
@@ -71,8 +80,8 @@ class PrivateIndex:
         self._seed_version: object = None
         self._storage_version: object = None
 
-    async def write_tree(self, pins: Pins, commit_of: CommitOf) -> tuple[str, dict[str, str]]:
-        """The tree, and a stamp for each file that isn't stored. Pinned paths aren't read from disk."""
+    async def write_tree(self, pins: Pins, commit_of: CommitOf) -> Written:
+        """Pinned paths aren't read from disk."""
         async with self._lock:
             tries = 0
             while True:
@@ -80,7 +89,7 @@ class PrivateIndex:
                 known, self._contents = self._contents, None
                 try:
                     contents = await self._seeded(known)
-                    tree, unstored = await self._update(contents, pins, commit_of)
+                    written = await self._update(contents, pins, commit_of)
                 except OSError as error:
                     message = f"Can't write an index in {self._folder}: {error}. Fix that and try again."
                     raise Refusal("git_failed", message) from None
@@ -89,8 +98,8 @@ class PrivateIndex:
                     if refusal.code != "git_failed" or tries == _TRIES:
                         raise
                 else:
-                    self._contents, self._storage_version = contents, self._storage(tree)
-                    return tree, unstored
+                    self._contents, self._storage_version = contents, self._storage(written.tree)
+                    return written
 
     def _storage(self, tree: str) -> object:
         """Changes when another process wrote this index, or git may have pruned objects that it names."""
@@ -138,9 +147,7 @@ class PrivateIndex:
             if paths:
                 await self._git.run("update-index", "-z", option, "--stdin", stdin=join(paths))
 
-    async def _update(
-        self, contents: _Contents, pins: Pins, commit_of: CommitOf
-    ) -> tuple[str, dict[str, str]]:
+    async def _update(self, contents: _Contents, pins: Pins, commit_of: CommitOf) -> Written:
         stale, others = await together(
             self._git.run("diff-files", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty"),
             self._seed.run("ls-files", "-z", "--others", "--exclude-standard"),
@@ -173,7 +180,7 @@ class PrivateIndex:
         wanted = dict.fromkeys(_displaced(contents, files)) | wanted
         await self._write(contents, wanted, files)
         contents.tree = contents.tree or await self._git.line("write-tree")
-        return contents.tree, unstored
+        return Written(contents.tree, unstored, sorted(path for path in folders if not wanted[path]))
 
     async def _write(self, contents: _Contents, wanted: Pins, files: Mapping[str, os.stat_result]) -> None:
         edits = {

@@ -69,8 +69,9 @@ async def copy_included(source: Checkout, target: Checkout, patterns: Sequence[s
 
 
 async def copy_unstored(source: Checkout, target: Checkout) -> list[str]:
-    """Copies what a merge can't bring: new `.env*` and very large files. Overwrites nothing."""
-    return await _copy(source, target, (await source.snapshot()).unstored)
+    """New `.env*`, very large files and repositories without a commit, which no merge can bring."""
+    snapshot = await source.snapshot()
+    return await _copy(source, target, [*snapshot.unstored, *snapshot.passed_over])
 
 
 async def _copy(source: Checkout, target: Checkout, paths: Iterable[str]) -> list[str]:

@@ -51,10 +51,17 @@ async def _carry_unstored(context: LoopContext, worktree: str) -> None:
     if context.folder_in(worktree).is_dir():
         source, target = await context.bench(worktree), await context.bench()
         snapshot = await source.snapshot(reuse=True)
-        if source.checkout and target.checkout and snapshot and snapshot.unstored:
+        if source.checkout and target.checkout and snapshot and (snapshot.unstored or snapshot.passed_over):
             await copy_unstored(source.checkout, target.checkout)
             await target.snapshot()
             await _warn_of_unmerged(context, source.checkout.root, target.checkout.root, snapshot.unstored)
+            if snapshot.passed_over:
+                names = one_line(", ".join(snapshot.passed_over))
+                text = (
+                    f"A worker made {names} a git repository with no commit. "
+                    "It was copied once, and later work in it is not merged. Remove its .git folder."
+                )
+                await context.engine.journal.commit(LoopWarned(loop_id=context.loop.id, text=text))
 
 
 async def _warn_of_unmerged(context: LoopContext, worktree: Path, root: Path, names: Iterable[str]) -> None:
