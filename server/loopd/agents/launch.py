@@ -1,24 +1,16 @@
 """Starting an agent of any kind."""
 
-import asyncio
-import importlib
-from functools import cache
-
 from loopd.agents.contract import Launch, Listener, Session
 from loopd.agents.exec import ExecSession
+from loopd.interpreter import import_in_background
 
 
 async def start_session(launch: Launch, listener: Listener) -> Session:
     """Raises AgentError. Nothing is left running after a failure or a cancellation."""
     if launch.agent.protocol == "exec":
         return ExecSession(launch, listener)
-    await asyncio.to_thread(_import_acp)
+    # The event loop must not wait for this, and an exec agent must not pay for it.
+    await import_in_background("loopd.agents.acp.session")
     from loopd.agents.acp.session import AcpSession
 
     return await AcpSession.start(launch, listener)
-
-
-@cache
-def _import_acp() -> None:
-    """This takes seconds, which the event loop must not wait for and an exec agent must not pay."""
-    importlib.import_module("loopd.agents.acp.session")

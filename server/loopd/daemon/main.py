@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import gc
 import importlib.util
-import json
 import logging
 import logging.handlers
 import os
@@ -14,45 +13,11 @@ import socket
 import sys
 from pathlib import Path
 
-from loopd.client.places import Place, config_file
-from loopd.daemon.server import Server
-from loopd.domain.errors import Refusal
-from loopd.engine.clock import Clock
-from loopd.engine.core import Engine
-from loopd.store.log import open_log
+from loopd.client.places import Place
+from loopd.interpreter import parse_one_at_a_time
 
 _OPEN_FILES = 4096
 log = logging.getLogger("loopd")
-
-
-async def serve(place: Place, listener: socket.socket) -> None:
-    gc.disable()  # with a long history, collections would take more than half of the time to load it
-    try:
-        events, state = await open_log(place.database)
-    except Refusal as refusal:
-        log.error("%s", refusal.message)
-        _refuse_all(place, listener, refusal)
-        return
-    gc.freeze()
-    gc.enable()
-    try:
-        server = Server(place, Engine(place.state_dir, config_file(), events, state, Clock()))
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, server.stop)
-        await server.serve(listener)
-    finally:
-        await events.close()
-
-
-def _refuse_all(place: Place, listener: socket.socket, refusal: Refusal) -> None:
-    place.socket.unlink(missing_ok=True)
-    listener.setblocking(False)
-    with contextlib.suppress(BlockingIOError):
-        while True:
-            link, _ = listener.accept()
-            link.settimeout(2)
-            with link, link.makefile("rb") as stream, contextlib.suppress(OSError):
-                stream.readline()
-                link.sendall(json.dumps(refusal.as_result()).encode() + b"\n")
 
 
 def _allow_more_open_files() -> None:
@@ -79,13 +44,19 @@ def main(state_dir: str, listener: str, lock: str) -> None:
         signal.signal(number, signal.SIG_DFL)
     _allow_more_open_files()
     _leave_out_acp_models()
+    parse_one_at_a_time()
     place = Place(Path(state_dir))
     handler = logging.handlers.RotatingFileHandler(place.log, maxBytes=2**20, backupCount=3, errors="replace")
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.raiseExceptions = False
     log.setLevel(logging.INFO)
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs whole messages, secrets included
+    gc.disable()  # collections would slow the imports by a fifth, and a long history by half
+    from loopd.daemon.startup import serve
+
     asyncio.run(serve(place, socket.socket(fileno=int(listener))))
+    logging.shutdown()
+    os._exit(0)  # everything is closed, and freeing each object would only keep the next server waiting
 
 
 if __name__ == "__main__":

@@ -23,7 +23,6 @@ from loopd.domain.errors import Refusal
 from loopd.engine.core import Engine
 from loopd.engine.jobs import Jobs
 from loopd.engine.runs import Runs
-from loopd.operations.dispatch import load_handlers
 from loopd.protocol.rows import Shape
 from loopd.protocol.server import STOPPING
 
@@ -59,7 +58,6 @@ class Server:
         self._stop.set()
 
     async def serve(self, listener: socket.socket) -> None:
-        load_handlers()
         self._engine.service(Runs).tools_url = self._tool_calls.url
         self._engine.changed.connect(lambda _: self._review())
         await self._engine.start()

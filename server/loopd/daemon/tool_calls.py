@@ -1,13 +1,13 @@
 """Calls from agents over MCP, which must be answered before the agent's own timeout."""
 
 import asyncio
-import importlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from loopd.domain.errors import Refusal
 from loopd.engine.core import Engine
 from loopd.engine.runs import Runs
+from loopd.interpreter import import_in_background
 from loopd.operations.dispatch import Call, Json
 from loopd.operations.patience import dispatch_for_agent
 from loopd.protocol.registry import mcp_tools
@@ -28,7 +28,7 @@ class ToolCalls:
     async def url(self) -> str:
         async with self._lock:
             if self._endpoint is None:
-                module = await asyncio.to_thread(importlib.import_module, "loopd.daemon.worker_tools")
+                module = await import_in_background("loopd.daemon.worker_tools")
                 endpoint = module.WorkerTools(self._tools_for, self._call)
                 self._url = await endpoint.start()
                 self._endpoint = endpoint

@@ -3,6 +3,8 @@ import contextlib
 import gc
 import signal
 
+from loopd.interpreter import parse_one_at_a_time
+
 
 async def _serve() -> None:
     from acp import run_agent
@@ -21,5 +23,6 @@ async def _serve() -> None:
 if __name__ == "__main__":
     # The libraries make a million lasting objects; looking through them slows both the start and the exit.
     gc.set_threshold(200_000)
+    parse_one_at_a_time()
     asyncio.run(_serve())
     gc.freeze()

@@ -1,0 +1,54 @@
+"""Working round the interpreter, in processes that have threads."""
+
+import __future__
+
+import ast
+import asyncio
+import builtins
+import gc
+import importlib
+import sys
+import threading
+from types import ModuleType
+from typing import Any
+
+
+def parse_one_at_a_time() -> None:
+    """Before 3.11.8, two threads that build syntax trees at once can fail with SystemError (gh-106905).
+
+    The guard, pydantic and anyio all build them, so the lock has to be in `compile` itself.
+    """
+    if sys.version_info >= (3, 11, 8):
+        return
+    lock, plain = threading.RLock(), builtins.compile
+
+    def compile(
+        source: Any,
+        filename: Any,
+        mode: str,
+        flags: int = 0,
+        dont_inherit: bool = False,
+        optimize: int = -1,
+        **options: Any,
+    ) -> Any:
+        if not dont_inherit:  # from the caller, not from here
+            flags |= sys._getframe(1).f_code.co_flags & __future__.annotations.compiler_flag
+        if not flags & ast.PyCF_ONLY_AST:
+            return plain(source, filename, mode, flags, True, optimize, **options)
+        with lock:
+            return plain(source, filename, mode, flags, True, optimize, **options)
+
+    vars(builtins)["compile"] = compile
+
+
+async def import_in_background(name: str) -> ModuleType:
+    """For a large library. Collecting garbage while it loads would only slow it."""
+
+    def load() -> ModuleType:
+        gc.disable()
+        try:
+            return importlib.import_module(name)
+        finally:
+            gc.enable()
+
+    return await asyncio.to_thread(load)
