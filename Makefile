@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 NODE_READY := vscode-client/node_modules/.package-lock.json
 PYTEST := $(BIN)/pytest -q -n auto
+# Tests start pytest and the server hundreds of times, and each would compile its modules again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-quick test-agents soak lint lint-editors generate vsix benchmarks
 

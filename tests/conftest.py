@@ -1,3 +1,6 @@
+import os
+import signal
+
 import pytest
 
 from tests.support.server import Loopd
@@ -12,3 +15,21 @@ def loopd(tmp_path):
     yield harness
     faults = harness.close()
     assert not faults, faults
+
+
+def pytest_configure():
+    """`nohup` and background jobs ignore these, and every program under test would inherit that."""
+    defaults = {
+        signal.SIGINT: signal.default_int_handler,
+        signal.SIGHUP: signal.SIG_DFL,
+        signal.SIGQUIT: signal.SIG_DFL,
+    }
+    for number, default in defaults.items():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, default)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests often wait for a process."""
+    return (os.cpu_count() or 1) + 1

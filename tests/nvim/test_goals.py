@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.chat import use_chat_agent
 from tests.support.fake_agent import FakeAgent
 from tests.support.repos import make_repo
 
@@ -158,21 +159,7 @@ def test_a_goal_by_every_key_and_colon_command(launch, loopd):
 
 def test_the_chat_arms_a_loop_is_taken_over_and_is_woken(launch, loopd):
     make_repo(loopd.repo)
-    loop = {
-        "goal": "Make it so",
-        "verify_command": "test -f so",
-        "tasks": ["Write so"],
-        "worker": "sleep 1000",
-    }
-    command = {"title": "build", "command": "true"}
-    rules = {
-        "Build it": [{"call": "loopd_command_start", "with": command}],
-        "Think\nhard": [{"say": "Let me see."}, {"wait": None}],
-        "Set up a loop": [{"call": "setup_loop", "with": loop}, {"say": "It is armed."}],
-        "News from Loopd": [{"say": "I heard the news."}],
-    }
-    fake = FakeAgent(loopd.scratch, rules=[{"when": when, "steps": steps} for when, steps in rules.items()])
-    loopd.configure(default_agent="fake", agents={"fake": fake.settings})
+    use_chat_agent(loopd, thinks_on="Think\nhard", says_when_armed="It is armed.")
     nvim = launch(size=(150, 40))
     nvim.enter(":Loopd chat")
     nvim.see("Enter send")

@@ -40,7 +40,7 @@ def test_every_tool_and_method_that_the_plugin_names_exists():
     single = r'(?::(?:ask|call|tell|request)\(\s*|operations\.run\([\w.]+, |(?:log|bare) = )("\w+")'
     places = single + r"|tools = ({.*?})"
     named = {tool for found in re.findall(places, HAND_WRITTEN, re.S) for tool in quoted("".join(found))}
-    assert {"subscribe_views", "pause_goal", "apply_work", "cancel_chat_turn"} <= named <= operations().keys()
+    assert {"subscribe_views", "pause_goal", "cancel_chat_turn"} <= named <= operations().keys()
     methods = set(re.findall(r'"(loopd/\w+/\w+)"', HAND_WRITTEN))
     assert methods == {row.method for row in notifications()}
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.fake_agent import FakeAgent
+from tests.support.chat import use_chat_agent
 from tests.support.repos import make_repo
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
@@ -13,21 +13,7 @@ MARKUP = "<a href='command:workbench.action.closeWindow'>Armed</a>"
 
 def test_the_chat_arms_a_loop_is_taken_over_and_is_woken(editor, loopd):
     make_repo(loopd.repo)
-    loop = {
-        "goal": "Make it so",
-        "verify_command": "test -f so",
-        "tasks": ["Write so"],
-        "worker": "sleep 1000",
-    }
-    command = {"title": "build", "command": "true"}
-    rules = {
-        "Build it": [{"call": "loopd_command_start", "with": command}, {"say": "Building."}],
-        "Think hard": [{"say": "Let me see."}, {"wait": None}],
-        "News from Loopd": [{"say": "I heard the news."}],
-        "Set up a loop": [{"call": "setup_loop", "with": loop}, {"say": MARKUP}],
-    }
-    fake = FakeAgent(loopd.scratch, rules=[{"when": when, "steps": steps} for when, steps in rules.items()])
-    loopd.configure(default_agent="fake", agents={"fake": fake.settings})
+    use_chat_agent(loopd, thinks_on="Think hard", says_when_armed=MARKUP)
     with editor.window(loopd) as window:
         chat = window.webview
         log = chat.get_by_role("log")
