@@ -5,12 +5,16 @@ import __future__
 import ast
 import asyncio
 import builtins
+import contextlib
 import gc
 import importlib
 import sys
 import threading
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
+
+_USUAL_THRESHOLDS = gc.get_threshold()
 
 
 def parse_one_at_a_time() -> None:
@@ -41,14 +45,16 @@ def parse_one_at_a_time() -> None:
     vars(builtins)["compile"] = compile
 
 
+@contextlib.contextmanager
+def without_full_collections() -> Iterator[None]:
+    """While large libraries load: most of what they make lasts, and looking through it again is slow."""
+    gc.set_threshold(2000, 10, 10**6)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*_USUAL_THRESHOLDS)
+
+
 async def import_in_background(name: str) -> ModuleType:
-    """For a large library. Collecting garbage while it loads would only slow it."""
-
-    def load() -> ModuleType:
-        gc.disable()
-        try:
-            return importlib.import_module(name)
-        finally:
-            gc.enable()
-
-    return await asyncio.to_thread(load)
+    with without_full_collections():
+        return await asyncio.to_thread(importlib.import_module, name)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import importlib.util
 import logging
 import logging.handlers
@@ -14,7 +13,7 @@ import sys
 from pathlib import Path
 
 from loopd.client.places import Place
-from loopd.interpreter import parse_one_at_a_time
+from loopd.interpreter import parse_one_at_a_time, without_full_collections
 
 _OPEN_FILES = 4096
 log = logging.getLogger("loopd")
@@ -51,8 +50,8 @@ def main(state_dir: str, listener: str, lock: str) -> None:
     logging.raiseExceptions = False
     log.setLevel(logging.INFO)
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs whole messages, secrets included
-    gc.disable()  # collections would slow the imports by a fifth, and a long history by half
-    from loopd.daemon.startup import serve
+    with without_full_collections():
+        from loopd.daemon.startup import serve
 
     asyncio.run(serve(place, socket.socket(fileno=int(listener))))
     logging.shutdown()

@@ -20,18 +20,18 @@ log = logging.getLogger("loopd")
 
 
 async def serve(place: Place, listener: socket.socket) -> None:
-    """Turns the garbage collector on once all that lasts is loaded."""
+    gc.disable()  # with a long history, collections would take more than half of the time to load it
     try:
         events, state = await open_log(place.database)
     except Refusal as refusal:
         log.error("%s", refusal.message)
         _refuse_all(place, listener, refusal)
         return
+    gc.freeze()
+    gc.enable()
     try:
         server = Server(place, Engine(place.state_dir, config_file(), events, state, Clock()))
         load_handlers()
-        gc.freeze()
-        gc.enable()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, server.stop)
         await server.serve(listener)
     finally:
