@@ -18,15 +18,19 @@ def test_reject_budget_stop_switch_restart_fix_and_accept(name, own_bench):
         """Proposes too early, then spends for as long as it is let."""
         use = agent.shell(call, "true") if call.results else call.use("complete_goal", summary="Hopeful.")
         hold = never if len(call.results) > 3 else None
-        return Reply(tool_calls=[use], input_tokens=20_000, output_tokens=10, hold=hold)
+        # A real context grows with each call. Codex and Gemini report only its size, which tells calls apart.
+        return Reply(
+            tool_calls=[use], input_tokens=20_000 + 100 * len(call.results), output_tokens=10, hold=hold
+        )
 
     def finish(call):
         if not mend.is_set():
             return Reply(text="Thinking.", hold=never)
-        steps = [
-            agent.shell(call, "touch done.txt"),
-            call.use("complete_goal", summary="Mended."),
-        ]
+        if call.tool("complete_goal"):
+            complete = call.use("complete_goal", summary="Mended.")
+        else:  # Codex hides MCP tools from its newer models behind a search
+            complete = agent.unconfined_shell(call, """loopd call complete_goal '{"summary": "Mended."}'""")
+        steps = [agent.shell(call, "touch done.txt"), complete]
         return steps[len(call.results)] if len(call.results) < len(steps) else "Done."
 
     with ScriptedModel(burn) as model:
@@ -39,7 +43,7 @@ def test_reject_budget_stop_switch_restart_fix_and_accept(name, own_bench):
         assert "done.txt is missing" in model.calls[1].results[0].text
         assert 50_000 <= stopped["runtime"]["tokensUsed"] <= 100_000
         if name == "builtin":
-            assert (len(model.calls), stopped["runtime"]["tokensUsed"]) == (3, 60_030)
+            assert (len(model.calls), stopped["runtime"]["tokensUsed"]) == (3, 60_330)
 
         first_model, seen = model.calls[0].model, len(model.calls)
         model.script = finish

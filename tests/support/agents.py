@@ -159,7 +159,7 @@ class Claude(RealAgent):
 
 
 class Gemini(RealAgent):
-    model, other_model = "gemini-2.5-pro", "gemini-2.5-flash-lite"
+    model, other_model = "gemini-2.5-pro", "gemini-3.5-flash-lite"
     shell_tool = "run_shell_command"
 
     def set_up(self, home, url):
