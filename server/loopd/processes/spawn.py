@@ -1,12 +1,15 @@
 """Starting a child on pipes, in a session of its own and without a terminal."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
+from typing import TypeVar
 
 from loopd.processes.tree import GRACE_SECONDS, ProcessTree, finish_despite_cancellation
+
+T = TypeVar("T")
 
 CANNOT_RUN = (126, 127)
 """A shell's exit codes for a program that it can't execute, or can't find."""
@@ -68,8 +71,9 @@ async def spawn(
     line_limit: int = 2**20,
 ) -> Child:
     """Raises OSError when the program or the folder is missing. The caller must `close` the child."""
-    tree = ProcessTree(mark)
-    try:
+
+    async def start() -> Child:
+        tree = ProcessTree(mark)
         transport, protocol = await asyncio.get_running_loop().subprocess_exec(
             lambda: _Protocol(line_limit),
             *argv,
@@ -80,9 +84,27 @@ async def spawn(
             stderr=PIPE if separate_stderr else STDOUT,
             start_new_session=True,
         )
+        tree.leader = transport.get_pid()
+        assert protocol.stdout is not None
+        return Child(tree, protocol.stdin, protocol.stdout, protocol.stderr, transport, protocol.exited)
+
+    return await start_or_end(start(), Child.close)
+
+
+async def start_or_end(starting: Awaitable[T], end: Callable[[T], Awaitable[None]]) -> T:
+    """When cancelled, lets the process start and then ends it.
+
+    Cancelled halfway, asyncio kills the child alone, and waits for as long as a grandchild holds its pipes.
+    """
+    task = asyncio.ensure_future(starting)
+
+    async def undo() -> None:
+        await asyncio.wait([task])
+        if not task.cancelled() and task.exception() is None:
+            await end(task.result())
+
+    try:
+        return await asyncio.shield(task)
     except asyncio.CancelledError:
-        await tree.end(0)
+        await finish_despite_cancellation(undo())
         raise
-    tree.leader = transport.get_pid()
-    assert protocol.stdout is not None
-    return Child(tree, protocol.stdin, protocol.stdout, protocol.stderr, transport, protocol.exited)

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from loopd.domain.errors import Refusal
 from loopd.domain.text import duration, one_line
+from loopd.processes.spawn import start_or_end
 from loopd.processes.tree import finish_despite_cancellation
 
 T = TypeVar("T")
@@ -93,7 +94,7 @@ class Git:
         )
 
     async def attempt(self, *args: str, stdin: bytes | None = None) -> tuple[int, bytes, bytes]:
-        process = await self._start(args, stdin is not None)
+        process = await start_or_end(self._start(args, stdin is not None), _end)
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 output, errors = await process.communicate(stdin)
@@ -137,7 +138,8 @@ async def _end(process: asyncio.subprocess.Process) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, number)
         with suppress(TimeoutError):
-            await asyncio.wait_for(process.communicate(), 2)
+            async with asyncio.timeout(2):
+                await process.communicate()
             return
 
 

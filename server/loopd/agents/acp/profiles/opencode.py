@@ -76,12 +76,14 @@ class OpenCode(Profile):
         if self._following is None and self.command() != self.launch.agent.command:
             self._following = asyncio.create_task(self._follow())
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._tried.wait(), _CONNECT_SECONDS)
+                async with asyncio.timeout(_CONNECT_SECONDS):
+                    await self._tried.wait()
 
     async def turn_ending(self) -> None:
         if self.meter.is_exact:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._idle.wait(), _LAG_SECONDS)
+                async with asyncio.timeout(_LAG_SECONDS):
+                    await self._idle.wait()
             self._idle.clear()
 
     def fault(self, error: RequestError) -> Fault:

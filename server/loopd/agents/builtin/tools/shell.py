@@ -37,7 +37,8 @@ class Shell(LocalTool):
         reading = asyncio.create_task(output.read(child.stdout))
         try:
             try:
-                code = await asyncio.wait_for(child.wait(), self.timeout)
+                async with asyncio.timeout(self.timeout):
+                    code = await child.wait()
                 verdict = f"[Exit code {code}]" if code >= 0 else f"[Ended by signal {-code}]"
             except TimeoutError:
                 verdict = f"[Ended after the timeout of {self.timeout:g} s, with all that it had started]"
