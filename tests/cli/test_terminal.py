@@ -4,6 +4,7 @@ import os
 import re
 import select
 import signal
+import sys
 import termios
 
 import pytest
@@ -80,6 +81,26 @@ def test_an_interrupt_while_arming_says_that_nothing_runs(loopd, tmp_path):
         terminal.until("No loop was armed.")
     again = loopd.run("run", "y", "--verify", "true", "--worker", "true").stderr
     assert "already passes" in again and again.endswith(": add `--force`.\n")
+
+
+# As when Ctrl+C comes an instant before a read: the signal is noted, but it interrupts no system call.
+SIGNALLED_ON_ANOTHER_THREAD = """
+import signal, threading
+from loopd.cli.entry import main
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+main()
+"""
+
+
+def test_ctrl_c_is_not_slept_through(loopd, tmp_path, monkeypatch):
+    gate = Gate(tmp_path)
+    loopd.ok("loopd_status")
+    monkeypatch.setattr(loopd, "command", [sys.executable, "-c", SIGNALLED_ON_ANOTHER_THREAD])
+    with Terminal(loopd, "run", "x", "--verify", f"{gate.wait}; false", "--worker", "true") as terminal:
+        with gate.reached():
+            assert terminal.interrupt() == 130
+        terminal.until("No loop was armed.")
 
 
 def test_status_shows_a_loops_id_and_outside_git_isolation_is_not_suggested(loopd):

@@ -4,15 +4,14 @@ import base64
 import contextlib
 import os
 import re
-import select
 import signal
-import socket
 import termios
 import tty
 from collections.abc import Iterator
 
 from loopd.cli.calls import ask
 from loopd.client.connection import Connection, Json
+from loopd.client.waiting import readable
 from loopd.domain.text import SCREEN_SWITCH
 
 _STDIN, _STDOUT = 0, 1
@@ -83,17 +82,13 @@ def _raw_keyboard() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _signals_as_bytes() -> Iterator[socket.socket]:
-    reader, writer = socket.socketpair()
-    writer.setblocking(False)
+def _noting_signals() -> Iterator[set[int]]:
+    noted: set[int] = set()
     numbers = (signal.SIGWINCH, signal.SIGTERM, signal.SIGHUP)
-    earlier = {number: signal.signal(number, lambda *_: None) for number in numbers}
-    signal.set_wakeup_fd(writer.fileno())
+    earlier = {number: signal.signal(number, lambda number, _: noted.add(number)) for number in numbers}
     try:
-        with reader, writer:
-            yield reader
+        yield noted
     finally:
-        signal.set_wakeup_fd(-1)
         for number, handler in earlier.items():
             signal.signal(number, handler)
 
@@ -110,7 +105,7 @@ def attach(connection: Connection, command: Json, *, typing: bool, offset: int |
             connection.call("loopd_command_resize", {"command_id": command_id, **size})
 
     with contextlib.ExitStack() as undo:
-        signals = undo.enter_context(_signals_as_bytes())
+        signals = undo.enter_context(_noting_signals())
         if interactive:
             undo.enter_context(_raw_keyboard())
             if size := window_size():  # scrolls what was there into the history, instead of erasing it
@@ -119,7 +114,7 @@ def attach(connection: Connection, command: Json, *, typing: bool, offset: int |
         resize()
         attached = ask(connection, "loopd_command_attach", command_id=command_id, offset=offset)
         screen.replay_end = attached["replayEnd"]
-        sources = [connection.socket.fileno(), signals.fileno(), *([_STDIN] if typing else [])]
+        sources = [connection.socket.fileno(), *([_STDIN] if typing else [])]
         while True:
             for message in connection.arrived():
                 if message["method"] == "loopd/command/output":
@@ -129,7 +124,12 @@ def attach(connection: Connection, command: Json, *, typing: bool, offset: int |
                     return ended
                 elif message["method"] == "loopd/command/inputRefused":
                     os.write(2, f"\r\nloopd: {message['params']['message']}\r\n".encode())
-            ready = select.select(sources, [], [])[0]
+            if signals:
+                if signals.pop() != signal.SIGWINCH:
+                    return None
+                resize()
+                continue
+            ready = readable(*sources)
             if connection.socket.fileno() in ready:
                 connection.fill()
             if _STDIN in ready:
@@ -142,7 +142,3 @@ def attach(connection: Connection, command: Json, *, typing: bool, offset: int |
                     return None
                 if not keys:
                     sources.remove(_STDIN)
-            if signals.fileno() in ready:
-                if set(signals.recv(64)) != {signal.SIGWINCH}:
-                    return None
-                resize()

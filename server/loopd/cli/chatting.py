@@ -3,13 +3,13 @@
 import contextlib
 import difflib
 import os
-import select
 import sys
 from collections import deque
 
 from loopd.cli.calls import Refused, ask, connect, end_if_stopping
 from loopd.cli.output import columns, say, warn
 from loopd.client.connection import Connection, Disconnected, Json
+from loopd.client.waiting import readable
 
 _COMMANDS = {"/clear": "clear_chat", "/compact": "compact_chat", "/cancel": "cancel_chat_turn"}
 _LEAVING = ("/exit", "/quit")
@@ -84,10 +84,11 @@ class Chatting:
             print(_PROMPT, end="", flush=True)
             self._at_prompt = True
         sources = [connection.socket.fileno(), *([0] if reads and not self._lines else [])]
-        ready, _, _ = select.select(sources, [], [])
+        ready = readable(*sources)
         if 0 in ready:
             return self._read_input()
-        connection.fill()
+        if ready:
+            connection.fill()
         return True
 
     def _read_input(self) -> bool:

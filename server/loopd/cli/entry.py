@@ -8,12 +8,14 @@ from loopd.client.connection import Connection
 from loopd.client.handshake import open_link
 from loopd.client.places import ClientError, current_folder
 from loopd.client.relay import read_opening, relay
+from loopd.client.waiting import wake_on_signals
 
 NOT_RUNNING_EXIT = 3
 
 
 def main() -> None:
     arguments = sys.argv[1:]
+    wake_on_signals()
     try:
         if arguments[:1] == ["lsp"] and set(arguments[1:]) <= {"--no-start", "--stdio"}:
             code = serve_lsp(start="--no-start" not in arguments)

@@ -11,8 +11,10 @@ from rich.progress_bar import ProgressBar
 from loopd.cli.calls import ask, ask_once, connect, end_if_stopping
 from loopd.cli.cards import abridged, apply_change, draw_rows, is_question, plain_row
 from loopd.client.connection import Connection, Disconnected, Json
+from loopd.client.waiting import signal_came_before
 
 Draw = Callable[[list[Json]], None]
+_WHAT_NEXT = "\n[s]top the loop, [d]etach and let it run, or [k]eep watching? [d] "
 
 
 def follow(loop_id: str, *, quiet: bool) -> Json:
@@ -34,14 +36,11 @@ def follow(loop_id: str, *, quiet: bool) -> Json:
 
 
 def _ask_what_next() -> str:
-    print(
-        "\n[s]top the loop, [d]etach and let it run, or [k]eep watching? [d] ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
     line = ""
     with contextlib.suppress(KeyboardInterrupt):
+        print(_WHAT_NEXT, end="", file=sys.stderr, flush=True)
+        while signal_came_before(sys.stdin.fileno()):
+            pass
         line = sys.stdin.readline()
     if not line.endswith("\n"):
         print(file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import Any, Self
 from loopd.client.framing import Frames, frame
 from loopd.client.handshake import open_link
 from loopd.client.places import ClientError, current_folder
+from loopd.client.waiting import signal_came_before
 
 Json = dict[str, Any]
 
@@ -67,6 +68,9 @@ class Connection:
         return messages
 
     def fill(self) -> None:
+        """Waits for more bytes, or a signal."""
+        if signal_came_before(self.socket.fileno()):
+            return
         try:
             data = self.socket.recv(2**20)
         except ConnectionError:
