@@ -7,7 +7,7 @@ from loopd.domain.state import Event, Section, State
 
 _BATCH_CHARACTERS = 24_000
 _BATCH_MESSAGES = 50
-_REMEMBERED_HANDOVERS = 32
+_REMEMBERED_HANDOVERS = 256
 
 
 def next_batch(state: State, owner: str) -> list[Message]:

@@ -68,7 +68,7 @@ class Engine:
         self.stopping = False
         self._mark_prefix = hashlib.sha256(os.fsencode(state_dir)).hexdigest()[:16] + "-"
         self._environments: dict[str, Mapping[str, str]] = {}
-        self._released: dict[str, asyncio.Event] = {}
+        self._hold_ended = asyncio.Event()
         self._services = {kind: kind(self) for kind in Service.kinds}
 
     def service(self, kind: type[ServiceT]) -> ServiceT:
@@ -95,20 +95,21 @@ class Engine:
         """Call it before `State.require_free`, since stopped work holds the slot until its agent is gone."""
         for service in self._services.values():
             await service.make_room(checkout)
-        while checkout in self._released:
-            await self._released[checkout].wait()
+        while checkout in self.state.held:
+            await self._hold_ended.wait()
 
     @contextlib.asynccontextmanager
     async def holding(self, checkout: str, doing: str) -> AsyncIterator[None]:
         """The writer slot, for an operation that changes the checkout's files."""
         await self.make_room(checkout)
         self.state.require_free(checkout)
-        self.state.held[checkout], self._released[checkout] = doing, asyncio.Event()
+        self.state.held[checkout] = doing
         try:
             yield
         finally:
             del self.state.held[checkout]
-            self._released.pop(checkout).set()
+            self._hold_ended.set()
+            self._hold_ended.clear()
 
     def reconcile(self) -> None:
         if not self.stopping:

@@ -28,19 +28,16 @@ def choose_identity(
         inherited = caller.model if name == caller.agent else None
         model = asked.model or inherited or (config.default_model if agent.protocol == "acp" else None)
         chosen = Identity(agent=f"{agent.name}/{agent.mode}" if agent.mode else agent.name, model=model)
-    try:
-        check_fit(agent, chosen.model, caller.env, budget)
-    except Refusal as refusal:
-        configured = [name for name in ("cost_budget", "token_budget") if getattr(config.limits, name)]
-        if refusal.code != "unmeasurable_budget" or not configured:
-            raise
-        source = f"Your configuration sets `limits.{configured[0]}`."
-        raise Refusal(refusal.code, f"{refusal.message} {source}") from None
+    check_fit(agent, chosen.model, caller.env, budget, config)
     return chosen, agent
 
 
-def check_fit(agent: Agent, model: str | None, env: Mapping[str, str], budget: Budget) -> None:
+def check_fit(
+    agent: Agent, model: str | None, env: Mapping[str, str], budget: Budget, config: Config
+) -> None:
     """Refuses a model that the agent can't use, and a budget that it can't keep."""
     check_model(agent, model, {**env, **agent.env})
     if reason := unmeasurable(agent, model, budget):
+        if configured := [name for name in ("cost_budget", "token_budget") if getattr(config.limits, name)]:
+            reason += f" Your configuration sets `limits.{configured[0]}`."
         raise Refusal("unmeasurable_budget", reason)

@@ -64,14 +64,15 @@ def is_consent(answer: str) -> bool:
 def _close(state: State, question_id: str, answer: str | None) -> list[Event]:
     if question_id not in state.of(Questions).open:
         return []
-    # One that nobody answered stays in the inbox, as the reason why the work went as it did.
+    closed = QuestionClosed(question_id=question_id, answer=answer)
+    if answer is None:
+        return [closed]  # its message stays in the inbox, as the reason why the work went as it did
     outdated = [
         message.id
         for message in state.of(Inbox).of(USER)
         if any(offer.args.get("question_id") == question_id for offer in message.offers)
     ]
-    closed = QuestionClosed(question_id=question_id, answer=answer)
-    return [closed, MessagesRead(owner=USER, ids=outdated)] if outdated and answer is not None else [closed]
+    return [closed, MessagesRead(owner=USER, ids=outdated)] if outdated else [closed]
 
 
 def _announcement(question: Question) -> MessagePosted:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from loopd.domain.environments import Redactor
-from loopd.domain.errors import Refusal
+from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.text import duration
 from loopd.processes.spawn import DRAIN_SECONDS, spawn
 
@@ -81,7 +81,7 @@ async def run_shell(
             child = await spawn(["/bin/sh", "-c", command], cwd=cwd, env=env, mark=mark)
         except OSError as error:
             if not cwd.is_dir():
-                raise Refusal("invalid_workdir", f"The folder {cwd} is gone.") from error
+                raise folder_is_gone(cwd) from error
             raise Refusal("verify_unrunnable", f"The command can't be started: {error.strerror}.") from error
 
         async def copy() -> None:

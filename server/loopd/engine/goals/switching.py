@@ -20,7 +20,7 @@ from loopd.engine.identities import agent_for, check_fit
 def check_identity(identity: Identity, config: Config, env: Mapping[str, str], budget: Budget) -> Agent:
     """All that can be known without starting the agent."""
     agent = agent_for(identity, config, env)
-    check_fit(agent, identity.model, env, budget)
+    check_fit(agent, identity.model, env, budget, config)
     return agent
 
 
