@@ -139,8 +139,12 @@ class Editor(contextlib.ExitStack):
         self.callback(self.browser.close)
 
     def configure(self, settings):
-        (self.data / "User").mkdir(exist_ok=True)
-        (self.data / "User/settings.json").write_text(json.dumps(SETTINGS | settings))
+        """The window is a remote one, so `loopd.path` counts only in the machine's settings."""
+        machine = {name: value for name, value in settings.items() if name == "loopd.path"}
+        user = {name: value for name, value in (SETTINGS | settings).items() if name not in machine}
+        for folder, values in {"User": user, "Machine": machine}.items():
+            (self.data / folder).mkdir(exist_ok=True)
+            (self.data / folder / "settings.json").write_text(json.dumps(values))
 
     @contextlib.contextmanager
     def window(self, loopd, settings=None, workspace=None):

@@ -46,6 +46,7 @@ export class Session implements vscode.Disposable {
   private toldToStop = false;
   private disposed = false;
   private reconnects = 0;
+  private searches = 0;
 
   constructor(
     readonly folder: vscode.WorkspaceFolder,
@@ -131,12 +132,14 @@ export class Session implements vscode.Disposable {
   }
 
   private async program(): Promise<string> {
+    // The setting may change during a search, and the older search may end last.
+    const search = ++this.searches;
     try {
       const program = await findProgram();
-      if (this.state === "missing") this.enter("idle");
+      if (search === this.searches && this.state === "missing") this.enter("idle");
       return program;
     } catch (error) {
-      if (error instanceof NotInstalled) this.enter("missing");
+      if (search === this.searches && error instanceof NotInstalled) this.enter("missing");
       throw error;
     }
   }
