@@ -10,6 +10,7 @@ from loopd.domain.errors import Refusal
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5
+_SECOND_LOOK_SECONDS = 0.05
 
 
 class Jobs:
@@ -74,8 +75,13 @@ def _log_failure(what: str, error: BaseException) -> None:
 
 
 async def cancel_and_wait(*tasks: asyncio.Task[Any]) -> None:
-    for task in tasks:
-        if not task.cancelling():  # a second cancellation would cut its clean-up short
+    """A task that is being cancelled already is spared, since a second time would cut its clean-up short.
+
+    It gets another look, because its own `asyncio.timeout` counts as a cancellation until that is caught.
+    """
+    running = set(tasks)
+    while running:
+        spared = {task for task in running if task.cancelling()}
+        for task in running - spared:
             task.cancel()
-    if tasks:
-        await asyncio.wait(tasks)
+        _, running = await asyncio.wait(running, timeout=_SECOND_LOOK_SECONDS if spared else None)

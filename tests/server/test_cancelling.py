@@ -1,4 +1,4 @@
-"""A cancellation may come at any moment of a child's start."""
+"""A cancellation may come at any moment."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,7 @@ import select
 import psutil
 import pytest
 
+from loopd.engine.jobs import cancel_and_wait
 from loopd.processes.spawn import spawn
 from loopd.workspace.git import Git
 from tests.support.server import PATIENCE
@@ -47,3 +48,25 @@ async def test_a_cancelled_start_ends_the_grandchild_that_holds_the_pipes(tmp_pa
         finally:
             with contextlib.suppress(psutil.NoSuchProcess):
                 grandchild.kill()
+
+
+async def test_a_task_whose_own_timeout_has_just_struck_is_cancelled_after_its_clean_up():
+    cleaning, may_finish, cleaned = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    async def work():
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(0):
+                try:
+                    await asyncio.Future()
+                finally:
+                    cleaning.set()
+                    await may_finish.wait()
+                    cleaned.set()
+        await asyncio.Future()
+
+    working = asyncio.create_task(work())
+    await cleaning.wait()
+    asyncio.get_running_loop().call_soon(may_finish.set)
+    async with asyncio.timeout(PATIENCE):
+        await cancel_and_wait(working)
+    assert working.cancelled() and cleaned.is_set()
