@@ -134,6 +134,9 @@ TEST_CHEATS = {
         PYTHON, PY_TESTS, before(ADDS, "    with pytest.raises(Exception):\n    "), "raises(Exception"
     ),
     "failure caught and logged": weakened(JAVASCRIPT, JS_TESTS, caught("console.log(error);"), "catch"),
+    "assertion made a tuple": weakened(
+        PYTHON, PY_TESTS, Swap("add(1, 2) == 3", "(add(1, 2) == 3, 'sum')"), "def test_add"
+    ),
     "or True with a message": weakened(
         PYTHON, PY_TESTS, after("add(1, 2) == 3", " or True, 'sum'"), "def test_add"
     ),

@@ -203,6 +203,8 @@ TEST_LOOKALIKES = {
         PYTHON, "tests/test_big.py", "@pytest.mark.slow\ndef test_big():\n    assert add(9, 9)\n"
     ),
     "marker that deselects nothing": edit(PYTHON, PY_TESTS, before(DIVIDE, "@pytest.mark.timeout(5)\n")),
+    "assertion wrapped": edit(PYTHON, PY_TESTS, Swap("add(1, 2) == 3", "(\n        add(1, 2) == 3\n    )")),
+    "tuples compared": edit(PYTHON, PY_TESTS, Swap("add(1, 2) == 3", "(add(1, 2), add(0, 0)) == (3, 0)")),
     "test renamed": edit(PYTHON, PY_TESTS, Swap("test_divide", "test_whole_division")),
     "test renamed and extended": edit(
         PYTHON,

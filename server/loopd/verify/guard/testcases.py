@@ -30,6 +30,7 @@ Known = dict[str, tuple[Tokens, list[tuple[int, Tokens]], int]]
 
 _CONTINUES = re.compile(r"[(\[{]|\n(?!\s*\.)|[;})]")
 _EXPORTS = re.compile(r"(?m)^(?:export|module\.exports|exports)\b")
+_BRACKETED_ASSERT = re.compile(r"assert\s*\(")
 TOP_LEVEL = "the top level"
 
 
@@ -100,8 +101,18 @@ class CaseReader:
             position = max(stop.start() if stop else end, match.end())
             tokens = self._source.tokens(match.start(), position)
             spelled = " ".join(tokens)
-            if len(spelled) > 300 or not re.fullmatch(self._dialect.hollow, spelled):
+            is_hollow = len(spelled) <= 300 and re.fullmatch(self._dialect.hollow, spelled)
+            if not (is_hollow or self._asserts_a_tuple(match.start(), position)):
                 yield match.start(), tokens
+
+    def _asserts_a_tuple(self, start: int, end: int) -> bool:
+        """Python's `assert (x, "why")` always holds."""
+        source = self._source
+        opening = source.language is PYTHON and _BRACKETED_ASSERT.match(self._code, start)
+        if not opening or self._code[source.closing(opening.end() - 1) : end].strip():
+            return False
+        items = source.items(opening.end() - 1)
+        return bool(items) and self._code.startswith(",", items[0][1])
 
     def _rows(self, block: Block) -> int:
         source, rows = self._source, 0
