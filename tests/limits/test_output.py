@@ -7,7 +7,6 @@ from loopd.domain.state import State
 from loopd.views.markdown import section
 from tests.support.fake_agent import FakeAgent
 from tests.support.repos import make_repo
-from tests.support.workers import Endpoint
 
 MIB = 2**20
 
@@ -74,12 +73,7 @@ def test_a_task_keeps_its_latest_failed_approaches_and_a_loop_its_first_and_late
     assert len(logs) == 10 and {str(first), latest} <= logs
 
 
-def test_a_goal_keeps_its_latest_reports_and_cuts_long_ones(loopd):
-    fake = FakeAgent(loopd.scratch, turns=[[{"wait": None}]])
-    loopd.configure(agents={"fake": fake.settings})
-    loopd.ok("loopd_create_goal", objective="Report", agent="fake", workspaceWrite=False)
-    endpoint = Endpoint(fake)
-    fake.wait_for("waiting")
+def test_a_goal_keeps_its_latest_reports_and_cuts_long_ones(loopd, endpoint):
     for number in range(52):
         endpoint.call("report_goal_progress", {"summary": f"{number} {'x' * 9000}", "next": "More"})
     reports = loopd.ok("inspect_background_goal")["goal"]["progressHistory"]

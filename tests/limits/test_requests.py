@@ -14,7 +14,6 @@ from loopd.domain.rates import Allowances
 from loopd.protocol.registry import operations, params_schema
 from tests.support.fake_agent import FakeAgent
 from tests.support.server import Gate, Loopd
-from tests.support.workers import Endpoint
 
 HUGE = "x" * 2**20
 
@@ -186,12 +185,7 @@ def test_unfinished_goals(loopd):
     assert loopd.ok("loopd_create_goal", **goal)
 
 
-def test_a_runs_open_questions(loopd):
-    fake = FakeAgent(loopd.scratch, turns=[[{"wait": None}]])
-    loopd.configure(agents={"fake": fake.settings})
-    loopd.ok("loopd_create_goal", objective="Ask", agent="fake", workspaceWrite=False)
-    endpoint = Endpoint(fake)
-    fake.wait_for("waiting")
+def test_a_runs_open_questions(loopd, endpoint):
     with contextlib.ExitStack() as asking:
         for number in range(10):
             asking.callback(endpoint.send("question", {"question": f"Number {number}?"}).close)
