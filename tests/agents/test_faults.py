@@ -25,6 +25,8 @@ LIMIT = Fault(kind="rate_limit", message="Slow down")
         ),
         (-32603, "Internal error", {"details": "HTTP 429"}, "rate_limit", None),
         (-32000, "429 Too Many Requests", None, "rate_limit", None),
+        (402, "Payment required", None, "rate_limit", None),
+        (-32603, "API Error: 400 Your credit balance is too low", None, "rate_limit", None),
         (-32000, "Authentication required", None, "auth", None),
         (-32000, "Please log in", None, "auth", None),
         (401, '{"error": {"message": "no entry"}}', None, "auth", None),

@@ -93,8 +93,8 @@ def _default_name(configured: Mapping[str, AgentSettings], env: Mapping[str, str
             return name
     raise Refusal(
         "missing_agent",
-        f"No agent is installed. Install one (`{KNOWN_AGENTS['opencode'].install}`), "
-        f"{SET_A_KEY} for the built-in one, or give --worker CMD.",
+        f"No agent is installed. Install one (`{KNOWN_AGENTS['opencode'].install}`), or "
+        f"{SET_A_KEY} for the built-in one. A loop or goal can also take --worker CMD.",
     )
 
 

@@ -13,7 +13,7 @@ from loopd.domain.turns import Fault, FaultKind
 _AUTH_REQUIRED = -32000
 _BY_STATUS: dict[int, FaultKind] = {
     401: "auth",
-    402: "auth",
+    402: "rate_limit",
     403: "auth",
     404: "unknown_model",
     413: "overflow",
@@ -21,8 +21,9 @@ _BY_STATUS: dict[int, FaultKind] = {
 }
 _STATUS = re.compile(r"(?:\b(?:status|code|error|http)\W{1,3}|^)([45]\d\d)\b", re.IGNORECASE)
 _BY_WORDS: dict[FaultKind, str] = {
-    "rate_limit": r"rate.?limit|too many requests|usage.?limit|(?<!disk )quota|resource.?exhausted",
-    "auth": r"unauthori[sz]ed|unauthenticated|authentication|api.?key|not logged in|credit balance",
+    "rate_limit": r"rate.?limit|too many requests|usage.?limit|(?<!disk )quota|resource.?exhausted"
+    r"|credit balance",
+    "auth": r"unauthori[sz]ed|unauthenticated|authentication|api.?key|not logged in",
     "overflow": r"context.?(window|length|overflow)|prompt is too long|exceeds the maximum number of tokens",
     "unknown_model": r"model.?not.?found|(unknown|invalid|no such) model"
     r"|model\b.{0,80}(not exist|not found|not supported)",
