@@ -135,18 +135,18 @@ async def test_a_cut_leaves_no_part_of_a_key(tmp_path, env, call):
 
 
 async def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(tmp_path, monkeypatch):
-    sleeper, processes, wait_for = Sleeper(tmp_path), [], asyncio.wait_for
+    sleeper, timeouts, timeout = Sleeper(tmp_path), asyncio.Queue(), asyncio.timeout
 
-    async def run_out_once_the_sleeper_runs(work, timeout):
-        if timeout == 500:
-            processes.append(await sleeper.started())
-            timeout = 0
-        return await wait_for(work, timeout)
+    def noted(seconds):
+        timeouts.put_nowait((seconds, made := timeout(seconds)))
+        return made
 
-    monkeypatch.setattr(asyncio, "wait_for", run_out_once_the_sleeper_runs)
-    output = await Shell(command=f"echo begun; {sleeper.command}", timeout=500).run(tmp_path)
-    assert output.startswith("begun\n[Ended after the timeout of 500 s")
-    assert list(map(is_running, processes)) == [False]
+    monkeypatch.setattr(asyncio, "timeout", noted)
+    running = asyncio.create_task(Shell(command=f"echo begun; {sleeper.command}", timeout=500).run(tmp_path))
+    process, (seconds, deadline) = await sleeper.started(), await timeouts.get()
+    deadline.reschedule(0)
+    assert (await running).startswith("begun\n[Ended after the timeout of 500 s")
+    assert seconds == 500 and not is_running(process)
 
 
 async def test_a_background_process_neither_blocks_the_call_nor_outlives_it(tmp_path):
