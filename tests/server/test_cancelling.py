@@ -11,7 +11,7 @@ import pytest
 from loopd.engine.jobs import cancel_and_wait
 from loopd.processes.spawn import spawn
 from loopd.workspace.git import Git
-from tests.support.server import PATIENCE
+from tests.support.server import PATIENCE, Gate
 
 
 async def run_shell(line, folder):
@@ -48,6 +48,18 @@ async def test_a_cancelled_start_ends_the_grandchild_that_holds_the_pipes(tmp_pa
         finally:
             with contextlib.suppress(psutil.NoSuchProcess):
                 grandchild.kill()
+
+
+async def test_a_cancelled_git_call_may_finish(tmp_path, monkeypatch):
+    monkeypatch.setattr("loopd.workspace.git._LAST_MOMENT_SECONDS", PATIENCE)
+    gate = Gate(tmp_path)
+    running = asyncio.create_task(run_git(f"{gate.wait} && touch finished", tmp_path))
+    with await asyncio.to_thread(gate.reached):
+        running.cancel()
+        for _ in range(10):
+            await asyncio.sleep(0)
+    await asyncio.wait([running])
+    assert running.cancelled() and (tmp_path / "finished").exists()
 
 
 async def test_a_task_whose_own_timeout_has_just_struck_is_cancelled_after_its_clean_up():

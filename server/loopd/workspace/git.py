@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 MINIMUM_VERSION = "2.39"
 DEADLINE_SECONDS = 600.0
+_LAST_MOMENT_SECONDS = 1.0
 LOOPD_IDENTITY = {
     "GIT_AUTHOR_NAME": "Loopd",
     "GIT_AUTHOR_EMAIL": "loopd@localhost",
@@ -94,6 +95,14 @@ class Git:
         )
 
     async def attempt(self, *args: str, stdin: bytes | None = None) -> tuple[int, bytes, bytes]:
+        running = asyncio.create_task(self._complete(args, stdin))
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            await finish_despite_cancellation(_wind_down(running))
+            raise
+
+    async def _complete(self, args: tuple[str, ...], stdin: bytes | None) -> tuple[int, bytes, bytes]:
         process = await start_or_end(self._start(args, stdin is not None), _end)
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
@@ -130,6 +139,13 @@ class Git:
                 raise Refusal("git_failed", f"{self.folder} is gone. Restore it and try again.") from None
             message = f"Can't run git ({error.strerror}). Install git {MINIMUM_VERSION} or newer."
             raise Refusal("git_failed", message) from None
+
+
+async def _wind_down(running: asyncio.Task[T]) -> None:
+    """Most calls finish by themselves. A signal just as git takes a lock would leave the lock file behind."""
+    await asyncio.wait([running], timeout=_LAST_MOMENT_SECONDS)
+    running.cancel()
+    await asyncio.gather(running, return_exceptions=True)
 
 
 async def _end(process: asyncio.subprocess.Process) -> None:
