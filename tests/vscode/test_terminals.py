@@ -47,7 +47,7 @@ def test_a_terminal_is_a_view_of_a_command_that_outlives_it(editor, loopd):
         window.page.evaluate("navigator.clipboard.writeText('echo pasted-$((1+1))')")
         window.keyboard.press("Control+Shift+v")
         expect(terminal).to_contain_text("pasted-$((1+1))")
-        enter(window, r"; printf '\e[6n'; read -d R; echo asleep-$((1+2)); sleep 1000")
+        enter(window, r"; printf '\e[6n'; read -d R; (echo asleep-$((1+2)); exec sleep 1000)")
         expect(terminal).to_contain_text(re.compile("pasted-2.*asleep-3"))
         window.keyboard.press("Control+c")
         enter(window, "echo status-$?")
@@ -70,7 +70,8 @@ def test_a_terminal_is_a_view_of_a_command_that_outlives_it(editor, loopd):
         terminal.click(force=True)
         enter(window, "yes flood")
         loopd.client.request("loopd/command/attach", target)
-        loopd.client.wait(lambda: loopd.client.notifications[-1]["params"].get("offset", 0) > FLOOD_BYTES)
+        pushes = loopd.client.notifications
+        loopd.client.wait(lambda: pushes and pushes[-1]["params"].get("offset", 0) > FLOOD_BYTES)
         loopd.ok("loopd_command_detach", **target)
         expect(terminal).to_contain_text("floodflood")
         window.command("Loopd: New command")
