@@ -30,6 +30,11 @@ SETTINGS = {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.colorTheme": "Dark Modern",
     "workbench.reduceMotion": "on",
+    # The pointer rests where it last clicked, and a tooltip there would cover the next target.
+    "workbench.hover.delay": 10**8,
+    "workbench.hover.reducedDelay": 10**8,
+    # A tree that ends a refresh just as it loses the focus takes the focus back.
+    "workbench.quickOpen.closeOnFocusLost": False,
     "window.commandCenter": False,
     "window.title": "${rootName}",
     "chat.disableAIFeatures": True,

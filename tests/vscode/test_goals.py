@@ -38,7 +38,7 @@ def test_a_goal_is_steered_paused_and_answered(editor, loopd):
         working.click()
         window.expect_text("Reading the code.")
 
-        window.command("Loopd: Focus on Goals View")
+        window.focus_view("Goals")
         window.keyboard.press("p")
         expect(window.row("Goals", "Paint the shed", "paused")).to_be_visible()
         window.keyboard.press("r")

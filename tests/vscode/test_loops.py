@@ -48,7 +48,7 @@ def test_a_loop_from_its_prompts_to_its_report(editor, loopd):
         window.pick("Where", "In this checkout")
         window.expect_prompt("Goal")
         expect(window.input).to_have_value("Remove unused imports")
-        window.keyboard.press("Enter")
+        window.input.press("Enter")
         window.expect_prompt("Which command")
         window.input.fill("")
         expect(window.prompt).not_to_contain_text("as typed")
@@ -164,7 +164,7 @@ def test_a_rate_limited_loop_with_ten_thousand_tasks(editor, loopd):
         # Only a page of rows goes to the window, and more on request.
         window.command("Loopd: Add a task")
         window.type("Title", "One more")
-        window.command("Loopd: Focus on Tasks View")
+        window.focus_view("Tasks")
         window.keyboard.press("Shift+G")
         more = window.rows("Tasks").filter(has_text=re.compile(r"^[\d,]+ more"))
         expect(more).to_have_text("9,901 more")

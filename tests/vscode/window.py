@@ -46,11 +46,15 @@ class Window:
         row.get_by_role("button", name=title).click()
 
     def menu(self, row):
-        """Opens its context menu, and gives the items."""
-        row.click(button="right")
+        """Opens its context menu, and gives the items. A tree that takes the focus back closes the menu."""
         items = self.page.locator(".monaco-menu .action-label:not(.separator)")
-        expect(items.first).to_be_visible()
-        return items
+        for _ in range(3):
+            row.click(button="right")
+            self.page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+            with contextlib.suppress(AssertionError):
+                expect(items.first).to_be_visible(timeout=PATIENCE * 250)
+                return items
+        raise AssertionError("no menu opens")
 
     def choose_from_menu(self, row, title):
         self.menu(row).filter(has_text=title).first.hover()
@@ -61,6 +65,11 @@ class Window:
         self.input.fill(f">{title}")
         self.prompt.locator(".monaco-list-row", has_text=title).first.click()
 
+    def focus_view(self, title):
+        self.command(f"Loopd: Focus on {title} View")
+        expect(self.prompt).to_be_hidden()
+        expect(self.view(title).locator(".monaco-list")).to_be_focused()
+
     def expect_prompt(self, title):
         expect(self.prompt.locator(".quick-input-title")).to_contain_text(title)
         expect(self.prompt).to_be_visible()
@@ -68,7 +77,7 @@ class Window:
     def type(self, title, text):
         self.expect_prompt(title)
         self.input.fill(text)
-        self.keyboard.press("Enter")
+        self.input.press("Enter")
 
     def pick(self, title, label):
         """A click on a list that has only just opened is now and then lost, so it is repeated."""

@@ -126,7 +126,8 @@ async function pickTarget(session: Session, operation: OperationInfo): Promise<A
   }));
   if (!items.length) void notify("info", `“${title}” doesn't apply to anything now.`, []);
   if (items.length < 2) return items[0]?.args;
-  return (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.args;
+  const options = { title, matchOnDescription: true, ignoreFocusOut: true };
+  return (await vscode.window.showQuickPick(items, options))?.args;
 }
 
 function accepted(operation: OperationInfo, args: Args): Args {

@@ -57,7 +57,8 @@ export class Sessions implements vscode.Disposable {
   async choose(): Promise<Session | undefined> {
     if (!this.byKey.size) throw new Error("Loopd works in a folder. Open one first.");
     if (this.byKey.size === 1) return this.all[0];
-    const folder = await vscode.window.showWorkspaceFolderPick({ placeHolder: "In which folder?" });
+    const options = { placeHolder: "In which folder?", ignoreFocusOut: true };
+    const folder = await vscode.window.showWorkspaceFolderPick(options);
     return this.holding(folder?.uri);
   }
 
