@@ -23,8 +23,13 @@ def test_each_folder_of_a_workspace_has_a_server_only_once_it_is_used(editor, lo
     with editor.window(loopd, {"loopd.path": str(loopd.scratch / "elsewhere")}, workspace) as window:
         window.open_sidebar()
         expect(window.view("Progress")).to_contain_text("The loopd program was not found")
+        look_again = window.view("Progress").get_by_role("button", name="Look again")
+        look_again.click()
+        # Its answer also shows that the searches which opening the sidebar began are over.
+        expect(window.notification("loopd.path names no program")).to_be_visible()
+        window.command("Notifications: Clear All Notifications")
         (loopd.scratch / "elsewhere").symlink_to(BIN / "loopd")
-        window.view("Progress").get_by_role("button", name="Look again").click()
+        look_again.click()
         expect(window.view("Progress")).to_contain_text("No loop yet")
         assert running() == [False, False]
 
