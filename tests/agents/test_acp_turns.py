@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from loopd.agents.acp import session as acp_session
-from loopd.agents.acp.turn import MOST_REPEATS
+from loopd.agents.acp.turn import MOST_REPEATS, MOST_TOOL_CALLS
 from loopd.domain.usage import Usage
 from tests.agents.listening import TOKEN
 
@@ -48,10 +48,37 @@ async def test_an_agent_that_goes_in_circles_is_stopped(bench, circle):
     assert "went in circles" in result.fault.message
 
 
+@pytest.mark.parametrize(
+    "output",
+    [
+        "1 failed, 3 passed in 0.{}s",
+        "Tests: 1 failed\nTime: 1.{} s",
+        "Start at 10:11:{:02}",
+        "FAIL sum.test.ts ({}ms)",
+        "assert <Cart object at 0x7f3a2c1d{:04x}> is None",
+    ],
+)
+async def test_the_same_failure_is_nothing_new_because_its_times_differ(bench, output):
+    steps = tool_calls(("test", output.format(number)) for number in range(MOST_REPEATS + 1))
+    result = await (await bench.fake(*steps)).prompt("Work.")
+    assert result.fault and "went in circles" in result.fault.message
+
+
+async def test_a_turn_that_never_ends_is_stopped_and_the_next_counts_afresh(bench):
+    calls = tool_calls((f"cat {number}", "") for number in range(MOST_TOOL_CALLS))
+    session = await bench.fake(script={"turns": [[*calls, {"wait": None}], calls[1:]]})
+    fault = (await session.prompt("Work.")).fault
+    assert fault.kind == "passing"
+    assert fault.message == "the agent made 1,000 tool calls without ending its turn"
+    assert (await session.prompt("Go on.")).status == "finished"
+
+
 async def test_calls_may_repeat_while_something_new_comes_of_them(bench):
     polls = [("status", f"{number}%") for number in range(2 * MOST_REPEATS)]
     fixes = [call for number in range(2 * MOST_REPEATS) for call in [(f"edit {number}", ""), ("test", "red")]]
-    assert (await (await bench.fake(*tool_calls(polls + fixes))).prompt("Work.")).status == "finished"
+    waits = [(f"sleep {number}s", "") for number in range(2 * MOST_REPEATS)]
+    session = await bench.fake(*tool_calls(polls + fixes + waits))
+    assert (await session.prompt("Work.")).status == "finished"
 
 
 async def test_limits_are_read_from_errors_only(bench):

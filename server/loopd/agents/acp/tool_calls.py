@@ -1,11 +1,16 @@
 """Reading an agent's tool calls, which arrive as a start and any number of partial updates."""
 
 import json
+import re
 
 from loopd.agents.acp.messages import Json, dig, objects, string
 from loopd.domain.text import one_line
 
-_OUTCOME_FIELDS = ("title", "rawInput", "locations", "status", "rawOutput")
+_REQUEST_FIELDS = ("title", "rawInput", "locations", "status")
+# What differs each time that the same tests fail: how long they took, the time of day, an object's address.
+_NOISE = re.compile(
+    r"(?<![\d.])\d+(?:\.\d+)? ?(?:[mn]?s|m|secs?|seconds?)\b|\d\d:\d\d:\d\d(?:[.,]\d+)?|0x[0-9a-f]{6,}"
+)
 
 
 def merged(call: Json, update: Json) -> Json:
@@ -37,6 +42,8 @@ class Repeats:
     def add(self, ended_call: Json) -> None:
         # A terminal is only an id, which is new each time.
         content = [part for part in objects(ended_call.get("content")) if part.get("type") != "terminal"]
-        outcome = hash(json.dumps([content, *map(ended_call.get, _OUTCOME_FIELDS)], sort_keys=True))
+        asked = json.dumps(list(map(ended_call.get, _REQUEST_FIELDS)), sort_keys=True)
+        got = json.dumps([content, ended_call.get("rawOutput")], sort_keys=True)
+        outcome = hash((asked, _NOISE.sub("", got)))
         self.in_a_row = self.in_a_row + 1 if outcome in self._seen else 0
         self._seen.add(outcome)

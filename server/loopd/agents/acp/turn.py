@@ -12,7 +12,8 @@ from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 RETRY_PATIENCE_SECONDS = 60.0
 """An agent may sit out short limits, and so keep its context. Longer waits are the engine's, and shown."""
 MOST_REPEATS = 50
-"""A model that goes in circles is never silent, and without a budget nothing else would stop it."""
+MOST_TOOL_CALLS = 1000
+"""A model that goes in circles or on for ever is never silent. Without a budget only these two stop it."""
 _TOOL_OUTPUT_CHARACTERS = 2000
 _TEXT_CHARACTERS = 2**21
 
@@ -33,6 +34,7 @@ class Turn:
         self._announced: set[str] = set()
         self._ended: set[str] = set()
         self._repeats = Repeats()
+        self._calls_made = 0
         self._retry_wait = 0.0
         self._retry_timer: asyncio.TimerHandle | None = None
 
@@ -118,9 +120,13 @@ class Turn:
         elif output:
             self._record("tool", f"→ {output}")
         self._repeats.add(call)
+        self._calls_made += 1
         if self._repeats.in_a_row >= MOST_REPEATS:
             message = f"the agent went in circles: {MOST_REPEATS} tool calls in a row gave nothing new"
             self.interrupt(Fault(kind="passing", message=f"{message} (the last: {describe(call, 100)})"))
+        elif self._calls_made >= MOST_TOOL_CALLS:
+            message = f"the agent made {MOST_TOOL_CALLS:,} tool calls without ending its turn"
+            self.interrupt(Fault(kind="passing", message=message))
 
     def _record(self, role: Literal["assistant", "thought", "tool", "host"], content: str) -> None:
         if content:
