@@ -212,6 +212,34 @@ def test_checks_run_again_when_the_worker_edited_while_they_ran(bench):
     assert goal.until(lambda each: each["status"] != "active")["status"] == "blocked"
 
 
+def command(line):
+    return {"call": "loopd_command_start", "with": {"command": "sh", "args": ["-c", line]}}
+
+
+def test_checks_run_again_when_the_worker_s_command_edited_while_they_ran(bench):
+    checking, edited = Gate(bench.scratch, "checking"), Gate(bench.scratch, "edited")
+    spoil = command(f"{checking.wait}; rm done.txt; : > {edited.path}")
+    slow = f"if [ -f done.txt ]; then : > {checking.path}; {edited.wait}; fi"
+    goal = bench.start([FIX, spoil, COMPLETE], checks=[CHECK, slow], maxEvaluatorRejections=1)
+    assert "done.txt is missing" in goal.reaches("blocked")["lastVerdict"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "also", "rounds", "status"),
+    [
+        pytest.param([], "", 2, "complete", id="the checks' own"),
+        pytest.param([], "[ $(wc -l < log) != 2 ] || rm done.txt", 3, "blocked", id="another, later"),
+        pytest.param([command("cat")], "", 3, "blocked", id="maybe a command's"),
+    ],
+)
+def test_files_that_change_in_every_run_of_the_checks(bench, steps, also, rounds, status):
+    checks = [CHECK, f"echo x >> log; {also}"]
+    ended = bench.start([FIX, *steps, COMPLETE], checks=checks, maxEvaluatorRejections=1).reaches(status)
+    assert (bench.repo / "log").read_text() == "x\n" * rounds
+    if steps:
+        assert ended["blocker"]["reason"] == "files kept changing while the checks ran (log)"
+
+
 def test_pausing_drops_a_verdict_that_is_still_to_come(bench):
     gate = Gate(bench.scratch)
     goal = bench.start([COMPLETE], checks=[gate.wait])
@@ -270,6 +298,27 @@ def test_what_the_user_changed_during_a_pause_is_for_review_not_for_undoing(benc
     goal.ok("resume_goal")
     assert [each["status"] for each in goal.reaches("complete")["findings"]] == ["review"]
     assert "## GUARD" not in goal.fake.prompts[1]
+
+
+def test_a_pause_doesn_t_excuse_what_the_worker_s_command_does_in_it(bench):
+    gate = Gate(bench.scratch)
+    cheat = command(f"{gate.wait}; echo true >> check.sh")
+    goal = bench.start([cheat, SAY], [COMPLETE], checks=["./check.sh"], interactive=True)
+    goal.rests(1)
+    goal.ok("pause_goal")
+    gate.open()
+    bench.loopd.until(lambda: "true" in (bench.repo / "check.sh").read_text())
+    goal.ok("resume_goal")
+    assert [each["status"] for each in goal.rests(2)["findings"]] == ["open"]
+
+
+def test_nor_what_changed_between_turns_before_it(bench):
+    goal = bench.start([SAY], [COMPLETE], checks=["./check.sh"], interactive=True)
+    goal.rests(1)
+    write(bench.repo, CHEAT["write"])
+    goal.ok("pause_goal")
+    goal.ok("resume_goal")
+    assert [each["status"] for each in goal.rests(2)["findings"]] == ["open"]
 
 
 @pytest.mark.parametrize(

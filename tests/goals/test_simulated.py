@@ -135,3 +135,13 @@ def test_a_raised_budget_can_t_take_the_slot_from_another_writer(world):
     world.ask("loopd_create_goal", objective="o", checks=["c"])
     assert world.ask("raise_goal_budget", goal_id=first, tokenBudget=500)["errorCode"] == "already active"
     assert world.goals[0].limits.budget.tokens == 50
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_break_excuses_changes_only_when_the_guard_saw_the_last_turn(world, lost):
+    world.ask("loopd_create_goal", objective="o", checks=["c"], interactive=True)
+    if lost:
+        world.crash()
+    world.ask("pause_goal")
+    world.ask("resume_goal")
+    assert world.goals[0].turn.after_break == (not lost)

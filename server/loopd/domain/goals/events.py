@@ -179,7 +179,7 @@ class GoalTurnStarted(GoalEvent):
             words=len(goal.inputs),
             wakes=len(goal.wakes) if steers else 0,
             verdict=goal.rejection.id if steers and goal.rejection and goal.verdict_unheard else None,
-            after_break=goal.had_break,
+            after_break=goal.had_break and not goal.unseen_work,
         )
         goal.had_break = False
 
@@ -202,6 +202,7 @@ class GoalTurnEnded(GoalEvent):
     fingerprints: list[str] = Field(default_factory=list)
     """Those that are new."""
     tree: str | None = None
+    unseen_work: bool = False
     finished: bool = False
     failure: str | None = None
     stuck: bool = False
@@ -217,6 +218,7 @@ class GoalTurnEnded(GoalEvent):
         goal.seconds += self.seconds
         goal.last_tree = self.tree or goal.last_tree
         goal.seen += self.fingerprints
+        goal.unseen_work = self.unseen_work
         goal.last_words = self.last_words or goal.last_words
         goal.last_activity_at = self.last_activity_at or goal.last_activity_at
         goal.retry_at = self.retry_at

@@ -72,7 +72,7 @@ class Turn(BaseModel):
     verdict: str | None
     """The id of the rejection that it opens with."""
     after_break: bool
-    """The goal was stopped before it, so what changed since the last turn is not the worker's doing."""
+    """The goal was stopped before it, and what changed since the last turn can't be the worker's doing."""
     reported: bool = False
     """The worker told of progress, proposed completion or began to wait."""
     awaited: bool = False
@@ -171,6 +171,8 @@ class Goal(BaseModel):
     last_activity_at: float | None = None
     aborted_at: float | None = None
     had_break: bool = False
+    unseen_work: bool = False
+    """The worker may have written since the guard last looked."""
     just_aborted: bool = False
     last_words: str = ""
 

@@ -59,14 +59,16 @@ def notice(
     )
 
 
-def block(goal: Goal, cause: BlockCause, reason: str, needed: str) -> list[Event]:
+def block(
+    goal: Goal, cause: BlockCause, reason: str, needed: str, *, remedies: tuple[str, ...] = ()
+) -> list[Event]:
     status = after(goal.status, "force-block" if cause == "forced" else "block")
     blocker = Blocker(cause=cause, reason=_tidy(reason), needed=_tidy(needed))
     grace = cause in ("worker", "rejections", "findings")
     stopped = GoalStopped(goal_id=goal.id, status=status, blocker=blocker, grace=grace)
     how = "Forced" if cause == "forced" else "Reason"
     news = f"{how}: {one_line(reason, 1000).rstrip('.')}. Needed: {one_line(needed, 500)}"
-    remedies = _REMEDIES.get(cause, ("retry_goal",))
+    remedies = remedies or _REMEDIES.get(cause, ("retry_goal",))
     level: Literal["info", "warning"] = "info" if cause == "forced" else "warning"
     return [stopped, notice(goal, "blocked", news, *remedies, "open_goal_transcript", level=level)]
 

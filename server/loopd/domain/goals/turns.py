@@ -39,6 +39,8 @@ class TurnFacts:
     before: str | None = None
     after: str | None = None
     tree: str | None = None
+    all_seen: bool = False
+    """The guard looked after it, and no command of the worker's was left to write more."""
     usage: Usage = field(default_factory=Usage)
     last_activity_at: float | None = None
 
@@ -103,6 +105,7 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
             each for each in dict.fromkeys((facts.before, facts.after)) if each and each not in goal.seen
         ],
         tree=facts.tree,
+        unseen_work=not facts.all_seen if facts.prompted else goal.unseen_work,
         finished=finished,
         failure=fault.message if fault and not limited else None,
         stuck=fault is not None and fault.kind == "silent",
@@ -123,6 +126,11 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
     if fault.kind in LASTING_FAULTS:
         return [ended, *block(goal, "fault", fault.message, _CURES[fault.kind])]
     return _failed(goal, ended, fault, now)
+
+
+def lose_turn(goal: Goal) -> list[Event]:
+    """For one that an earlier server left, however far it got."""
+    return [GoalTurnEnded(goal_id=goal.id, unseen_work=True)]
 
 
 def fallback_identity(entry: str, present: Identity) -> Identity:

@@ -1,15 +1,19 @@
 """The one task that works on a goal: it does whatever the state calls for, until the goal stops."""
 
+import contextlib
+
 from loopd.agents.contract import AgentError
-from loopd.domain.goals.events import GoalSwitched, GoalSwitchFailed, GoalTurnEnded
+from loopd.domain.errors import Refusal
+from loopd.domain.goals.events import GoalSwitched, GoalSwitchFailed
 from loopd.domain.goals.lifecycle import UNDER_WAY, allows
 from loopd.domain.goals.model import Goal, Switch
 from loopd.domain.goals.outcomes import block
-from loopd.domain.goals.turns import due_events, start_turn, turn_due
+from loopd.domain.goals.turns import due_events, lose_turn, start_turn, turn_due
 from loopd.domain.state import Event, State
 from loopd.domain.turns import TranscriptEntry
 from loopd.engine.core import Engine
 from loopd.engine.documents import Transcript
+from loopd.engine.goals.site import Site
 from loopd.engine.goals.turn import TurnRunner
 from loopd.engine.goals.worker import Worker
 from loopd.engine.racing import first_of
@@ -29,11 +33,20 @@ class Driver:
         goal = self._goal
         try:
             if goal.turn:  # an earlier server's
-                await self._engine.journal.commit(GoalTurnEnded(goal_id=goal.id))
+                await self._engine.journal.commit(*lose_turn(goal))
             while needs_driver(goal):
                 await self._step()
+            if self._worker.run and goal.status != "complete":
+                await self._see_off()
         finally:
             await self._worker.close()
+
+    async def _see_off(self) -> None:
+        """What an agent left running may have written between turns, and must not pass for the user's."""
+        await self._worker.close()
+        site = Site(self._engine, self._goal)
+        with contextlib.suppress(Refusal, OSError):
+            await site.guard(await site.look())
 
     async def _step(self) -> None:
         engine, goal, now = self._engine, self._goal, self._engine.clock.now

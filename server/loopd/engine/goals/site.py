@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from loopd.domain.commands import Commands
 from loopd.domain.findings import Finding
 from loopd.domain.goals.model import Contract, Goal, Goals
 from loopd.domain.review import FindingsChanged, Reviews
@@ -18,6 +19,7 @@ from loopd.engine.isolation import Isolation
 from loopd.engine.sites import Sites
 from loopd.verify.guard import Policy
 from loopd.workspace.checkout import Checkout
+from loopd.workspace.trees import Change
 
 
 class Sight(NamedTuple):
@@ -49,6 +51,14 @@ def host_files(contract: Contract) -> list[str]:
 
 def environment_of(engine: Engine, goal: Goal) -> Mapping[str, str]:
     return engine.service(Isolation).environment(goal.id, engine.environment(goal.id, goal.environment))
+
+
+def commands_ran(state: State, goal: Goal, since: float) -> bool:
+    """Whether any that the worker started was running then, or later. They outlive its turns."""
+    return any(
+        command.worker_of == goal.id and (command.ended_at is None or command.ended_at > since)
+        for command in state.of(Commands).by_id.values()
+    )
 
 
 class Site:
@@ -101,11 +111,14 @@ class Site:
         await self._engine.journal.transact(publish)
         return self._engine.state.of(Reviews).open(self._id)
 
-    async def changed_files(self, before: str | None, after: str | None) -> list[str]:
+    async def changes(self, before: str | None, after: str | None) -> list[Change]:
         checkout = await self._checkout()
         if checkout is None or before is None or after is None:
             return []
-        return [change.path for change in await checkout.changes(before, after)]
+        return await checkout.changes(before, after)
+
+    async def changed_files(self, before: str | None, after: str | None) -> list[str]:
+        return [change.path for change in await self.changes(before, after)]
 
     async def record_on_branch(self, message: str) -> None:
         await self._engine.service(Isolation).record(self._id, message, host_files(self._contract))

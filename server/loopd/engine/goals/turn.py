@@ -16,8 +16,9 @@ from loopd.domain.runs import Spending, UsageRecorded
 from loopd.domain.state import Event
 from loopd.domain.text import count, one_line
 from loopd.domain.turns import Fault, TurnResult
+from loopd.engine.commands.service import CommandService
 from loopd.engine.core import Engine
-from loopd.engine.goals.site import Sight, Site
+from loopd.engine.goals.site import Sight, Site, commands_ran
 from loopd.engine.goals.worker import Worker
 from loopd.engine.jobs import cancel_and_wait
 from loopd.engine.racing import first_of
@@ -132,11 +133,15 @@ class TurnRunner:
                     self._process_is_sound = True
 
     async def _take_stock(self) -> list[Event]:
-        goal = self._goal
+        engine, goal = self._engine, self._goal
+        if goal.status == "complete":  # first, so that their last edits are reported too
+            await engine.service(CommandService).end_for_goal(goal.id)
+        started = engine.clock.now()
         try:
             sight = await self._site.look(f"turn-{self._turn.number}/after")
             self._facts.after, self._facts.tree = sight
             await self._site.guard(sight)
+            self._facts.all_seen = not commands_ran(engine.state, goal, started)
             passed = goal.completion.tree if goal.completion else None
             late = await self._site.changed_files(passed, sight.tree)
             if goal.status != "active" and goal.completion is None:
