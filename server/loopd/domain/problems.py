@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+TEST_FAILED = "test-failed"
+TEST_ERROR = "test-error"
+
 
 class Problem(NamedTuple):
     path: str

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from loopd.domain.loops.loop import Loop, ProblemCounts
 from loopd.domain.loops.plan import MOST_TASKS, Task
-from loopd.domain.problems import Problem
+from loopd.domain.problems import TEST_ERROR, TEST_FAILED, Problem
 from loopd.domain.text import count, one_line
 
 MOST_FILES_PER_TASK = 5
 MOST_PROBLEMS_PER_TASK = 50
 _WARNING = "w"
-_NUMBERS = re.compile(r"0x[0-9a-f]+|\d+")
+# Lines, counts and addresses move while a problem stays. Digits in a name, or in a test's, are part of it.
+_NUMBERS = re.compile(r"0x[0-9a-f]+|\b\d+")
+_ADDRESSES = re.compile(r"0x[0-9a-f]{6,}")
 
 
 class Difference(NamedTuple):
@@ -28,7 +30,8 @@ def tally(problems: Iterable[Problem]) -> ProblemCounts:
     counts: ProblemCounts = {}
     kinds = Counter((each.path, each.rule, each.message, each.severity) for each in problems)
     for (path, rule, message, severity), number in kinds.items():
-        key = (_WARNING if severity == "warning" else "") + _digest(f"{rule} {_NUMBERS.sub('', message)}")
+        lasting = (_ADDRESSES if rule in (TEST_FAILED, TEST_ERROR) else _NUMBERS).sub("", message)
+        key = (_WARNING if severity == "warning" else "") + _digest(f"{rule} {lasting}")
         in_file = counts.setdefault(path, {})
         in_file[key] = in_file.get(key, 0) + number
     return counts

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from loopd.domain.problems import Problem, Reading
+from loopd.domain.problems import TEST_ERROR, TEST_FAILED, Problem, Reading
 from loopd.domain.text import strip_escapes
 from loopd.verify.problems import (
     arrows,
@@ -23,7 +23,7 @@ from loopd.verify.problems import (
     tsc,
     vitest,
 )
-from loopd.verify.problems.collector import TEST_ERROR, TEST_FAILED, Collector, Reader
+from loopd.verify.problems.collector import Collector, Reader
 from loopd.verify.problems.folders import folders_of_command, split_by_folder
 from loopd.verify.problems.paths import Files, read_source
 from loopd.verify.problems.reports import report_files

@@ -4,12 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
-from loopd.domain.problems import Problem
+from loopd.domain.problems import TEST_ERROR, TEST_FAILED, Problem
 from loopd.domain.text import one_line
 from loopd.verify.problems.paths import Files
 
-TEST_FAILED = "test-failed"
-TEST_ERROR = "test-error"
 _SYNTAX_RULES = {"syntax", "invalid-syntax", "E999", "E0001"}  # mypy, ruff, flake8, pylint
 _LONGEST_MESSAGE = 500
 _FRAME = re.compile(r'\n((?:[^\n:"]++|://|(?<=File )"){1,5})(?::|", line )(\d{1,9})')

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict, deque
 
-from loopd.verify.problems.collector import TEST_ERROR, Collector, cut_blocks, sections
+from loopd.domain.problems import TEST_ERROR
+from loopd.verify.problems.collector import Collector, cut_blocks, sections
 
 _TITLES = "test session starts|ERRORS|FAILURES|warnings summary|short test summary info"
 _START = re.compile(rf"\n=++ (?:{_TITLES}) =")
