@@ -28,7 +28,14 @@ _OPTIONAL_HEADING = re.compile(
     r"(?: (?:and|or|optional|future|nice to haves?|work|tasks?|items?|steps?|ideas?|plans?|goals?|extras?"
     r"|enhancements?|improvements?|features?|extensions?|considerations?|polish|later)){0,9}"
 )
-_OPTIONAL_MARK = re.compile(r"[(\[](?:optional|nice[ -]to[ -]have)\s*+(?:[)\],:;—–]|- )", re.IGNORECASE)
+_OPTIONAL = r"(?i:[(\[](?:optional|nice[ -]to[ -]have))\s*+"
+_OPTIONAL_MARK = re.compile(rf"{_OPTIONAL}(?:[)\],:;—–]|- )")
+# Before a title or after it. Within one, it is about the thing that the task makes.
+_OPTIONAL_TASK = re.compile(
+    rf"^(?:\[\w{{1,20}}\]|[^\w(\[])*{_OPTIONAL_MARK.pattern}"
+    rf"|{_OPTIONAL}(?:(?:[,:;—–]|- )(?![^)\]]{{0,200}}default)[^)\]]{{0,200}}+)?[)\]](?!\s*+\w)"
+)
+_CODE_SPAN = re.compile(r"`[^`]*+`")
 _ID = r"(?:T\d{1,9}[a-z]?(?:\.\d{1,9})?|[A-Z]{1,10}-\d{1,9})\b"
 # SHA-256 or UTF-8 can start a title, so an id of that shape needs a colon, brackets or bold.
 _OWN_ID = re.compile(rf"(?:\*\*|\[|`|(?=T\d)|(?={_ID}:))({_ID}):?(?:\*\*|\]|`)?[:.]?\s*+(?:[-–—]\s+)?")
@@ -112,11 +119,13 @@ def _box(
     text, parallel = _PARALLEL.subn("", match["text"], count=1)
     text = (text.replace("**", "", 1) if match["bold"] else text).strip()
     own_id = _OWN_ID.match(text)
+    title = text[own_id.end() :] if own_id else text
+    marked = match["star"] or _OPTIONAL_TASK.search(_CODE_SPAN.sub("code", title))
     draft = Draft(
         id=own_id[1] if own_id else str(position),
-        title=text[own_id.end() :] if own_id else text,
+        title=title,
         done=bool(mark) and mark in DONE_MARKS,
-        optional=bool(match["star"] or _OPTIONAL_MARK.search(text) or (parent and parent.draft.optional)),
+        optional=bool(marked or (parent and parent.draft.optional)),
         line=line.number,
     )
     return _Box(draft, indent, bool(parallel), parent)
