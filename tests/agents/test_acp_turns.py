@@ -205,6 +205,16 @@ async def test_a_running_total_is_counted_once_and_each_process_starts_anew(benc
     assert bench.heard.usage == Usage(cost=0.55)
 
 
+async def test_a_turn_that_adds_nothing_to_the_total_still_has_a_cost(bench):
+    session = await bench.fake(script={"turns": [[{"cost": 0.02}, DONE], [{"cost": 0}, DONE], [DONE]]})
+    costs = []
+    for _ in range(3):
+        earlier = len(bench.heard.deltas)
+        await session.prompt("Work.")
+        costs.append(sum(bench.heard.deltas[earlier:], Usage()).cost)
+    assert costs == [0.02, 0, None]
+
+
 async def test_what_a_loaded_session_had_cost_is_not_counted_again(bench):
     first = await bench.fake()
     script = {"on_load": [{"cost": 5}]}

@@ -92,15 +92,15 @@ class Meter:
         if self._total_only_set_the_base:  # no later total will include what was priced so far
             self._settled, self._priced_here = self._settled + self._priced_here, Usage()
         self._calls = []
+        self.tell(estimated=turn.estimated, priced=self._turn_has_cost or turn.cost is not None)
         self._turn_has_cost = self._total_only_set_the_base = False
-        self.tell(estimated=turn.estimated)
 
-    def tell(self, *, estimated: bool) -> None:
-        """Passes on the difference between the spend so far and what was last told."""
+    def tell(self, *, estimated: bool, priced: bool = False) -> None:
+        """Passes on the difference between the spend so far and what was last told. Free is a price too."""
         now = sum(self._calls, self._settled + self._priced_here)
-        tokens, cost = now.tokens - self._told.tokens, None
+        tokens, cost = now.tokens - self._told.tokens, 0.0 if priced else None
         if now.cost != self._told.cost:
             cost = round((now.cost or 0) - (self._told.cost or 0), 9)
         self._told = now
         if not self.is_exact:
-            self.count(Usage(tokens=tokens, cost=cost, estimated=estimated))
+            self.count(Usage(tokens=tokens, cost=cost, estimated=estimated and bool(tokens or cost)))
