@@ -108,6 +108,18 @@ def test_a_dead_clients_wait_takes_no_message_and_a_stalled_one_slows_nobody(loo
     assert stalled.cards == loopd.lsp().subscribe().cards
 
 
+def test_a_message_that_comes_right_after_its_reader_died_is_kept(loopd):
+    started = loopd.ok("loopd_command_start", command="sh", args=["-c", "read line"])
+    dead = loopd.lsp()
+    dead.begin("loopd/inbox/read", {"wait_seconds": 1000})
+    dead.call("loopd_status")
+    dead.process.kill()
+    dead.process.wait()
+    loopd.ok("loopd_command_write", command_id=started["command_id"], input="\n")
+    loopd.client.wait(lambda: loopd.client.received("loopd/inbox/message"))
+    assert [each["kind"] for each in loopd.ok("read_inbox")["messages"]] == ["command_exit"]
+
+
 def test_cards_are_pushed_as_small_changes(loopd):
     gate = Gate(loopd.scratch)
     loopd.ok("setup_loop", goal="g", verify_command="false", worker=gate.wait, tasks=list("abcdefgh"))

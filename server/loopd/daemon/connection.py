@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from functools import cache
 from typing import Any
@@ -120,6 +121,16 @@ class Connection:
             await self._writer.drain()
         except ConnectionError:
             raise asyncio.CancelledError from None
+
+    def is_gone(self) -> bool:
+        if self._writer.is_closing():
+            return True
+        try:
+            # Only a write tells a client that has died from one that has merely finished sending.
+            os.write(self._writer.get_extra_info("socket").fileno(), b"")
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return False
 
     def push(self, key: Hashable, pushing: Coroutine[Any, Any, None] | None) -> None:
         if earlier := self._pushes.pop(key, None):

@@ -42,6 +42,8 @@ class Peer(Hashable, Protocol):
     async def drained(self) -> None:
         """Returns when the backlog is small."""
 
+    def is_gone(self) -> bool: ...
+
     def push(self, key: Hashable, pushing: Coroutine[Any, Any, None] | None) -> None:
         """Run until it disconnects, in place of what ran under this key. None only ends that."""
 
@@ -53,6 +55,11 @@ class Call:
     engine: Engine
     caller: Caller
     connection: Peer | None = None
+
+    def require_reader(self) -> None:
+        """Before taking what is handed over only once. Requests outlive their client by a moment."""
+        if self.connection is not None and self.connection.is_gone():
+            raise asyncio.CancelledError
 
     @property
     def state(self) -> State:

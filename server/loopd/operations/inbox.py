@@ -16,7 +16,8 @@ from loopd.protocol.views import Choices, Option
 
 @handles(READ_INBOX)
 async def read_inbox(call: Call, params: ReadInboxParams) -> Messages:
-    return Messages(messages=await take_messages(call.engine, call.caller.owner, params.wait_seconds))
+    taken = await take_messages(call.engine, call.caller.owner, params.wait_seconds, call.require_reader)
+    return Messages(messages=taken)
 
 
 @handles(ANSWER_QUESTION)

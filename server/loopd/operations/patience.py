@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from loopd.client.framing import frame
 from loopd.domain.errors import Refusal
 from loopd.domain.inbox import Inbox
 from loopd.domain.runs import Questions
@@ -21,7 +20,6 @@ from loopd.protocol.registry import operations
 from loopd.protocol.rows import Operation
 
 _SHORTEST_PATIENCE_SECONDS = 1.0
-_PROBE = frame(b'{"jsonrpc":"2.0","method":"$/loopd/probe"}')
 
 
 async def dispatch_for_agent(
@@ -116,10 +114,7 @@ async def _messages(call: Call, call_id: str, field: str) -> Json:
     owner = call.caller.owner
     if not call.state.of(Inbox).unread.get(owner):
         return {}
-    if call.connection is not None:
-        # Only a write tells a client that has died from one that has merely finished sending.
-        call.connection.write(_PROBE)
-        await call.connection.drained()
+    call.require_reader()
     messages = await call.engine.service(Deliveries).hand_over(owner, call_id)
     left = len(call.state.of(Inbox).unread[owner])
     taken = {field: [message.model_dump(mode="json") for message in messages]}
