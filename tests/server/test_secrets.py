@@ -1,6 +1,6 @@
 import pytest
 
-from loopd.domain.environments import Redactor
+from loopd.domain.environments import Redactor, without_foreign_keys
 
 
 @pytest.mark.parametrize(
@@ -18,3 +18,26 @@ from loopd.domain.environments import Redactor
 )
 def test_what_counts_as_a_secret(name, value, hidden):
     assert Redactor({name: value})(value) == (f"[{name}]" if hidden else value)
+
+
+LOCAL = {"OPENAI_BASE_URL": "http://localhost:1", "OPENAI_API_KEY": "old"}
+NEW_KEY = {"OPENAI_API_KEY": "new"}
+
+
+@pytest.mark.parametrize(
+    ("own", "offered", "taken"),
+    [
+        (LOCAL, NEW_KEY, False),
+        (LOCAL, {"CODEX_API_KEY": "new"}, False),
+        ({"OPENAI_API_KEY": "old"}, {"OPENAI_BASE_URL": "http://localhost:2"}, False),
+        (LOCAL, LOCAL | NEW_KEY, True),
+        (LOCAL, NEW_KEY | {"OPENAI_BASE_URL": "http://localhost:2"}, True),
+        (LOCAL, {"ANTHROPIC_API_KEY": "new"}, True),
+        ({"ANTHROPIC_API_KEY": "old"}, {"ANTHROPIC_AUTH_TOKEN": "new"}, True),
+        ({}, LOCAL, True),
+    ],
+)
+def test_a_key_is_not_paired_with_another_keys_host(own, offered, taken):
+    assert without_foreign_keys(offered | {"EDITOR": "ed"}, own) == (offered if taken else {}) | {
+        "EDITOR": "ed"
+    }

@@ -10,6 +10,7 @@ _HARMLESS = frozenset(
 )
 # Without its base URL, a key would be sent to a host that the user never meant.
 _NEEDED = re.compile(r"(API_KEY|INFERENCE_KEY|AUTH_TOKEN|OAUTH_TOKEN|_BASE_URL)$")
+_SAME_PROVIDER = {"CLAUDE": "ANTHROPIC", "CODEX": "OPENAI", "GOOGLE": "GEMINI"}
 _SECRET = re.compile(r"(?:^|_)(?:API_?KEY|KEY$|TOKEN|SECRET|\w*PASSWORD)(?:_|$)")
 # Replacing a word such as `postgres`, a number or a path would garble code and file names.
 _ORDINARY_VALUE = re.compile(r"[a-z]{0,15}|\d+|/(?:[a-z_.-]+|Users|Library)/.*")
@@ -32,17 +33,44 @@ class StoredEnvironment(BaseModel, frozen=True):
         return [name for name in self.names if _NEEDED.search(name) and not env.get(name)]
 
 
+def without_foreign_keys(offered: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
+    """What running work may take up. Another host's keys and base URL come together or not at all."""
+    theirs, ours = _by_provider(offered), _by_provider(own)
+    foreign = {
+        name
+        for provider, values in theirs.items()
+        if (present := ours.get(provider, {})).keys() - values.keys() and _hosts(present) != _hosts(values)
+        for name in values
+    }
+    return {name: value for name, value in offered.items() if name not in foreign}
+
+
+def _by_provider(env: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    providers: dict[str, dict[str, str]] = {}
+    for name, value in env.items():
+        if value and _NEEDED.search(name):
+            word = name.partition("_")[0]
+            providers.setdefault(_SAME_PROVIDER.get(word, word), {})[name] = value
+    return providers
+
+
+def _hosts(values: Mapping[str, str]) -> set[str]:
+    return {value for name, value in values.items() if name.endswith("_BASE_URL")}
+
+
 class Redactor:
     """Keeps the values of secret variables out of transcripts, logs and events."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
-        self.secrets = {
-            value: f"[{name}]"
-            for name, value in env.items()
-            if _SECRET.search(name)
-            and len(value) >= _SHORTEST_SECRET
-            and not _ORDINARY_VALUE.fullmatch(value)
-        }
+        self.secrets: dict[str, str] = {}
+        for name, value in env.items():
+            if _SECRET.search(name) and not _ORDINARY_VALUE.fullmatch(value):
+                self.hide(name, value)
+
+    def hide(self, name: str, value: str) -> None:
+        """Each of its lines too, since output is read line by line and a terminal changes their ends."""
+        parts = [value, *map(str.strip, value.splitlines())]
+        self.secrets |= {part: f"[{name}]" for part in parts if len(part) >= _SHORTEST_SECRET}
 
     def __call__(self, text: str) -> str:
         for value, label in self.secrets.items():

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from functools import partial
 
-from loopd.domain.environments import StoredEnvironment
+from loopd.domain.environments import StoredEnvironment, without_foreign_keys
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.events import GoalCleared, GoalEnvironmentSet, GoalGraceEnded, GoalWoken
 from loopd.domain.goals.lifecycle import UNDER_WAY
@@ -102,12 +102,10 @@ class GoalService(Service):
 
     def environment_with(self, goal: Goal, offered: Mapping[str, str]) -> dict[str, str]:
         """The goal's own, with the caller's API keys, and whatever else of it a restart has lost."""
+        own = self.engine.environment(goal.id, goal.environment)
+        offered = without_foreign_keys(offered, own)
         keys = {name: offered[name] for name in StoredEnvironment.of(offered).missing_from({})}
-        env = {
-            **goal.environment.restored(offered),
-            **self.engine.environment(goal.id, goal.environment),
-            **keys,
-        }
+        env = {**goal.environment.restored(offered), **own, **keys}
         if missing := goal.environment.missing_from(env):
             raise Refusal("missing_api_key", f"{goal.label} needs {', '.join(missing)}. {_KEY_CURE}")
         return env

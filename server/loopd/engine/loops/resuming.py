@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from loopd.domain.callers import Caller
+from loopd.domain.environments import without_foreign_keys
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import LoopRespecified, LoopResumed, LoopWaited, TaskMoved
 from loopd.domain.loops.loop import Loop, Loops, Site, Spec
@@ -83,7 +84,7 @@ def _refreshed(old: Mapping[str, str], new: Mapping[str, str], spec: Spec) -> di
     path = dict.fromkeys(
         entry for env in (old, new) for entry in env.get("PATH", "").split(os.pathsep) if entry
     )
-    return {**old, **new, **spec.env.harmless, "PATH": os.pathsep.join(path)}
+    return {**old, **without_foreign_keys(new, old), **spec.env.harmless, "PATH": os.pathsep.join(path)}
 
 
 async def _review_outside_changes(
