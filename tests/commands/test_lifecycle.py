@@ -1,6 +1,9 @@
+import subprocess
+
 import psutil
 import pytest
 
+from loopd.processes.tree import end_sessions
 from tests.commands.driving import Running, alive, quoted_lines
 from tests.support.server import Gate
 
@@ -182,3 +185,19 @@ def test_a_crash_a_lost_client_and_a_stop(loopd):
     assert [each["status"] for each in loopd.ok("loopd_status")["commands"]] == ["missing", "terminated"]
     assert [each["kind"] for each in loopd.ok("read_inbox")["messages"]] == ["watch_lines", "command_missing"]
     assert loopd.ok("read_inbox")["messages"] == []
+
+
+def test_a_leftover_is_ended_although_it_has_lost_its_mark(loopd):
+    command = Running(loopd.client, "env", "-i", "/bin/sh", "-c", 'trap "" HUP; echo up; exec /bin/sleep 600')
+    command.view().see("up")
+    process = psutil.Process(command.started["command"]["pid"])
+    loopd.kill_server()
+    command.client = loopd.client
+    assert command.record()["status"] == "missing"
+    assert not alive(process)
+
+
+async def test_another_process_with_a_leftovers_id_is_left_alone():
+    with psutil.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as stranger:
+        await end_sessions({stranger.pid: stranger.create_time() - 1})
+        assert alive(stranger)

@@ -76,6 +76,14 @@ async def test_waiting_for_lines_past_and_future(inside, service):
     assert (await waiting("^last$")).matched and not (await waiting("never")).matched
 
 
+async def test_evidence_repeats_no_env_value_not_even_after_a_restart(inside, service):
+    command_id = await inside.sh('echo "to $DSN"', env={"DSN": "postgres://made:up@db"})
+    assert "> to [DSN]" in (await service.wait_for(command_id, until="^to")).evidence
+    await service.wait_for(command_id)
+    later = await CommandService(inside.engine).wait_for(command_id, until="^to")
+    assert later.matched and "exited with code 0" in later.evidence and "made:up" not in later.evidence
+
+
 async def test_waiting_for_a_command_that_is_removed(inside, service):
     command_id = await inside.sh("seq 100000; cat")
     evidence = (await service.wait_for(command_id, until="^100000$")).evidence

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from loopd.domain.commands import Command
+from loopd.domain.environments import Redactor
 from loopd.domain.watches import MOST_PUSHES, Batcher, Push, Watch
 from loopd.engine.commands.messages import watch_message
 from loopd.engine.commands.watcher import Watcher
@@ -16,9 +17,9 @@ def until(pattern, **more):
     return Watch(until=pattern, until_action="keep", **more)
 
 
-def pushes_for(watch, *reads):
+def pushes_for(watch, *reads, redact=str):
     pushes = []
-    watcher = Watcher(watch, str, pushes.extend, lambda: None)
+    watcher = Watcher(watch, redact, pushes.extend, lambda: None)
     for data in reads:
         watcher.feed(data)
     watcher.finish()
@@ -105,7 +106,24 @@ def test_the_budget_ends_pushes_but_not_an_until():
         kinds += [push.kind for push in batcher.close_window()]
     assert kinds == ["lines"] * MOST_PUSHES + ["budget"]
     assert (batcher.counters.state, batcher.counters.pushes) == ("budget-exhausted", 30)
-    assert batcher.until_matched("go").lines == ["go"]
+    assert [push.lines for push in batcher.until_matched("go")] == [["go"]]
+
+
+@pytest.mark.parametrize(("action", "kinds"), [("keep", ["flood", "until"]), ("stop", ["until"])])
+def test_a_flood_that_ends_a_filter_is_told_although_until_follows_at_once(action, kinds):
+    batcher = Batcher(Watch(filter="WARN|go", until="go", until_action=action))
+    for _ in range(150):
+        batcher.add("WARN", 0)
+    pushes = batcher.until_matched("go") + batcher.close_window()
+    assert ([push.kind for push in pushes], pushes[0].dropped, pushes[-1].lines) == (kinds, 150, ["go"])
+
+
+@pytest.mark.parametrize("secret", ["Ab1" * 500, "BEGIN-OF-KEY\nAb1Ab1Ab1\nEND-OF-KEY", "Ab1" * 40])
+@pytest.mark.parametrize("lead", [0, 950])
+async def test_no_part_of_a_secret_is_pushed(secret, lead):
+    output = f"ERROR {'.' * lead}{secret} tail\n".replace("\n", "\r\n").encode()
+    [(_, *lines)] = pushes_for(Watch(), output, redact=Redactor({"MY_SECRET": secret}))
+    assert "Ab1" not in str(lines) and lines[-1].endswith("[MY_SECRET] tail")
 
 
 def test_a_steady_flow_under_the_limit_is_no_flood():

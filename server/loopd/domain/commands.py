@@ -45,6 +45,7 @@ class Command(BaseModel):
     watch: Watch | None = None
     watch_state: WatchState | None = None
     pid: int | None = None
+    pid_birth: float | None = None
     status: Status = "running"
     exit_code: int | None = None
     signal: str | None = None

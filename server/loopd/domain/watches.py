@@ -93,8 +93,11 @@ class Batcher:
             pushes.append(Push("budget", []))
         return pushes
 
-    def until_matched(self, line: str, *, redrawn: bool = False) -> Push:
-        """No bound holds this push back, and the line is always in it."""
+    def until_matched(self, line: str, *, redrawn: bool = False) -> list[Push]:
+        """No bound holds the last push back, and the line is always in it."""
+        goes_on = self._watch.filter is not None and self._watch.until_action == "keep"
+        # The owner would otherwise count on a filter that the flood has ended.
+        notices = [self._take("flood")] if goes_on and self._flood_untold else []
         if not redrawn:
             self.counters.matches += 1
         elif self._latest_is_held:
@@ -104,11 +107,11 @@ class Batcher:
         while len(self._lines) > 1 and not _fits(self._lines):
             del self._lines[0]
             self._drop(1)
-        self.streaming &= self._watch.filter is not None and self._watch.until_action == "keep"
+        self.streaming &= goes_on
         self.counters.state = "until-matched"
         self.counters.until_matched = True
         self.counters.pushes += 1
-        return self._take("until")
+        return [*notices, self._take("until")]
 
     def _count(self, now: float) -> None:
         self.counters.matches += 1

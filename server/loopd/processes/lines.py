@@ -74,12 +74,18 @@ class Block:
         rest = self.rows[hit.end : end].rstrip()
         return (rest and self.find(pattern, hit.end + rest.rfind(b"\r") + 1, end)) or hit
 
-    def shown(self, hit: Hit) -> str:
-        """Plain text; of a long line, the part around the match."""
-        start = max(hit.start, min(hit.match - _SHOWN_BYTES // 4, hit.end - _SHOWN_BYTES))
-        end = min(hit.end, start + _SHOWN_BYTES)
-        text = plain(self.rows[start:end].decode(errors="replace")).rstrip()
-        return f"{'…' * (start > hit.start)}{text}{'…' * (end < hit.end)}"
+    def shown(self, hit: Hit, redact: Callable[[str], str] = str) -> str:
+        """Plain text; of a long line, the part around the match. A cut would hide a secret from `redact`."""
+
+        def text_up_to(end: int) -> bytes:
+            return redact(plain(self.rows[hit.start : end].decode(errors="replace"))).encode()
+
+        line = text_up_to(hit.end).rstrip()
+        match = len(text_up_to(hit.match)) if len(line) > _SHOWN_BYTES else 0
+        start = max(0, min(match - _SHOWN_BYTES // 4, len(line) - _SHOWN_BYTES))
+        end = start + _SHOWN_BYTES
+        text = line[start:end].decode(errors="ignore").rstrip()
+        return f"{'…' * (start > 0)}{text}{'…' * (end < len(line))}"
 
 
 def _find_or_end(text: bytes, start: int) -> int:

@@ -51,6 +51,20 @@ async def end_leftovers(mark_prefix: str) -> None:
     )
 
 
+def birth_of(pid: int) -> float | None:
+    """With its id, this tells a process from every other."""
+    try:
+        return psutil.Process(pid).create_time()
+    except psutil.Error:
+        return None
+
+
+async def end_sessions(births: Mapping[int, float]) -> None:
+    """Those that these processes still lead. One that sets its title overwrites its mark."""
+    if sessions := {pid for pid, birth in births.items() if birth_of(pid) == birth}:
+        await _end(lambda table: _find(table, lambda _: False, sessions, ()), GRACE_SECONDS)
+
+
 async def finish_despite_cancellation(work: Awaitable[T]) -> T:
     task = asyncio.ensure_future(work)
     cancelled = False

@@ -50,6 +50,12 @@ def evidence(command: Command, matched: Sequence[str], tail: Sequence[str]) -> s
     return "\n".join(parts)
 
 
+def unquoted_evidence(command: Command, *, matched: bool) -> str:
+    """For one whose `env` values went down with an earlier server, so that they can't be kept out."""
+    match = " It printed a line that matches." if matched else ""
+    return f"{summary(command)} Status: {command.status}.{match} `loopd_command_get` has its output."
+
+
 def end_message(command: Command, log: OutputLog, redact: Redact) -> MessagePosted:
     tail = last_lines(log, _EXIT_TAIL_BYTES, redact)[-_EXIT_TAIL_LINES:]
     level: Level = "info" if command.end_reason == "exit" and command.exit_code == 0 else "warning"

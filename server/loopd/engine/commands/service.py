@@ -20,10 +20,9 @@ from loopd.engine.commands.watcher import compile_watch
 from loopd.engine.core import Engine, Service, new_id
 from loopd.processes.output_log import OutputLog
 from loopd.processes.patterns import Pattern
-from loopd.processes.tree import GRACE_SECONDS, ProcessTree
+from loopd.processes.tree import GRACE_SECONDS, ProcessTree, birth_of, end_sessions
 
 MOST_RUNNING = 200
-_SHORTEST_HIDDEN_VALUE = 8
 
 
 class Awaited(NamedTuple):
@@ -43,12 +42,13 @@ class CommandService(Service):
         return self.engine.state.of(Commands).by_id
 
     async def recover(self) -> None:
+        lost = [command for command in self._records.values() if command.running]
+        await end_sessions({each.pid: each.pid_birth for each in lost if each.pid and each.pid_birth})
         events: list[Event] = []
-        for command in self._records.values():
-            if command.running:
-                event = CommandEnded(command_id=command.id, reason="missing")
-                event.change(missing := command.model_copy())
-                events += [event, messages.missing_message(missing)] if missing.end_is_news else [event]
+        for command in lost:
+            event = CommandEnded(command_id=command.id, reason="missing")
+            event.change(missing := command.model_copy())
+            events += [event, messages.missing_message(missing)] if missing.end_is_news else [event]
         await self.engine.journal.commit(*events)
         await self._delete_logs(path.name for path in self._root.glob("*") if path.name not in self._records)
 
@@ -95,6 +95,7 @@ class CommandService(Service):
         device = launch.open_device(command, tree.environment(env))
         command.id, command.env_keys = new_id("cmd"), sorted(extra)
         command.pid = tree.leader = device.pid
+        command.pid_birth = birth_of(device.pid)
         redact = _redactor(inherited, extra)
         self.sessions[command.id] = session = Session(
             self.engine, command, device, tree, self.log(command), redact
@@ -139,9 +140,11 @@ class CommandService(Service):
         log, redact = self.log(command), self._redactors.get(command_id) or Redactor(os.environ)
         lines: list[str] = []
         if until is not None:
-            lines = [redact(line) for line in await first_match(log, session, Pattern(until, ignore_case))]
+            lines = await first_match(log, session, Pattern(until, ignore_case), redact)
         if session is not None and not lines:
             await session.over.wait()
+        if command.env_keys and command_id not in self._redactors:
+            return Awaited(bool(lines), messages.unquoted_evidence(command, matched=bool(lines)))
         tail = messages.last_lines(log, messages.EVIDENCE_BYTES, redact)
         return Awaited(bool(lines), messages.evidence(command, lines, tail))
 
@@ -161,7 +164,6 @@ class CommandService(Service):
 def _redactor(inherited: Mapping[str, str], extra: Mapping[str, str]) -> Redactor:
     """Messages are stored, so they must not repeat an `env` value that the process printed."""
     redact = Redactor({**inherited, **extra})
-    redact.secrets |= {
-        value: f"[{name}]" for name, value in extra.items() if len(value) >= _SHORTEST_HIDDEN_VALUE
-    }
+    for name, value in extra.items():
+        redact.hide(name, value)
     return redact

@@ -55,8 +55,8 @@ class Watcher:
         ):
             self._until = None
             self._collect(block, 0, hit.start)
-            push = self._batcher.until_matched(self._shown(block, hit), redrawn=self._redraws(block, hit))
-            self._on_pushes([push])
+            line, redrawn = self._shown(block, hit), self._redraws(block, hit)
+            self._on_pushes(self._batcher.until_matched(line, redrawn=redrawn))
             start = hit.end + 1
         self._collect(block, start, len(block.rows))
         if self._last_hit_end is not None:
@@ -80,7 +80,7 @@ class Watcher:
         return earlier is not None and block.rows.find(b"\n", earlier, hit.start) < 0
 
     def _shown(self, block: Block, hit: Hit) -> str:
-        return self._redact(" ".join(block.shown(hit).splitlines()))
+        return " ".join(block.shown(hit, self._redact).splitlines())
 
     def _close_window(self) -> None:
         if self._window is not None:
