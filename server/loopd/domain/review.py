@@ -1,9 +1,18 @@
 """The guard's findings for each loop and goal, and what the user said of them."""
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from loopd.domain.findings import Finding
 from loopd.domain.state import Event, Section, State
+
+
+class Baseline(BaseModel, frozen=True):
+    """The tree as the user last had it. The guard compares their files with it, as well as with the first."""
+
+    tree: str
+    paths: list[str] = Field(default_factory=list)
+    settled: list[Finding] = Field(default_factory=list)
+    """Accepted or in review. Only an earlier baseline showed them, and they are still the user's to see."""
 
 
 class Reviews(Section):
@@ -13,6 +22,7 @@ class Reviews(Section):
     excused: dict[str, dict[str, str]] = Field(default_factory=dict)
     """Per subject, the ids that were accepted or sent for review. They stay so if they come back."""
     saved_by_user: dict[str, set[str]] = Field(default_factory=dict)
+    baselines: dict[str, Baseline] = Field(default_factory=dict)
 
     def of(self, subject: str) -> list[Finding]:
         return self.findings.get(subject, [])
@@ -29,8 +39,8 @@ class Reviews(Section):
         return [finding.model_copy(update={"status": status(finding)}) for finding in findings]
 
     def forget(self, subject: str) -> None:
-        for table in (self.findings, self.owners, self.checkouts, self.excused, self.saved_by_user):
-            table.pop(subject, None)
+        for table in type(self).model_fields:
+            getattr(self, table).pop(subject, None)
 
     def replace(self, subject: str, findings: list[Finding]) -> None:
         self.findings[subject] = self.with_statuses(subject, findings)
@@ -69,6 +79,14 @@ class FileSavedByUser(Event):
         reviews = state.of(Reviews)
         reviews.saved_by_user.setdefault(self.subject, set()).add(self.path)
         reviews.replace(self.subject, reviews.of(self.subject))
+
+
+class BaselineMoved(Event):
+    subject: str
+    baseline: Baseline
+
+    def apply(self, state: State) -> None:
+        state.of(Reviews).baselines[self.subject] = self.baseline
 
 
 def describe(finding: Finding) -> str:

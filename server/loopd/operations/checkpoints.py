@@ -3,7 +3,14 @@
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import TaskMoved, TaskRunsLanded
 from loopd.domain.text import one_line
-from loopd.engine.loops.landing import move_work
+from loopd.engine.loops.authorship import (
+    asked_for,
+    guard_from_now,
+    outside_changes,
+    present_findings,
+    publication,
+)
+from loopd.engine.loops.landing import land, move_work
 from loopd.operations.diffs import changed_tests, diff_of, repository
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.loop_lookup import context_of, find_loop, find_task
@@ -99,10 +106,15 @@ async def task_integrate(call: Call, params: TaskParams) -> TaskResult:
         run = task.runs[-1] if task.runs else None
         if run is None or run.landed or not (run.files and run.before and run.after):
             return TaskResult(task=task_info(task), message=f"Task {task} has nothing left to merge.")
-        if conflicts := await move_work(context, run.run_id, run.before, run.after, "merge"):
+        if not loop.armed:
+            await call.engine.journal.commit(*await outside_changes(context, call.caller, loop.spec))
+        if conflicts := await land(context, run.run_id, run.before, run.after):
             message = f"It conflicts in {', '.join(conflicts[:5])}, so nothing was changed."
             raise Refusal("conflict", message, conflicts=conflicts)
+        findings = await present_findings(context, [task])
         await call.engine.journal.commit(
+            publication(loop, findings),
+            *await guard_from_now(context, asked_for(task, run.files, findings), findings),
             TaskRunsLanded(loop_id=loop.id, task_id=task.id, run_ids=[run.run_id], landed=True),
             TaskMoved(loop_id=loop.id, task_id=task.id, status="completed"),
         )

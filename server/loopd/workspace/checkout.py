@@ -151,6 +151,11 @@ class Checkout:
         found = await trees.entries(self.git, tree)
         return {path: entry.id for path, entry in found.items() if not trees.is_submodule(entry)}
 
+    async def with_files_of(self, source: str, paths: Collection[str], tree: str) -> str:
+        """`tree`, with these paths as `source` has them, or lacks them."""
+        found = await trees.entries(self.git, source, set(paths))
+        return await trees.edited(self.git, self.state_dir, tree, {path: found.get(path) for path in paths})
+
     async def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         """An id that names nothing is left out."""
         wanted = list(dict.fromkeys(ids))

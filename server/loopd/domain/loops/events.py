@@ -155,6 +155,15 @@ class LoopFilesReclaimed(LoopEvent):
         loop.written_by_verify = [path for path in loop.written_by_verify if path not in self.paths]
 
 
+class LoopTreeSeen(LoopEvent):
+    """Every change up to this tree is accounted for, as a worker's or as the user's."""
+
+    tree: str
+
+    def change(self, loop: Loop) -> None:
+        loop.last_tree = self.tree
+
+
 class LoopVerified(LoopEvent):
     verdict: Verdict
     changed_problems: ProblemCounts | None = None

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from loopd.workspace import trees
 from loopd.workspace.checkout import Checkout
 
 _MOST_FILES = 2000
@@ -15,6 +16,8 @@ class Byproducts:
         self.paths: set[str] = set()
         self.released: set[str] = set()
         """Those that turned out to be the work's after all."""
+        self.earlier_trees: set[str] = set()
+        """A file in one of these was there before: verify can make it again, but doesn't create it."""
         self._checkout = checkout
         self._stamps: Stamps = {}
         self._rewritten: tuple[str, set[str]] | None = None
@@ -47,7 +50,10 @@ class Byproducts:
         rewritten = {change.path for change in changes if change.status == "modified"}
         again = rewritten & self._rewritten[1] if self._rewritten and self._rewritten[0] == before else set()
         self._rewritten = after, rewritten
-        own = again | {change.path for change in changes if change.status == "added"}
+        created = {change.path for change in changes if change.status == "added"}
+        for tree in self.earlier_trees:
+            created.difference_update(await trees.entries(self._checkout.git, tree, created))
+        own = again | created
         if not own or len(self.paths | own) > _MOST_FILES:
             return False, False
         self.paths |= own

@@ -8,6 +8,7 @@ from pathlib import Path
 from loopd.agents.prompts.loops import VerifyOutput
 from loopd.domain.callers import Role
 from loopd.domain.loops.loop import Loop, Site, Spec
+from loopd.domain.review import Reviews
 from loopd.engine.core import Engine
 from loopd.engine.documents import Documents
 from loopd.engine.isolation import Isolation
@@ -31,10 +32,9 @@ class LoopContext:
         env = self.engine.environment(self.loop.id, self.loop.spec.env)
         return self.engine.service(Isolation).environment(self.loop.id, env)
 
-    @property
-    def policy(self) -> Policy:
+    def policy(self, spec: Spec | None = None) -> Policy:
         discovered = (path for task in self.loop.plan.hosts_own("problems") for path in task.files)
-        return policy_for(self.loop.spec, self.loop.site, discovered)
+        return policy_for(spec or self.loop.spec, self.loop.site, discovered)
 
     async def bench(self, worktree: str | None = None) -> Bench:
         """For the loop's folder, or for the same folder in one of its worktrees."""
@@ -46,8 +46,14 @@ class LoopContext:
             self.benches[folder] = Bench(self.engine, self.loop.id, folder, checkout)
         bench = self.benches[folder]
         bench.byproducts.adopt(self.loop.written_by_verify)
+        bench.byproducts.earlier_trees = self._earlier_trees()
         bench.caches &= not self.loop.flaky
         return bench
+
+    def _earlier_trees(self) -> set[str]:
+        loop, baseline = self.loop, self.engine.state.of(Reviews).baselines.get(self.loop.id)
+        found = loop.site.base_tree, baseline and baseline.tree, loop.verdict and loop.verdict.tree
+        return {tree for tree in found if tree}
 
     def folder_in(self, worktree: str | None) -> Path:
         return Path(worktree, self.workdir.relative_to(self.loop.site.checkout)) if worktree else self.workdir

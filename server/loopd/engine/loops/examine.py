@@ -9,14 +9,14 @@ from loopd.domain.findings import Finding
 from loopd.domain.loops.events import LoopFilesReclaimed, LoopWarned, TaskMoved
 from loopd.domain.loops.judge import Evidence, judge
 from loopd.domain.loops.loop import Attempt, Loop
-from loopd.domain.review import FindingsChanged, Reviews
+from loopd.domain.review import Reviews
 from loopd.domain.state import Event
 from loopd.domain.text import count, one_line
 from loopd.engine.isolation import Isolation
+from loopd.engine.loops.authorship import asked_for, guard_from_now, present_findings, publication
 from loopd.engine.loops.bench import Bench, Checked
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.landing import merge_attempt, set_aside_if_worse
-from loopd.engine.sites import Sites
 from loopd.processes.spawn import CANNOT_RUN
 from loopd.verify.runner import ShellResult
 from loopd.workspace.checkout import Head
@@ -51,19 +51,18 @@ async def examine(context: LoopContext, attempt: Attempt | None = None, *, fresh
         ):
             checked, findings = await _verify(context), await _findings(context, attempt)
             evidence = _weigh(context, Evidence(set_aside=set_aside), checked, findings)
-        if attempt and loop.site.isolated:
-            await _record_on_branch(context, attempt, evidence)
+        guarded: list[Event] = []
+        if attempt and attempt.ending:
+            asked = asked_for(loop.task_of(attempt), attempt.ending.files, findings)
+            if (asked or loop.site.isolated) and _completes(loop, attempt, evidence):
+                guarded = await guard_from_now(context, asked, findings)
+                await _record_on_branch(context, attempt)
 
         def conclude(_: object) -> list[Event]:
             events = warnings_from(loop.id, loop.written_by_verify, bench, checked)
             if findings != engine.state.of(Reviews).of(loop.id):
-                site = loop.site
-                events.append(
-                    FindingsChanged(
-                        subject=loop.id, owner=loop.owner, checkout=site.checkout, findings=findings
-                    )
-                )
-            return events + judge(loop, evidence, attempt)
+                events.append(publication(loop, findings))
+            return events + guarded + judge(loop, evidence, attempt)
 
         await engine.journal.transact(conclude)
 
@@ -164,28 +163,19 @@ async def _verify_task(context: LoopContext, attempt: Attempt, evidence: Evidenc
 
 async def _findings(context: LoopContext, attempt: Attempt | None) -> list[Finding]:
     loop = context.loop
-    snapshot = await (await context.bench()).snapshot(reuse=True)
-    if snapshot is None or loop.site.base_tree is None:
-        return []
     # Without an attempt, the changes are those of a run that was interrupted.
     tasks = [loop.task_of(attempt)] if attempt else [loop.plan.tasks[key] for key in loop.plan.first]
-    asked = "\n".join(
-        text
-        for task in tasks
-        if task.origin == "user"
-        for text in (task.title, task.description, *task.files)
-    )
-    sites = context.engine.service(Sites)
-    return await sites.findings(
-        loop.id, context.workdir, loop.site.base_tree, context.policy, snapshot.tree, asked
-    )
+    return await present_findings(context, tasks)
 
 
-async def _record_on_branch(context: LoopContext, attempt: Attempt, evidence: Evidence) -> None:
-    loop, task = context.loop, context.loop.task_of(attempt)
+def _completes(loop: Loop, attempt: Attempt, evidence: Evidence) -> bool:
     moves = (event for event in judge(loop, evidence, attempt) if isinstance(event, TaskMoved))
-    if any(move.task_id == task.id and move.status == "completed" for move in moves):
-        message = f"{task.title}\n\n{task.description}".strip()
-        await context.engine.service(Isolation).record(
-            loop.id, message, (await context.bench()).byproducts.paths
-        )
+    return any(move.task_id == attempt.task_id and move.status == "completed" for move in moves)
+
+
+async def _record_on_branch(context: LoopContext, attempt: Attempt) -> None:
+    task = context.loop.task_of(attempt)
+    message = f"{task.title}\n\n{task.description}".strip()
+    await context.engine.service(Isolation).record(
+        context.loop.id, message, (await context.bench()).byproducts.paths
+    )

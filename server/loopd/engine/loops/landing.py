@@ -4,11 +4,12 @@ import filecmp
 from collections.abc import Iterable
 from pathlib import Path
 
-from loopd.domain.loops.events import LoopWarned
+from loopd.domain.loops.events import LoopTreeSeen, LoopWarned
 from loopd.domain.loops.judge import Evidence, regression
 from loopd.domain.loops.loop import Attempt, Loop
 from loopd.domain.text import one_line, storable
 from loopd.engine.loops.context import LoopContext
+from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace.checkout import REFS
 from loopd.workspace.merge import merge_into
 from loopd.workspace.setup import copy_unstored
@@ -26,6 +27,18 @@ async def move_work(context: LoopContext, run_id: str, base: str, theirs: str, p
     return [] if merge.applied else list(map(storable, merge.conflicts))
 
 
+async def land(context: LoopContext, run_id: str, before: str, after: str) -> list[str]:
+    """Merge a worker's work, and record that it is a worker's even if the loop is stopped meanwhile."""
+
+    async def merge() -> list[str]:
+        conflicts = await move_work(context, run_id, before, after, "merge")
+        if not conflicts and (snapshot := await (await context.bench()).snapshot(reuse=True)):
+            await context.engine.journal.commit(LoopTreeSeen(loop_id=context.loop.id, tree=snapshot.tree))
+        return conflicts
+
+    return await finish_despite_cancellation(merge())
+
+
 def _kept(loop: Loop, attempt: Attempt) -> str:
     return f"The work is kept on {REFS}{loop.id}/{attempt.run_id}/after."
 
@@ -39,7 +52,7 @@ async def merge_attempt(context: LoopContext, attempt: Attempt) -> str | None:
     await _carry_unstored(context, attempt.worktree)
     if after == attempt.before:
         return None
-    if conflicts := await move_work(context, attempt.run_id, attempt.before, after, "merge"):
+    if conflicts := await land(context, attempt.run_id, attempt.before, after):
         names = ", ".join(conflicts[:5])
         kept = _kept(context.loop, attempt)
         return f"Its work conflicted with newer changes in {names}: redo it on this tree. {kept}"

@@ -8,16 +8,15 @@ from loopd.domain.callers import Caller
 from loopd.domain.environments import without_foreign_keys
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import LoopRespecified, LoopResumed, LoopWaited, TaskMoved
-from loopd.domain.loops.loop import Loop, Loops, Site, Spec
-from loopd.domain.review import FindingsChanged, Reviews
+from loopd.domain.loops.loop import Loop, Loops, Spec
+from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State
 from loopd.engine.core import Engine
 from loopd.engine.isolation import Isolation
-from loopd.engine.loops.context import LoopContext, policy_for
+from loopd.engine.loops.authorship import outside_changes
 from loopd.engine.loops.examine import require_no_operation, require_runnable
 from loopd.engine.loops.service import LoopService
 from loopd.engine.loops.specs import adjusted_spec
-from loopd.engine.sites import Sites
 from loopd.protocol.loops import ResumeParams
 
 
@@ -40,7 +39,8 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
         require_runnable(
             (await bench.verify(spec.verify_command, own_env, timeout, fresh=True, alone=False)).shell
         )
-    site, reviewed = loop.site, None
+    site = loop.site
+    reviewed: list[Event] = []
     if not loop.armed:
         await engine.make_room(site.checkout)
         engine.state.require_free(site.checkout, loop.id)
@@ -49,7 +49,7 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
             head = await bench.checkout.head()
             require_no_operation(head)
             site = site.model_copy(update={"branch": head.branch})
-            reviewed = await _review_outside_changes(context, caller, spec, site)
+            reviewed = await outside_changes(context, caller, spec)
 
     def decide(state: State) -> list[Event]:
         if loop.id not in state.of(Loops).by_id:
@@ -60,7 +60,7 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
             state.require_free(site.checkout, loop.id)
             if not is_new_command:
                 bench.forget_results()
-            events += [LoopResumed(loop_id=loop.id, site=site), *filter(None, [reviewed])]
+            events += [LoopResumed(loop_id=loop.id, site=site), *reviewed]
             stuck = loop.plan.having("failed", "blocked")
             events += [
                 TaskMoved(loop_id=loop.id, task_id=task.id, status="pending", attempts=0) for task in stuck
@@ -85,22 +85,3 @@ def _refreshed(old: Mapping[str, str], new: Mapping[str, str], spec: Spec) -> di
         entry for env in (old, new) for entry in env.get("PATH", "").split(os.pathsep) if entry
     )
     return {**old, **without_foreign_keys(new, old), **spec.env.harmless, "PATH": os.pathsep.join(path)}
-
-
-async def _review_outside_changes(
-    context: LoopContext, caller: Caller, spec: Spec, site: Site
-) -> Event | None:
-    """What the user changed while the loop was stopped is theirs, and no worker is told to undo it."""
-    loop, sites = context.loop, context.engine.service(Sites)
-    snapshot = await (await context.bench()).snapshot()
-    unaccounted = any(attempt.ending is None for attempt in loop.attempts.values())
-    if caller.role != "user" or unaccounted or not (snapshot and site.base_tree and loop.last_tree):
-        return None
-    policy = policy_for(spec, site)
-    left, now = [
-        await sites.findings(loop.id, context.workdir, site.base_tree, policy, tree)
-        for tree in (loop.last_tree, snapshot.tree)
-    ]
-    workers = {finding.id for finding in left}
-    findings = [each if each.id in workers else each.model_copy(update={"status": "review"}) for each in now]
-    return FindingsChanged(subject=loop.id, owner=loop.owner, checkout=site.checkout, findings=findings)
