@@ -157,6 +157,35 @@ def test_tasks_that_name_one_worktree_take_turns_in_it(project):
     assert not (project.folder / "private").exists()
 
 
+def test_a_task_in_the_users_worktree_sees_all_earlier_work_and_leaks_no_secret(project):
+    project.commit({"n": "1\n"})
+    theirs = project.scratch / "theirs"
+    project.git("worktree", "add", "-q", "--detach", theirs)
+    write(theirs, {".env": "secret"})
+    tasks = [
+        {"id": "a", "title": "a", "worktree": str(theirs)},
+        {"id": "b", "title": "b", "needs": ["a"]},
+        {"id": "c", "title": "c", "needs": ["b"], "worktree": str(theirs)},
+    ]
+    worker = """case $LOOPD_TASK_ID in
+        a) echo 2 > n; echo 3 > .env.example;; b) cp .env.example n;; c) cp n seen;; esac"""
+    loop = project.finish("test -f seen", tasks=tasks, worker=worker, parallelism=2)
+    assert (loop["outcome"], project.read("seen")) == ("goal_met", "3\n")
+    assert not (project.folder / ".env").exists()
+
+
+@pytest.mark.parametrize("where", [{"parallelism": 2}, {"isolate": True}])
+def test_a_hard_reset_takes_only_the_workers_own_try(project, where):
+    project.commit({"log": "committed\n"})
+    project.write({"log": "mine\n", "notes": "mine"})
+    tasks = [{"id": "a", "title": "a"}, {"id": "b", "title": "b", "needs": ["a"]}]
+    worker = "echo try >> log; git reset -q --hard; git clean -qfd; echo $LOOPD_TASK_ID >> log"
+    loop = project.finish("grep -x b log", tasks=tasks, worker=worker, **where)
+    if loop["branch"]:
+        project.ok("apply_work", subject=loop["id"])
+    assert (project.read("log"), project.read("notes")) == ("mine\na\nb\n", "mine")
+
+
 def test_set_up_runs_once_per_worktree_after_ignored_files_are_copied(project):
     setup = f"{project.counting('setups')}; cp local.cfg deps"
     config = f"[worktree]\nsetup = '''{setup}'''\n"
@@ -265,6 +294,52 @@ def test_the_users_own_commits_on_the_branch_are_applied_too(project):
     project.git("switch", "-q", "-")
     project.ok("apply_work", subject=loop["id"])
     assert project.read("a") == "polished"
+
+
+def commit_on_branch(project, loop, files):
+    project.git("switch", "-q", loop["branch"])
+    project.commit(files)
+    project.git("switch", "-q", "-")
+
+
+def test_the_users_own_commits_on_the_branch_outlast_a_resume(project):
+    loop = project.finish("test -f b", tasks=["a", "b"], worker=DO_TASK, isolate=True, max_iterations=1)
+    mine = {"a": "polished", ".env.example": "KEY="}
+    commit_on_branch(project, loop, mine)
+    assert project.resume(loop_id=loop["id"], max_iterations=5)["outcome"] == "goal_met"
+    assert project.git("show", "--format=%s", "--name-only", loop["branch"]).split() == ["b", "b"]
+    assert {name: Path(loop["workdir"], name).read_text() for name in mine} == mine
+
+
+def test_a_branch_and_a_worktree_that_conflict_are_both_kept(project):
+    loop = project.finish("test -f a", tasks=["a"], worker=DO_TASK, isolate=True)
+    commit_on_branch(project, loop, {"a": "branch"})
+    write(Path(loop["workdir"]), {"a": "worktree"})
+    assert "Your commits on" in project.refused("apply_work", subject=loop["id"])["message"]
+    words = project.ok("discard_work", subject=loop["id"])["message"].rstrip(".").split()
+    kept = [project.git("show", f"{word}:a") for word in words if word.startswith("refs/")]
+    assert kept == ["branch", "worktree"]
+
+
+def test_moved_files_stay_on_the_branch_and_new_unstored_ones_are_told_of(project):
+    project.commit({"model": "x" * 11_000_000, ".env.example": "KEY=\n"})
+    worker = "mkdir app; cp .env.example .env; mv .env.example app; mv model app/big"
+    loop = project.finish("test -f app/big", tasks=["a"], worker=worker, isolate=True)
+    added = project.git("diff", "--name-only", "--no-renames", "--diff-filter=A", "HEAD", loop["branch"])
+    assert added.split() == ["app/.env.example", "app/big"]
+    assert any("The branch lacks .env:" in warning for warning in loop["warnings"])
+    assert "The branch lacks .env:" in project.git("log", "-1", loop["branch"])
+
+
+def test_a_command_that_names_the_checkout_gives_no_false_pass(project):
+    there, branches = f"cd '{project.folder}' && true", project.git("branch", "--list")
+    arguments = {"goal": "g", "verify_command": "false", "worker": "true", "isolate": True}
+    for name in ("verify_command", "task_verify"):
+        refusal = project.refused("setup_loop", **arguments | {name: there})
+        assert refusal["errorCode"] == "environment_points_back"
+    assert project.git("branch", "--list") == branches
+    loop = project.finish("false", tasks=["a"], worker=there, isolate=True, max_iterations=1)
+    assert any("worker command reaches into your checkout" in warning for warning in loop["warnings"])
 
 
 def test_an_environment_that_points_at_the_checkout_gives_no_false_pass(project):

@@ -4,10 +4,11 @@ import sys
 
 import pytest
 
-from loopd.workspace.environments import points_back
-from loopd.workspace.setup import copy_included, copy_unstored, suggest_setup
+from loopd.workspace.environments import command_points_back, points_back
+from loopd.workspace.merge import merge_into
+from loopd.workspace.setup import copy_delivered, copy_included, copy_unstored, suggest_setup
 from loopd.workspace.worktrees import add_worktree
-from tests.support.repos import write
+from tests.support.repos import git, write
 from tests.workspace.folders import Link, edit, read, tree
 
 
@@ -32,6 +33,19 @@ async def test_a_workers_unstored_files_can_follow_a_merge(checkout_of, tmp_path
     write(worktree.root, {".env": "theirs", ".env.example": "new"})
     assert await copy_unstored(worktree, checkout) == [".env.example"]
     assert read(checkout.root) == {".env": "mine", ".env.example": "new"}
+
+
+async def test_only_what_workers_made_goes_on_to_other_worktrees(checkout_of, tmp_path):
+    checkout = await checkout_of()
+    base = await tree(checkout)
+    first, second = [await add_worktree(checkout, tmp_path / name, base) for name in "ab"]
+    write(checkout.root, {".env": "secret"})
+    write(first.root, dict.fromkeys([".env", ".env.example", ".env.local", ".env.staged"], "KEY="))
+    git(first.root, "add", ".env.staged")
+    await copy_unstored(first, checkout)
+    await merge_into(checkout, base=base, theirs=await tree(first), save_as="before")
+    write(checkout.root, {".env.local": "KEY=secret"})
+    assert await copy_delivered(checkout, second) == [".env.example", ".env.staged"]
 
 
 @pytest.mark.parametrize(
@@ -104,6 +118,47 @@ def test_environments_that_point_back(tmp_path, env, files, named):
         tmp_path, {"main/.venv/pyvenv.cfg": "", "main/.venv/bin/python": "#!", "work/a": "", **placed(files)}
     )
     reason = points_back(placed(env), tmp_path / "main", tmp_path / "work")
+    assert reason is None if named is None else named in reason
+
+
+# The command, and what the answer names. `@` is the main checkout, and `~` the folder that holds it.
+COMMANDS = {
+    "cd '@' && pytest": "The command",
+    "(cd '@/src';make)": "The command",
+    "sh -c \"cd '@' && make\"": "The command",
+    "/bin/sh -c \"cd '@' && make\"": "The command",
+    "pytest '@'/tests/test_*.py": "The command",
+    "pytest --rootdir='@'": "The command",
+    "cc -I'@/src' a.c": "The command",
+    "PYTHONPATH=/opt:'@/src' pytest": "The command",
+    "'@/check.sh'": "The command",
+    "make -C ~/link": "The command",
+    'make -C "$HOME/my app"': "The command",
+    "make -C ${PROJECT}/src": "The command",
+    "cd ~/link # it's here": "The command",
+    "'@/.venv/bin/pytest'": "app.pth",
+    "'@/.venv/bin/python' -m pytest": "app.pth",
+    ". '@/.venv/bin/activate' && pytest": "app.pth",
+    "'@/.venv/bin/ruff' check .": None,
+    "'@/plain/bin/python' -m pytest": None,
+    "'@/node_modules/.bin/eslint' src": None,
+    "'@/tools/downloaded' src": None,
+    'cd "$PWD" && ./check.sh > /dev/null': None,
+    "cat '@ 2/a' '@-2' ~/work/check.sh https://example.com/a": None,
+    f"cat /{'x' * 5000}": None,
+}
+
+
+@pytest.mark.parametrize(("command", "named"), COMMANDS.items(), ids=[each[:40] for each in COMMANDS])
+def test_commands_that_point_back(tmp_path, command, named):
+    main = tmp_path / "my app"
+    files = dict.fromkeys(["check.sh", "src/a", "tools/downloaded", "node_modules/.bin/eslint"], "")
+    files |= {f"{venv}/{name}": "" for venv in (".venv", "plain") for name in ("pyvenv.cfg", "bin/python")}
+    files |= {".venv/bin/ruff": "ELF", ".venv/bin/pytest": f"#!{main}/.venv/bin/python\n"}
+    write(main, {**files, f".venv/{SITE}/app.pth": f"{main}/src"})
+    edit(tmp_path, {"work/check.sh": "", "link": Link("my app"), "my app 2/a": ""})
+    env = {"HOME": str(tmp_path), "PWD": str(main), "PROJECT": str(main)}
+    reason = command_points_back(command.replace("@", str(main)), env, main, tmp_path / "work")
     assert reason is None if named is None else named in reason
 
 

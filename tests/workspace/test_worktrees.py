@@ -5,6 +5,7 @@ import pytest
 
 from loopd.domain.errors import Refusal
 from loopd.workspace.checkout import Head, open_checkout
+from loopd.workspace.lent import Lent
 from loopd.workspace.merge import Merge, merge_into
 from loopd.workspace.worktree_records import registered
 from loopd.workspace.worktrees import SET_ASIDE, add_worktree, remove_worktree, reset_worktree
@@ -21,7 +22,11 @@ async def test_three_at_once_start_from_the_uncommitted_tree(with_submodule, tmp
     for worktree in await asyncio.gather(*(add_worktree(checkout, path, start) for path in paths)):
         assert read(worktree.root) == read(checkout.root)
         assert await tree(worktree) == start
-        assert await worktree.head() == Head(None, (await checkout.head()).commit, None)
+        assert await worktree.head() == Head(None, git(worktree.root, "rev-parse", "HEAD"), None)
+        assert git(worktree.root, "rev-parse", "HEAD^", "HEAD^{tree}").split() == [
+            (await checkout.head()).commit,
+            start,
+        ]
     assert sorted(await registered(checkout)) == [checkout.root, *paths]
     await asyncio.gather(*(remove_worktree(checkout, p, save_as=f"w{n}") for n, p in enumerate(paths)))
     assert list(await registered(checkout)) == [checkout.root]
@@ -30,6 +35,44 @@ async def test_three_at_once_start_from_the_uncommitted_tree(with_submodule, tmp
     assert len(list(checkout.state_dir.glob("*/*"))) == 2, (
         "only the indexes of the checkout and its submodule"
     )
+
+
+@pytest.mark.parametrize("discard", ["reset --hard", "checkout HEAD -- .", "stash"])
+async def test_a_worker_that_discards_its_try_is_back_where_it_started(with_submodule, tmp_path, discard):
+    checkout = with_submodule
+    worktree = await add_worktree(checkout, tmp_path / "work", await tree(checkout))
+    assert await worktree.head() == Head(None, (await checkout.head()).commit, None)
+    for text in ("first", "second"):
+        write(checkout.root, dict.fromkeys(["app.py", "notes", "vendor/lib/lib.py", "vendor/lib/new"], text))
+        await reset_worktree(worktree, start := await tree(checkout))
+        write(worktree.root, {"app.py": "try", "vendor/lib/lib.py": "try"})
+        for folder in (worktree.root / "vendor/lib", worktree.root):
+            git(folder, *discard.split())
+        assert (read(worktree.root), await tree(worktree)) == (read(checkout.root), start)
+        assert git(worktree.root, "rev-parse", "HEAD^") == (await checkout.head()).commit
+
+
+async def test_the_users_worktree_follows_the_tree_and_keeps_what_is_theirs(checkout_of, tmp_path):
+    checkout = await checkout_of({"a": "1", "b": "1"})
+    git(checkout.root, "worktree", "add", "--detach", str(tmp_path / "mine"))
+    mine, first = await open_checkout(tmp_path / "mine", checkout.state_dir), await tree(checkout)
+    lent = Lent(mine, refs="loop/lent", runs="loop")
+
+    async def run(name, work):
+        given, conflicts = await lent.update(first, await tree(checkout), f"loop/{name}/before-update")
+        await lent.begin(name, given, await tree(mine))
+        seen = read(mine.root)
+        write(mine.root, work)
+        await mine.keep({f"loop/{name}/after": await tree(mine)})
+        return seen, conflicts
+
+    write(mine.root, {"wip": "mine", "b": "mine"})
+    await run("z", {"a": "2", "never merged": "1", "wip": "edited"})
+    write(checkout.root, {"a": "3", "b": "3"})
+    assert await run("y", {}) == ({"a": "3", "b": "mine", "wip": "edited"}, ["b"])
+    write(mine.root, {"b": "1"})
+    write(checkout.root, {"a": "1"})
+    assert await run("x", {}) == ({"a": "1", "b": "3", "wip": "edited"}, [])
 
 
 async def test_a_task_sees_the_one_before_it_and_a_clash_keeps_both_sides(checkout_of, tmp_path):

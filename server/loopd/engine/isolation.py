@@ -2,22 +2,30 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.model import Goals
 from loopd.domain.isolation import Isolated, IsolationClosed, Isolations, WorkIsolated
+from loopd.domain.loops.events import LoopWarned
 from loopd.domain.loops.loop import Loops
+from loopd.domain.text import one_line, storable
 from loopd.engine.core import Engine, Service
 from loopd.engine.sites import Sites
 from loopd.engine.worktrees import drop_worktree, make_worktree, moved_environment, worktrees_dir
 from loopd.processes.tree import finish_despite_cancellation
-from loopd.workspace import branches
+from loopd.workspace import branches, trees
 from loopd.workspace.checkout import REFS, Checkout
-from loopd.workspace.environments import points_back
+from loopd.workspace.disk import same_content
+from loopd.workspace.environments import command_points_back, points_back
 from loopd.workspace.merge import Merge, merge_into
 from loopd.workspace.setup import copy_unstored
+from loopd.workspace.unstored import track_moved
+from loopd.workspace.worktrees import advance_head
+
+log = logging.getLogger(__name__)
 
 
 async def require_commit(engine: Engine, folder: Path, code: str, need: str) -> tuple[Checkout, str]:
@@ -28,6 +36,10 @@ async def require_commit(engine: Engine, folder: Path, code: str, need: str) -> 
     if commit is None:
         raise Refusal(code, f"{need} needs git worktrees, and this repository has no commit yet. Make one.")
     return checkout, commit
+
+
+def _proves_nothing(why: str) -> Refusal:
+    return Refusal("environment_points_back", f"A pass in the worktree would prove nothing. {why}")
 
 
 class Isolation(Service):
@@ -51,6 +63,19 @@ class Isolation(Service):
         """For work in the subject's worktree, if it has one."""
         isolated = self.of(subject)
         return moved_environment(env, Path(isolated.source), Path(isolated.worktree)) if isolated else env
+
+    def why_not_isolated(self, subject: str, env: Mapping[str, str], command: str | None) -> str | None:
+        """If the command would reach from the subject's worktree into the checkout that it was made from."""
+        isolated = self.of(subject)
+        if isolated is None or not command:
+            return None
+        roots = Path(isolated.source), Path(isolated.worktree)
+        return command_points_back(command, self.environment(subject, env), *roots)
+
+    def require_isolated(self, subject: str, env: Mapping[str, str], *checks: str | None) -> None:
+        for check in checks:
+            if why := self.why_not_isolated(subject, env, check):
+                raise _proves_nothing(why)
 
     async def create(
         self, subject: str, owner: str, title: str, folder: Path, env: Mapping[str, str]
@@ -78,7 +103,7 @@ class Isolation(Service):
             await source.keep({f"{subject}/recorded": tree})
             await make_worktree(self.engine, subject, source, path, tree, env)
             if why := points_back(self.environment(subject, env), source.root, path):
-                raise Refusal("environment_points_back", f"A pass in the worktree would prove nothing. {why}")
+                raise _proves_nothing(why)
         except BaseException:
             await finish_despite_cancellation(self.abandon(subject))
             raise
@@ -86,22 +111,84 @@ class Isolation(Service):
         workdir.mkdir(parents=True, exist_ok=True)
         return workdir
 
+    async def catch_up(self, subject: str) -> None:
+        """Bring the user's own commits on the branch into the worktree, or the next one would undo them."""
+        if not (found := await self._worktree_of(subject)):
+            return
+        isolated, worktree = found
+        tip = f"refs/heads/{isolated.branch}"
+        base, theirs = [await branches.tree_of(worktree, name) for name in (f"{REFS}{subject}/recorded", tip)]
+        if base == theirs:
+            return
+        merge = await merge_into(worktree, base=base, theirs=theirs, save_as=f"{subject}/before-catch-up")
+        if merge.conflicts:
+            names = one_line(", ".join(map(storable, merge.conflicts[:5])))
+            message = (
+                f"Your commits on {isolated.branch} conflict with the work in {isolated.worktree}: {names}. "
+                "Both are kept. Make those files the same in both places, and try again."
+            )
+            raise Refusal("conflict", message)
+        # Tracked, so that snapshots hold them whatever their name or size.
+        changes = await trees.differences(worktree.git, base, theirs)
+        await trees.set_entries(worktree.git, {change.path: change.new for change in changes})
+        await worktree.keep({f"{subject}/recorded": theirs})
+
     async def record(self, subject: str, message: str, ignore: Collection[str] = ()) -> None:
         """Commit the worktree's present tree to the branch, if that is any different."""
-        isolated = self.of(subject)
-        if isolated is None or isolated.status != "open" or not Path(isolated.worktree).is_dir():
+        if not (found := await self._worktree_of(subject)):
             return
-        worktree = await self._open(isolated.worktree)
-        # What was there from the start is never left out: that would undo the user's own edits to it.
-        ignore = set(ignore) - (await worktree.files(isolated.base_tree)).keys() if ignore else ()
-        tree, tip = (await worktree.snapshot(ignore)).tree, f"refs/heads/{isolated.branch}"
-        # Compared with what was last recorded too, so that the user's own commits on the branch stand.
-        if tree not in [
-            await branches.tree_of(worktree, name) for name in (tip, f"{REFS}{subject}/recorded")
-        ]:
-            commit = await branches.commit_tree(worktree, tree=tree, parent=tip, message=message)
+        isolated, worktree = found
+        tip = await branches.commit_of(worktree, f"refs/heads/{isolated.branch}")
+        last = await branches.tree_of(worktree, f"{REFS}{subject}/recorded")
+        # What the branch has is never left out: that would undo the user's own edits to it.
+        left_out = set(ignore) - (await worktree.files(tip)).keys() if ignore else set()
+        snapshot = await worktree.snapshot(left_out)
+        if await track_moved(worktree, last, snapshot):
+            snapshot = await worktree.snapshot(left_out)
+        note = await self._tell_of_unstored(isolated, snapshot.unstored)
+        if snapshot.tree == last:
+            return
+        if (on_branch := await branches.tree_of(worktree, tip)) not in (last, snapshot.tree):
+            await self.catch_up(subject)
+            snapshot = await worktree.snapshot(left_out)
+        if (tree := snapshot.tree) != on_branch:
+            commit = await branches.commit_tree(
+                worktree, tree=tree, parent=tip, message=f"{message}\n\n{note}"
+            )
             await branches.set_branch(worktree, isolated.branch, commit)
         await worktree.keep({f"{subject}/recorded": tree})
+        # Snapshots take ignored paths from HEAD, so there they must stay as they are.
+        await self.start_from(
+            subject, tree if left_out == set(ignore) else (await worktree.snapshot(ignore)).tree
+        )
+
+    async def start_from(self, subject: str, tree: str) -> None:
+        """From now on, a worker that discards its changes with git gets this tree back."""
+        if found := await self._worktree_of(subject):
+            isolated, worktree = found
+            try:
+                await advance_head(worktree, tree, f"refs/heads/{isolated.branch}")
+            except Refusal as refusal:  # Another git holds the index, which is no reason to stop.
+                log.warning("can't move HEAD in %s: %s", isolated.worktree, refusal)
+
+    async def _tell_of_unstored(self, isolated: Isolated, paths: Collection[str]) -> str:
+        """Returns a note for the commit. Copies of the user's own files are no news."""
+        worktree, source = Path(isolated.worktree), Path(isolated.source)
+        new = await asyncio.to_thread(
+            lambda: [
+                storable(path) for path in sorted(paths) if not same_content(worktree / path, source / path)
+            ]
+        )
+        if not new:
+            return ""
+        text = (
+            f"The branch lacks {one_line(', '.join(new))}: Loopd commits no new .env* file, "
+            "and none over 10 MB. `loopd apply` copies those that you don't have."
+        )
+        loop = self.engine.state.of(Loops).by_id.get(isolated.subject)
+        if loop and text not in loop.warnings:
+            await self.engine.journal.commit(LoopWarned(loop_id=loop.id, text=text))
+        return text
 
     async def apply(self, isolated: Isolated, ignore: Collection[str], *, skip_conflicts: bool) -> Merge:
         """The branch stays. So does the worktree, until all of the work has been applied."""
@@ -122,13 +209,19 @@ class Isolation(Service):
         return merge
 
     async def discard(self, isolated: Isolated, ignore: Collection[str]) -> str:
-        """Returns the ref that keeps the work."""
-        await self.record(isolated.subject, "Changes made after the work stopped", ignore)
+        """Names the ref that keeps the work; two, if the branch and the worktree conflict."""
+        also = ""
+        try:
+            await self.record(isolated.subject, "Changes made after the work stopped", ignore)
+        except Refusal as refusal:
+            if refusal.code != "conflict":
+                raise
+            also = f" and {REFS}{isolated.subject}/worktree"
         source = await self._open(isolated.source)
         kept = await branches.delete_branch(source, isolated.branch, save_as=f"{isolated.subject}/discarded")
         await drop_worktree(self.engine, source, Path(isolated.worktree), f"{isolated.subject}/worktree")
         await self.engine.journal.commit(IsolationClosed(subject=isolated.subject, status="discarded"))
-        return kept
+        return kept + also
 
     async def abandon(self, subject: str) -> None:
         """For work that never started: nothing of it is kept."""
@@ -139,6 +232,12 @@ class Isolation(Service):
                 await branches.delete_branch(source, isolated.branch, save_as=f"{subject}/discarded")
             await source.forget(f"{subject}/")
             await self.engine.journal.commit(IsolationClosed(subject=subject, status=None))
+
+    async def _worktree_of(self, subject: str) -> tuple[Isolated, Checkout] | None:
+        isolated = self.of(subject)
+        if isolated is None or isolated.status != "open" or not Path(isolated.worktree).is_dir():
+            return None
+        return isolated, await self._open(isolated.worktree)
 
     async def _open(self, root: str) -> Checkout:
         checkout = await self.engine.service(Sites).checkout(Path(root))

@@ -26,6 +26,10 @@ async def tree_of(checkout: Checkout, revision: str) -> str:
     return await _resolve(checkout, revision, "tree")
 
 
+async def commit_of(checkout: Checkout, revision: str) -> str:
+    return await _resolve(checkout, revision, "commit")
+
+
 async def _resolve(checkout: Checkout, revision: str, kind: str) -> str:
     found = await checkout.git.ask("rev-parse", "--verify", "--end-of-options", f"{revision}^{{{kind}}}")
     if found is None:

@@ -1,25 +1,45 @@
-"""Spotting an environment that would test the main checkout's code instead of a worktree's."""
+"""Spotting an environment or a command that would test the main checkout's code instead of a worktree's."""
 
 import ast
 import json
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from string import Template
 from urllib.parse import unquote, urlsplit
 
 _OWN_VIRTUALENVS = (".venv", "venv")
 _SITE_PACKAGES = ("lib*/py*/site-packages", "lib/python*/dist-packages", "local/lib/python*/dist-packages")
 _QUOTED_PATH = re.compile(r"""'/(?:[^'\\\n]|\\.)*'|"/(?:[^"\\\n]|\\.)*\"""")
 _OWN_ENVIRONMENT = "give the worktree its own environment with a set-up command, and verify with that"
+_RELATIVE_PATH = "use a relative path, and name ignored files in .worktreeinclude"
+# A whole word, an option's value (`--root=/a`, `-I/a`) or an item of a list (`/a:/b`).
+_PATH_IN_WORD = re.compile(r"(?:^(?:-[A-Za-z])?|[=:,])(~?/[^:,]*)")
+_MOST_NESTED_QUOTES = 3
 
 
 def points_back(env: Mapping[str, str], main_root: Path, worktree_root: Path) -> str | None:
     """One line with the cause and the cure, or None. Reads files, and runs nothing."""
+    return _first_in_main(_code_sources(env, worktree_root.resolve()), main_root, worktree_root)
+
+
+def command_points_back(
+    command: str, env: Mapping[str, str], main_root: Path, worktree_root: Path
+) -> str | None:
+    """The same for the paths that a shell command spells out. What its scripts do is not seen."""
+    sources = _named_sources(command, env, main_root.resolve(), worktree_root)
+    return _first_in_main(sources, main_root, worktree_root)
+
+
+def _first_in_main(
+    sources: Iterable[tuple[str, Path, str]], main_root: Path, worktree_root: Path
+) -> str | None:
     main_root, worktree_root = main_root.resolve(), worktree_root.resolve()
-    for cause, place, cure in _code_sources(env, worktree_root):
+    for cause, place, cure in sources:
         target = Path(os.path.realpath(worktree_root / place))
         if _is_source(target, main_root) and not target.is_relative_to(worktree_root):
             return (
@@ -44,14 +64,56 @@ def _code_sources(env: Mapping[str, str], worktree: Path) -> Iterator[tuple[str,
         for entry in filter(None, env.get(name, "").split(os.pathsep)):
             yield name, Path(entry), f"make {name} relative, or unset it"
     for prefix in dict.fromkeys(_python_prefixes(env, worktree)):
-        for site in (site for pattern in _SITE_PACKAGES for site in prefix.glob(pattern)):
-            for file, place in _editable_installs(site):
-                yield f"The editable install {file}", place, _OWN_ENVIRONMENT
+        yield from _python_sources(prefix)
     node_path = [Path(entry) for entry in env.get("NODE_PATH", "").split(os.pathsep) if entry]
     for modules in (worktree / entry for entry in (Path("node_modules"), *node_path)):
         for package in (*modules.glob("*"), *modules.glob("@*/*")):
             if package.is_symlink():
                 yield f"The linked package {package}", package, _OWN_ENVIRONMENT
+
+
+def _named_sources(
+    command: str, env: Mapping[str, str], main: Path, worktree: Path
+) -> Iterator[tuple[str, Path, str]]:
+    variables = {name: value for name, value in env.items() if name not in ("PWD", "OLDPWD", "PATH")}
+    for word in _words(command.replace("\0", ""), _MOST_NESTED_QUOTES):
+        for text in _PATH_IN_WORD.findall(Template(word).safe_substitute(variables)):
+            path = Path(env.get("HOME", "~") + text[1:] if text[0] == "~" else text)
+            if path.parent.name == "bin" and _starts_python(path):
+                yield from _python_sources(path.parent.parent)
+            real = Path(os.path.realpath(worktree / path))
+            # A file that the worktree has no version of, such as a downloaded tool, is not under test.
+            if real.is_relative_to(main) and (
+                not os.path.isfile(real) or os.path.lexists(worktree / real.relative_to(main))
+            ):
+                yield "The command", path, _RELATIVE_PATH
+
+
+def _words(command: str, depth: int) -> Iterator[str]:
+    """With those inside quotes, as in `sh -c 'cd /a && make'`."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&`")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        words = list(lexer)
+    except ValueError:
+        words = re.split(r"""[\s'"();<>|&`]+""", command)
+    for word in words:
+        yield word
+        if depth and word != command and not os.path.exists(word):
+            yield from _words(word, depth - 1)
+
+
+def _starts_python(program: Path) -> bool:
+    if program.name.startswith(("python", "activate")):
+        return True
+    start = _read(program, 512) if os.path.isfile(program) else ""
+    return start.startswith("#!") and "python" in start
+
+
+def _python_sources(prefix: Path) -> Iterator[tuple[str, Path, str]]:
+    for site in (site for pattern in _SITE_PACKAGES for site in prefix.glob(pattern)):
+        for file, place in _editable_installs(site):
+            yield f"The editable install {file}", place, _OWN_ENVIRONMENT
 
 
 def _python_prefixes(env: Mapping[str, str], worktree: Path) -> Iterator[Path]:

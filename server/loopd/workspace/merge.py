@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loopd.processes.tree import finish_despite_cancellation
-from loopd.workspace import merge_files, trees
+from loopd.workspace import merge_files, trees, unstored
 from loopd.workspace.branches import tree_of
 from loopd.workspace.checkout import Checkout, below
 from loopd.workspace.disk import Disk, refusing_disk_errors
@@ -81,6 +81,8 @@ async def merge_into(
         if conflicts and not skip_conflicts:
             return Merge(False, sorted(conflicts), [])
         conflicts |= await finish_despite_cancellation(asyncio.to_thread(_install, plans))
+        added = {plan.prefix + change.path for plan in plans for change in plan.changes if not change.old}
+        unstored.note_delivered(checkout, added - conflicts)
     changed = {plan.prefix + change.path for plan in plans for change in plan.changes}
     return Merge(skip_conflicts or not conflicts, sorted(conflicts), sorted(changed - conflicts))
 

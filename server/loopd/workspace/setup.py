@@ -8,6 +8,7 @@ from pathlib import Path
 
 from loopd.domain.decoding import decode_text
 from loopd.processes.tree import finish_despite_cancellation
+from loopd.workspace import unstored
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import Disk, parents, refusing_disk_errors
 from loopd.workspace.git import split, together
@@ -71,7 +72,17 @@ async def copy_included(source: Checkout, target: Checkout, patterns: Sequence[s
 async def copy_unstored(source: Checkout, target: Checkout) -> list[str]:
     """New `.env*`, very large files and repositories without a commit, which no merge can bring."""
     snapshot = await source.snapshot()
-    return await _copy(source, target, [*snapshot.unstored, *snapshot.passed_over])
+    with refusing_disk_errors():
+        paths = {*snapshot.unstored, *snapshot.passed_over} - unstored.private(source)
+        copied = await _copy(source, target, paths)
+        unstored.note_delivered(target, copied)
+    return copied
+
+
+async def copy_delivered(source: Checkout, target: Checkout) -> list[str]:
+    """The unstored files that earlier workers made, and none of the user's."""
+    with refusing_disk_errors():
+        return await _copy(source, target, unstored.delivered(source))
 
 
 async def _copy(source: Checkout, target: Checkout, paths: Iterable[str]) -> list[str]:

@@ -27,6 +27,8 @@ class Record:
     source: str
     state: Literal["making", "ready", "removing"] = "making"
     submodule_git_dirs: list[str] = field(default_factory=list)
+    commit: str | None = None
+    """The commit that it was made from. HEAD may be a stand-in on top of it."""
 
     @classmethod
     def read(cls, git_dir: Path) -> "Record | None":

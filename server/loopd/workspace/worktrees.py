@@ -2,6 +2,9 @@
 
 A submodule in one is itself a worktree of the source's copy. That needs no network, and the
 two share their objects, so work done there can be merged back.
+
+A worktree's HEAD holds all that it was filled with. Otherwise a worker's `git reset --hard` or `git stash`
+would take the user's uncommitted work with it, and that loss would be merged like any other change.
 """
 
 import asyncio
@@ -17,7 +20,7 @@ from loopd.workspace import trees
 from loopd.workspace.branches import tree_of
 from loopd.workspace.checkout import OPERATIONS, REFS, Checkout, locate, private_dir
 from loopd.workspace.disk import refusing_disk_errors, remove_file, remove_folder, same_content
-from loopd.workspace.git import split
+from loopd.workspace.git import LOOPD_IDENTITY, split
 from loopd.workspace.trees import is_submodule
 from loopd.workspace.worktree_records import Record, folder_of, git_dir_of, registration_lock
 
@@ -90,12 +93,27 @@ def _not_ours(path: Path) -> Refusal:
 
 
 async def reset_worktree(worktree: Checkout, tree: str, *, commit: str | None = None) -> None:
-    """Checkpoint its work first. Ignored and unstored files stay; HEAD is detached, at `commit` if given."""
+    """Checkpoint its work first. Ignored and unstored files stay; HEAD is detached, on `commit` if given."""
     record = Record.read(worktree.git_dir)
     if record is None:
         raise _not_ours(worktree.root)
     with refusing_disk_errors():
-        await _fill(worktree, record, tree, commit or (await worktree.head()).commit or "HEAD")
+        await _fill(worktree, record, tree, commit or record.commit or "HEAD")
+
+
+async def advance_head(worktree: Checkout, tree: str, commit: str) -> None:
+    """Makes `tree` what git goes back to, and writes no file. Not if somebody has put HEAD to another use."""
+    head = await worktree.head()
+    if Record.read(worktree.git_dir) and not (head.branch or head.operation):
+        await worktree.git.run("read-tree", "--reset", tree)
+        await _detach(worktree, tree, commit)
+
+
+async def _detach(worktree: Checkout, tree: str, commit: str) -> None:
+    if tree != await tree_of(worktree, commit):
+        git = worktree.git.using(**LOOPD_IDENTITY)
+        commit = await git.line("commit-tree", "-p", commit, "-m", "Work so far, saved by Loopd", tree)
+    await worktree.git.run("update-ref", "--no-deref", "HEAD", commit)
 
 
 async def _fill(worktree: Checkout, record: Record, tree: str, commit: str) -> None:
@@ -104,7 +122,7 @@ async def _fill(worktree: Checkout, record: Record, tree: str, commit: str) -> N
         if (git_dir / name).is_dir():
             remove_folder(git_dir / name)
         (git_dir / name).unlink(missing_ok=True)
-    await git.run("update-ref", "--no-deref", "HEAD", commit)
+    await _detach(worktree, tree, commit)
     if record.state == "ready":
         await _remove_repositories(worktree, tree)
     for _ in range(_MOST_PASSES):
@@ -118,7 +136,7 @@ async def _fill(worktree: Checkout, record: Record, tree: str, commit: str) -> N
             remove_file(worktree.root, path)
         if not strays and not (wrong and await _drop_flagged_index(worktree)):
             break
-    record.state = "ready"
+    record.state, record.commit = "ready", commit
     record.write(git_dir)
 
 
@@ -156,7 +174,7 @@ async def _fill_submodules(worktree: Checkout, record: Record, tree: str) -> Non
             if str(inner.git_dir) not in record.submodule_git_dirs:
                 record.submodule_git_dirs.append(str(inner.git_dir))
                 record.write(worktree.git_dir)
-            await _fill(inner, inner_record, await tree_of(inner, link), commit)
+            await _fill(inner, inner_record, await tree_of(inner, link), link)
 
 
 async def remove_worktree(checkout: Checkout, path: Path, *, save_as: str) -> str | None:

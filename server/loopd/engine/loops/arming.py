@@ -53,15 +53,24 @@ async def arm(engine: Engine, caller: Caller, params: SetupParams) -> Loop:
     draft = await _check(engine, caller, params)
     try:
         if params.isolate:
-            draft.workdir = await engine.service(Isolation).create(
-                draft.loop_id, caller.owner, params.goal, draft.workdir, caller.env
-            )
+            await _isolate(engine.service(Isolation), caller, draft)
         await _verify_and_commit(engine, caller, params, draft)
     finally:
         if draft.loop_id not in engine.state.of(Loops).by_id:
             await finish_despite_cancellation(engine.service(Isolation).abandon(draft.loop_id))
             engine.service(Documents).remove(draft.loop_id)
     return engine.state.of(Loops).by_id[draft.loop_id]
+
+
+async def _isolate(isolation: Isolation, caller: Caller, draft: _Draft) -> None:
+    loop_id, spec = draft.loop_id, draft.spec
+    draft.workdir = await isolation.create(loop_id, caller.owner, spec.goal, draft.workdir, caller.env)
+    isolation.require_isolated(loop_id, caller.env, spec.verify_command, spec.task_verify)
+    if isolation.why_not_isolated(loop_id, caller.env, spec.identity.worker):
+        text = (
+            "The worker command reaches into your checkout. What it edits there is not isolated or verified."
+        )
+        draft.warnings.insert(0, text)
 
 
 async def _check(engine: Engine, caller: Caller, params: SetupParams) -> _Draft:

@@ -8,13 +8,21 @@ from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import AttemptRebased, LoopWarned
 from loopd.domain.loops.loop import Attempt
 from loopd.domain.loops.plan import Task
+from loopd.domain.text import one_line, storable
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.sites import Sites
 from loopd.engine.worktrees import drop_worktree, make_worktree, moved_environment, worktrees_dir
 from loopd.workspace.checkout import Checkout
+from loopd.workspace.disk import refusing_disk_errors
 from loopd.workspace.environments import points_back
-from loopd.workspace.merge import merge_into
+from loopd.workspace.lent import Lent
+from loopd.workspace.setup import copy_delivered
+from loopd.workspace.unstored import note_private
 from loopd.workspace.worktrees import reset_worktree
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:8]
 
 
 class Pool:
@@ -29,7 +37,7 @@ class Pool:
         if task.worktree and task.worktree != loop.site.checkout:
             if Path(task.worktree).is_absolute():
                 return task.worktree
-            return str(self._folder / f"named-{hashlib.sha256(task.worktree.encode()).hexdigest()[:8]}")
+            return str(self._folder / f"named-{_digest(task.worktree)}")
         if loop.spec.parallelism == 1:
             return None
         held = {attempt.worktree for attempt in loop.attempts.values()}
@@ -52,6 +60,8 @@ class Pool:
         else:
             await make_worktree(context.engine, loop.id, source, path, attempt.before, context.env)
             self._ready.add(path)
+        if attempt.before_fingerprint != attempt.before:  # The loop's folder has files that its tree lacks.
+            await copy_delivered(source, await self._open(path))
         context.folder_in(attempt.worktree).mkdir(parents=True, exist_ok=True)
         snapshot = await (await context.bench(attempt.worktree)).snapshot()
         if snapshot and snapshot.fingerprint != attempt.before_fingerprint:
@@ -82,15 +92,24 @@ class Pool:
 
     async def _update_users_own(self, path: Path, attempt: Attempt) -> None:
         """It is merged into, never reset: whatever else the user has there stays."""
-        loop = self._context.loop
+        context, loop = self._context, self._context.loop
         assert loop.site.base_tree is not None and attempt.before is not None
-        await merge_into(
-            await self._open(path),
-            base=loop.site.base_tree,
-            theirs=attempt.before,
-            save_as=f"{loop.id}/{attempt.run_id}/before-update",
-            skip_conflicts=True,
+        lent = Lent(await self._open(path), refs=f"{loop.id}/lent-{_digest(str(path))}", runs=loop.id)
+        given, conflicts = await lent.update(
+            loop.site.base_tree, attempt.before, f"{loop.id}/{attempt.run_id}/before-update"
         )
+        context.folder_in(attempt.worktree).mkdir(parents=True, exist_ok=True)
+        found = await (await context.bench(attempt.worktree)).snapshot()
+        assert found is not None
+        await lent.begin(attempt.run_id, given, found.tree)
+        with refusing_disk_errors():
+            note_private(lent.worktree, found)
+        if conflicts:
+            names = one_line(", ".join(map(storable, conflicts[:5])))
+            text = (
+                f"Your changes to {names} in {path} conflict with the loop's, so tasks there see only yours."
+            )
+            await context.engine.journal.commit(LoopWarned(loop_id=loop.id, text=text))
 
     async def _open(self, path: Path) -> Checkout:
         checkout = await self._context.engine.service(Sites).checkout(path)
