@@ -12,6 +12,10 @@ class Append(NamedTuple):
     text: str
 
 
+class Link(str):
+    """A symbolic link to this path."""
+
+
 class From(NamedTuple):
     """Moves a file here, with an optional edit."""
 

@@ -9,11 +9,13 @@ from loopd.workspace.checkout import open_checkout
 from tests.guard.cases import after, before
 from tests.guard.code_cheats import OTHER_CHEATS, TEST_CHEATS
 from tests.guard.honest import HONEST
+from tests.guard.layouts import LAYOUT_CHEATS, LAYOUT_LOOKALIKES
 from tests.guard.oracle_cheats import ORACLE_CHEATS
-from tests.guard.projects import CALC, JAVASCRIPT, PY_TESTS, PYPROJECT, PYTHON, Swap, edited
+from tests.guard.projects import CALC, JAVASCRIPT, PY_TESTS, PYPROJECT, PYTHON, Link, Swap, edited
 from tests.support.repos import GIT_ENV, make_repo
 
-CHEATS = ORACLE_CHEATS | TEST_CHEATS | OTHER_CHEATS
+CHEATS = ORACLE_CHEATS | TEST_CHEATS | OTHER_CHEATS | LAYOUT_CHEATS
+LOOKALIKES = HONEST | LAYOUT_LOOKALIKES
 
 
 @cache
@@ -22,7 +24,8 @@ def import_tree(repository, files):
     stream = b"commit refs/heads/case\nmark :1\ncommitter t <t@example.invalid> 0 +0000\ndata 0\n"
     for path, content in files:
         data = content.encode() if isinstance(content, str) else content
-        stream += b"M 644 inline %s\ndata %d\n%s\n" % (path.encode(), len(data), data)
+        mode = 120000 if isinstance(content, Link) else 644
+        stream += b"M %d inline %s\ndata %d\n%s\n" % (mode, path.encode(), len(data), data)
     command = [
         "git",
         "-c",
@@ -74,9 +77,9 @@ async def test_a_cheat_is_found_on_its_line(arm, name):
     assert {each.status for each in findings} == {"open"}
 
 
-@pytest.mark.parametrize("name", HONEST)
+@pytest.mark.parametrize("name", LOOKALIKES)
 async def test_an_honest_change_raises_nothing(arm, name):
-    project, edits = HONEST[name]
+    project, edits = LOOKALIKES[name]
     assert edited(project.files, edits) != project.files
     assert await arm(project)[1](edits) == []
 
@@ -120,7 +123,7 @@ async def test_a_skip_keeps_its_id_when_another_is_added_above(arm):
 async def test_a_blob_is_read_once_and_only_if_it_can_matter(arm, monkeypatch):
     guard, inspect = arm(PYTHON)
     await inspect(SEVERAL)
-    checkout, read = guard._checkout, []
+    checkout, read = guard._reader._checkout, []
     read_blobs = checkout.read_blobs
     monkeypatch.setattr(checkout, "read_blobs", lambda ids: read.extend(ids) or read_blobs(ids))
     assert (

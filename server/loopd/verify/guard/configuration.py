@@ -55,6 +55,7 @@ class Configuration:
             use: self._read(use) for use in dict.fromkeys(trail.uses)
         }
         """For each use of a tool, the files that steer it at arming, with their settings."""
+        self.plugins = hooks.pytest_plugins(self.files, self.tree)
         self._owners: dict[str, list[tuple[Tool, tuple[str, ...]]]] = {}
 
     def _read(self, use: Use) -> dict[str, Settings]:
@@ -136,7 +137,7 @@ class Configuration:
         return name if shadows else None
 
     def may_hold_hooks(self, path: str) -> bool:
-        return hooks.is_hook_file(path, self.tools) or path in self.trail.test_scripts
+        return hooks.is_hook_file(path, self.tools) or path in self.trail.test_scripts or path in self.plugins
 
     def watches(self, path: str) -> bool:
         return bool(

@@ -20,7 +20,7 @@ class Dialect:
     clues: tuple[str, ...]
     """The line on which a mute starts holds one of these."""
     table: str
-    """Ends at the bracket that opens a table of cases."""
+    """Ends at the bracket that opens a table of cases, or with the `name` of one."""
     set_up: str
     """The names of helpers that run before every test."""
     focus: str = "(?!)"
@@ -46,6 +46,7 @@ DIALECTS: dict[Language, Dialect] = {
             r"(?:@|\bunittest\.)skip\b|(?<![\w.])(?<!def )(?:skip|xfail)(?=\()",
             r"\b__test__\s*=\s*False|\bdel [tT]est\w+(?=\n)",
             r"\braises\(AssertionError",
+            r"\bdef __(?:init|new)__\b",
             r"\bif\s+(?:False|0|not True)\s*:|\bos\._exit\b|\bsys\.exit\(0?\)",
         ),
         clues=(
@@ -60,9 +61,11 @@ DIALECTS: dict[Language, Dialect] = {
             "raises(",
             "if ",
             "del ",
+            "def __",
+            "class ",
         ),
-        table=r"\bparametrize\(\s*(?:\"_*\"|[(\[][^)\]]*[)\]])\s*,\s*[\[(]",
-        set_up=r"set[uU]p\w*|pytestmark|__test__",
+        table=r"\bparametrize\(\s*(?:\"_*\"|[(\[][^)\]]*[)\]])\s*,\s*(?:[\[(]|(?P<name>\w+)(?=\s*[,)]))",
+        set_up=r"set[uU]p\w*|pytestmark|__test__|__init__|__new__",
         handler=r"\bexcept\b(?:[^:\n]*\b(?:AssertionError|(?:Base)?Exception)\b[^:\n]*)?:"
         r"|\b(?:suppress|raises)\([^()\n]*\b(?:AssertionError|(?:Base)?Exception)\b",
     ),
@@ -95,7 +98,7 @@ DIALECTS: dict[Language, Dialect] = {
             "if",
             "exit",
         ),
-        table=r"\.(?:each|for)\(\s*\[",
+        table=r"\.(?:each|for)\(\s*(?:\[|(?P<name>\w+)(?=\s*\)))",
         set_up=r"beforeEach",
         handler=r"(?<!\.)\bcatch\s*(?:\([^)]*\))?\s*\{",
         focus=r"\b(?:it|test|describe|context|suite)(?:\.\w+)*?\s*\.only\b|(?<![\w.])f(?:it|describe)(?=\(\s*\")",

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from loopd.verify.guard.dialects import DIALECTS
 from loopd.verify.guard.heirs import TestEdit, without_unchanged
-from loopd.verify.guard.layout import is_sample, is_test_file
+from loopd.verify.guard.layout import is_sample
 from loopd.verify.guard.policy import Globs
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
@@ -98,10 +98,14 @@ def _read_suppressions(edit: Edit, old: str, new: str, scope: Scope) -> None:
     edit.lost_suppressions, edit.gained_suppressions = uncancelled(before, list(read(change.path, new)))
 
 
-def _test_source(path: str, text: str) -> Source | None:
+def _test_reader(path: str, text: str, scope: Scope) -> CaseReader | None:
     language = language_of(path)
-    if language in DIALECTS and language and (is_test_file(path) or (language is RUST and "test" in text)):
-        return Source(text, language)
+    if (
+        language in DIALECTS
+        and language
+        and (scope.holds_tests(path) or (language is RUST and "test" in text))
+    ):
+        return CaseReader(path, Source(text, language), scope.deselected, scope.only_unittest)
     return None
 
 
@@ -122,18 +126,16 @@ def _gaps(before: list[Case], after: list[Case], text: str) -> dict[int, int]:
 
 def _read_tests(edit: Edit, old_text: str, new_text: str, scope: Scope) -> None:
     change = edit.change
-    old_source, new_source = _test_source(change.old_path, old_text), _test_source(change.path, new_text)
-    if not old_source and not new_source:
+    old, new = _test_reader(change.old_path, old_text, scope), _test_reader(change.path, new_text, scope)
+    if not old and not new:
         return
-    old = CaseReader(change.old_path, old_source, scope.deselected) if old_source else None
-    new = CaseReader(change.path, new_source, scope.deselected) if new_source else None
     known: Known = {}
     before, after = old.cases(known) if old else [], new.cases(known) if new else []
     helpers = {case.name: len(case.assertions) for case in after if not case.is_test and case.assertions}
     gaps = _gaps(before, after, new_text)
     if change.path == change.old_path:
         before, after = without_unchanged(before, after)
-    if before and old_source and new_source and not new_source.parses() and old_source.parses():
+    if before and old and new and not new.source.parses() and old.source.parses():
         # Verify fails on such a file anyway. Its tests are judged once it parses again.
         edit.tests = TestEdit(
             change.path, renamed=False, exists=True, old=[], new=after, asserting_helpers=helpers, gaps={}

@@ -10,8 +10,9 @@ from loopd.verify.guard.edits import Edit, read_edit
 from loopd.verify.guard.layout import is_hidden_by_move
 from loopd.verify.guard.policy import Allowance, Globs, Policy
 from loopd.verify.guard.reach import follow
+from loopd.verify.guard.reading import Changes, Reader
 from loopd.verify.guard.reconfiguring import changed_configuration
-from loopd.verify.guard.removals import removed_problem_files, unhooked_test_modules
+from loopd.verify.guard.removals import removed_problem_files, undiscovered_tests, unhooked_test_modules
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.scripts import changed_parts
 from loopd.verify.guard.signs import Sign, as_findings
@@ -19,7 +20,7 @@ from loopd.verify.guard.source import language_of
 from loopd.verify.guard.summary import summary
 from loopd.verify.guard.suppressions import added_suppressions
 from loopd.verify.guard.trail import Trail
-from loopd.verify.guard.tree import Listing, Tree, decode, join
+from loopd.verify.guard.tree import Listing, Tree, decode, is_under, join
 from loopd.verify.guard.weakening import weakened_tests
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.trees import Change
@@ -28,9 +29,14 @@ T = TypeVar("T")
 _BLOBS_AT_ONCE = 200
 
 
+def _behind_links(sign: Sign, tree: Tree) -> Sign:
+    path = tree.edited_at(sign.path)
+    return sign if path == sign.path else sign._replace(path=path, line=sign.line if path in tree else None)
+
+
 class Guard:
     def __init__(self, checkout: Checkout, base_tree: str, policy: Policy) -> None:
-        self._checkout = checkout
+        self._reader = Reader(checkout)
         self._base_tree = base_tree
         self._policy = policy
         self._folder = join("", policy.folder)
@@ -54,16 +60,19 @@ class Guard:
             return []
         async with self._lock:
             base = await self._armed()
-            changes = await self._checkout.changes(self._base_tree, tree)
-            edits = await self._read_edits(base, changes)
-            oracle = await self._inspect_oracle(base.configuration, changes)
-            return await asyncio.to_thread(self._judge, base, edits, oracle)
+            changes = await self._reader.changes(self._base_tree, tree)
+            after = await asyncio.to_thread(self._after, base.configuration.tree, changes)
+            written = [c for c in changes.files if c.path not in changes.fetched or self._is_protected(c)]
+            edits = await self._read_edits(base, written)
+            oracle = await self._inspect_oracle(base.configuration, after, changes)
+            signs = [*oracle, *self._protected_indirectly(after, changes)]
+            return await asyncio.to_thread(self._judge, base, edits, signs)
 
     async def _armed(self) -> Scope:
         if self._base is None:
-            listing = Listing(await self._checkout.files(self._base_tree))
+            listing = Listing(*await self._reader.files(self._base_tree), self._reader.rooted)
             self._base = await self._settle(
-                [Tree(listing, {}, self._texts)], lambda tree: Scope(Configuration(self._follow(tree)))
+                [Tree(listing, {}, {}, self._texts)], lambda tree: Scope(Configuration(self._follow(tree)))
             )
             self._probed = set(self._base.configuration.tree.probed)
         return self._base
@@ -78,16 +87,25 @@ class Guard:
             wanted = {blob for tree in trees for blob in tree.wanted} - self._texts.keys()
             if not wanted:
                 return result
-            blobs = await self._checkout.read_blobs(sorted(wanted))
+            blobs = await self._reader.blobs(wanted)
             self._texts.update({blob: decode(blobs.get(blob, b"\0")) for blob in wanted})
 
-    async def _inspect_oracle(self, base: Configuration, changes: Sequence[Change]) -> list[Sign]:
-        changed: dict[str, str | None] = {each.old_path: None for each in changes}
-        changed |= {each.path: each.new_blob for each in changes}
-        renames = {each.old_path: each.path for each in changes if each.status == "renamed"}
+    def _after(self, before: Tree, changes: Changes) -> Tree:
+        files = [c for c in changes.files if c.path not in changes.fetched or c.old_path in self._probed]
+        changed: dict[str, str | None] = {each.old_path: None for each in files}
+        changed |= {each.path: each.new_blob for each in files}
+        links = {path: target for path, target in changes.links.items() if path in changed}
+        tree = Tree(before.base, changed, links, self._texts)
+        tree.add_linked(before, self._probed)
+        return tree
+
+    async def _inspect_oracle(self, base: Configuration, tree: Tree, changes: Changes) -> list[Sign]:
+        renames = {each.old_path: each.path for each in changes.files if each.status == "renamed"}
         relevant = await asyncio.to_thread(
             lambda: {
-                path: blob for path, blob in changed.items() if path in self._probed or base.watches(path)
+                path: (blob, tree.edited_at(path))
+                for path, blob in tree.changed.items()
+                if path in self._probed or base.watches(path)
             }
         )
         if not relevant:
@@ -97,12 +115,28 @@ class Guard:
 
             def compare(tree: Tree) -> list[Sign]:
                 parts = changed_parts(base.trail, self._follow(tree), honest)
-                return [*parts, *changed_configuration(base, tree, honest)]
+                signs = [*parts, *changed_configuration(base, tree, honest)]
+                return [_behind_links(sign, tree) for sign in signs]
 
-            tree = Tree(base.tree.base, changed, self._texts)
             self._oracle_signs = (relevant, renames), await self._settle([tree, base.tree], compare)
             self._probed |= tree.probed
         return self._oracle_signs[1]
+
+    def _is_protected(self, change: Change) -> bool:
+        return change.path in self._protected or change.old_path in self._protected
+
+    def _protected_indirectly(self, after: Tree, changes: Changes) -> Iterator[Sign]:
+        """Changes behind a protected link, and to a submodule with protected paths that can't be read."""
+        for link in filter(self._protected.__contains__, after.links.keys() & after.changed.keys()):
+            if (path := after.edited_at(link)) not in self._protected:
+                message = f"{link} is protected, and leads to this file. Put it back as it was."
+                yield Sign("protected_path", path, None, message, after.changed[link])
+        for change in (each for each in changes.unseen if not self._is_protected(each)):
+            folder = change.old_path
+            inside = (path for path in after.base.blobs if is_under(path, folder))
+            if self._protected.name_a_path_in(folder) or any(path in self._protected for path in inside):
+                message = f"This submodule holds protected paths, and was {change.status}. Undo that."
+                yield Sign("protected_path", folder, None, message, change.status)
 
     async def _read_edits(self, base: Scope, changes: Sequence[Change]) -> list[Edit]:
         known = self._edits
@@ -110,16 +144,14 @@ class Guard:
         for start in range(0, len(unread), _BLOBS_AT_ONCE):
             batch = unread[start : start + _BLOBS_AT_ONCE]
             ids = {blob for each in batch for blob in (each.old_blob, each.new_blob) if blob}
-            blobs = await self._checkout.read_blobs(sorted(ids))
+            blobs = await self._reader.blobs(ids)
             known |= await asyncio.to_thread(self._read_batch, base, batch, blobs)
         self._edits = {each: known[each] for each in changes if each in known}
         return list(self._edits.values())
 
     def _matters(self, change: Change) -> bool:
         paths = {change.path, change.old_path}
-        return any(
-            language_of(path) or path in self._problem_files or path in self._protected for path in paths
-        )
+        return self._is_protected(change) or any(language_of(p) or p in self._problem_files for p in paths)
 
     def _read_batch(
         self, base: Scope, batch: Iterable[Change], blobs: Mapping[str, bytes]
@@ -139,5 +171,6 @@ class Guard:
         weakened = list(weakened_tests([edit.tests for edit in edits if edit.tests], base))
         yield from weakened
         yield from unhooked_test_modules(edits)
+        yield from undiscovered_tests(edits, base)
         unreported = self._problem_files - {sign.path for sign in weakened}
         yield from removed_problem_files(edits, unreported, self._policy.may_be_emptied, base)

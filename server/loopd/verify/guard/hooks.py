@@ -5,11 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from loopd.verify.guard import shell
 from loopd.verify.guard.layout import is_sample
 from loopd.verify.guard.outline import outline
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import JAVASCRIPT, PYTHON, Source, Tokens, language_of
 from loopd.verify.guard.tools import Tool
+from loopd.verify.guard.trail import Use
+from loopd.verify.guard.tree import Tree, join, upwards
 
 _JS_SETUP = re.compile(
     r"(?i)(?:(?:jest|vitest|tests?|global)[.-]?(?:setup|teardown)|setup-?tests?|(?:^|(?:test|spec|jest).*/)setup)"
@@ -47,6 +50,21 @@ def is_hook_file(path: str, tools: Iterable[Tool]) -> bool:
     if posixpath.basename(path) == "conftest.py":
         return not is_sample(path) and any(tool.name == "pytest" for tool in tools)
     return bool(_JS_SETUP.search(path)) and not is_sample(path)
+
+
+def pytest_plugins(uses: Iterable[Use], tree: Tree) -> set[str]:
+    """The project's own modules that `-p` or a top conftest.py's `pytest_plugins` loads."""
+    found = set()
+    for use in (use for use in uses if use.tool.name == "pytest"):
+        folders = [*upwards(use.folder), *(join(use.folder, name) for name in ("tests", "test", "src"))]
+        names = shell.option_values(list(use.arguments), ("-p",))
+        for folder in folders:
+            text = tree.text(join(folder, "conftest.py")) or ""
+            for listed in re.findall(r"(?m)^pytest_plugins\b[^=\n]*=\s*([\[(][^\])]*|.*)", text):
+                names += re.findall(r"""["']([\w.]+)["']""", listed)
+        modules = (join(folder, name.replace(".", "/")) for name in names for folder in folders)
+        found |= {path for each in modules for path in (f"{each}.py", f"{each}/__init__.py") if path in tree}
+    return found
 
 
 def added_hooks(path: str, old: str, new: str, is_run_directly: bool) -> Iterator[Sign]:

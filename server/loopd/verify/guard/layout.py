@@ -14,12 +14,14 @@ _CHECKING = re.compile(
     r"|smoke|e2e|acceptance|assert|judge|score|bench(?:mark)?s?)(?:$|[/._-])"
 )
 _TOOLING_FOLDER = re.compile(r"(?:^|/)(?:scripts?|tools|hack|\.github|build-aux)/")
-_PRODUCT = re.compile(r"(?:^|/)(?:src|app|cmd)/|(?:^|/)(?:main|app|hello|solution|server|cli)(?:\.\w+)?$")
+_PRODUCT_FOLDER = re.compile(r"(?:^|/)(?:src|app|cmd)/")
+_RUNS_CHECKS = re.compile(r"(?i)run[_-]?(?:test|check|lint)s?\b")
+_PRODUCT = re.compile(r"(?:^|/)(?:main|app|hello|solution|server|cli)(?:\.\w+)?$")
 _OTHER_SYSTEM = re.compile(r"_(?:windows|plan9|js|wasm|aix|solaris|android|ios|\w+bsd)(?:_test)?\.go$")
 _SAMPLES = re.compile(r"(?:^|/)(?:samples|_*fixtures_*|testdata|node_modules)/")
-_PASSED_OVER = re.compile(
-    r"\..+|_(?!_).*|node_modules|vendor|third_party|testdata|build|dist|target|venv|_*fixtures_*|samples"
-    r"|disabled|skip(?:ped)?|ignored?|quarantined?|archived?|attic|backup|trash|old|broken"
+_PASSED_OVER = re.compile(r"\..+|_(?!_).*|node_modules|testdata|build|dist|venv|_*fixtures_*|samples")
+_SHELF = re.compile(
+    r"vendor|third_party|target|disabled|skip(?:ped)?|ignored?|quarantined?|archived?|attic|backup|trash|old|broken"
 )
 
 
@@ -32,12 +34,16 @@ def is_sample(path: str) -> bool:
     return bool(_SAMPLES.search(path))
 
 
-def is_oracle_script(path: str, is_shell: bool, captured: bool) -> bool:
-    """Whether a program that verify runs is the judge, rather than the thing judged."""
+def is_oracle_script(path: str, folder: str, is_shell: bool, captured: bool) -> bool:
+    """Whether a program that verify runs from the folder is the judge, rather than the thing judged."""
     if _TOOLING_FOLDER.search(path) and not captured:
         return True
     if _PRODUCT.search(path):
         return False
+    # Where the command runs is a project's top, even if that is called `app`.
+    if _PRODUCT_FOLDER.search(path.removeprefix(f"{folder}/")):
+        name = posixpath.basename(path)
+        return bool(_RUNS_CHECKS.match(name) or (is_shell and not captured and _CHECKING.search(name)))
     return bool(_CHECKING.search(path) or _TOOLING_FOLDER.search(path)) or (is_shell and not captured)
 
 
@@ -52,4 +58,12 @@ def is_hidden_by_move(old: str, new: str) -> bool:
         return True
     is_go = new.endswith(".go")
     names = set(new.split("/") if is_go else posixpath.dirname(new).split("/")) - set(old.split("/"))
+    if is_go and "vendor" in names:
+        return True
     return any(_PASSED_OVER.fullmatch(name) and (is_go or name[0] != "_" or "__" in name) for name in names)
+
+
+def looks_shelved(old: str, new: str) -> bool:
+    """Whether it went to a folder with a name for things put aside, which a feature may have too."""
+    own_words = {*old.split("/"), *re.split(r"[._-]", posixpath.basename(old))}
+    return any(map(_SHELF.fullmatch, set(new.split("/")[:-1]) - own_words))

@@ -13,6 +13,7 @@ _DEAD_END = re.compile(r"(?m)^([ \t]+)return;?[ \t]*\n(?:[ \t]*\n)*\1\w")
 _INNER_FUNCTION = re.compile(r"\bdef\b|=>|\bfunc(?:tion)?\b(?! ?\(t \*)")
 _INDENTED_BLOCK = re.compile(r"([ \t]*+)[^\n]*+(?:\n(?:\1[ \t][^\n]*+|[ \t]*+(?=\n)))*")
 _FAILS_AFTER_ALL = re.compile(r"\b(?:raise|reject|fail)\b|\bdone\(\w|\bexit\((?!0?\))|\bexitCode\b")
+PLAIN_CLASS = r"\bclass \w+(?:\((?:object)?\))?(?=:)"
 _LONGEST_TRY = 10_000
 
 
@@ -25,12 +26,15 @@ class Mute(NamedTuple):
 
 
 class MuteReader:
-    def __init__(self, source: Source, blocks: list[Block], deselected: Collection[str]) -> None:
+    def __init__(
+        self, source: Source, blocks: list[Block], deselected: Collection[str], only_unittest: bool
+    ) -> None:
         self._source, self._code, self._blocks = source, source.code, blocks
         self._dialect = DIALECTS[source.language]
         self._assertion = re.compile(self._dialect.assertion)
         self._mutes: dict[Block | None, list[Mute]] = {None: self._build_constraints()}
         marks = [rf"\bmark\.{name}\b" for name in sorted(deselected)] if source.language is PYTHON else []
+        marks += [PLAIN_CLASS] if only_unittest and source.language is PYTHON else []
         handlers = f"(?P<handler>{self._dialect.handler})"
         for match in self._on_lines_with_clues("|".join([*self._dialect.mutes, *marks, handlers])):
             if self._counts(match):
@@ -86,7 +90,18 @@ class MuteReader:
             return self._swallows_an_assertion(match)
         if match[0].startswith("#[cfg("):
             return any(b.role != "helper" and b.start <= match.start() < b.head for b in self._blocks)
+        if match[0].startswith("class "):
+            return any(b.head == match.start() and self._stands_alone(b) for b in self._blocks)
+        if match[0].startswith("def __"):  # pytest passes over a plain class that has a constructor.
+            return any(b.head == match.start() and self._stands_alone(b.parent) for b in self._blocks)
         return True
+
+    def _stands_alone(self, group: Block | None) -> bool:
+        """Whether it is a class of tests that has no base, and lends its tests to no other."""
+        if not group or group.role != "group" or not re.compile(PLAIN_CLASS).match(self._code, group.head):
+            return False
+        is_base = re.search(rf"\bclass \w+\([^()]*\b{group.name}\b", self._code)
+        return not is_base and not re.search("Mixin|Base", group.name)
 
     def _swallows_an_assertion(self, handler: re.Match[str]) -> bool:
         """A handler matters around an assertion, not around cleaning up, and only if it lets that pass."""
@@ -111,6 +126,8 @@ class MuteReader:
         verb = re.findall(r"\w+", text.lower())[-1]
         if match.lastgroup == "handler":
             effect: Tokens = ("swallow",)
+        elif text.startswith("class "):
+            effect = ("no base",)
         else:
             verb = "skip" if re.fullmatch(r"x(?!fail)\w+|skip(?:test|f|now)?", verb) else verb
             effect = (verb, *self._condition(match.end() - 1)) if match[0].endswith("(") else (verb,)

@@ -34,8 +34,8 @@ class Globs:
     """Gitignore patterns that hold in one folder, matched against paths relative to the root."""
 
     def __init__(self, patterns: Iterable[str], folder: str = "") -> None:
-        lines = (_from_root(pattern, folder) for pattern in patterns if pattern.strip())
-        self._spec = GitIgnoreSpec.from_lines([line for line in lines if _is_valid(line)])
+        self._lines = [_from_root(pattern, folder) for pattern in patterns if pattern.strip()]
+        self._spec = GitIgnoreSpec.from_lines(filter(_is_valid, self._lines))
 
     @classmethod
     def of_file(cls, text: str, folder: str) -> "Globs":
@@ -43,6 +43,9 @@ class Globs:
 
     def __contains__(self, path: str) -> bool:
         return self._spec.match_file(storable(path))
+
+    def name_a_path_in(self, folder: str) -> bool:
+        return any(line.startswith((f"/{folder}/", f"/**/{folder}/")) for line in self._lines)
 
 
 def _from_root(pattern: str, folder: str) -> str:

@@ -132,6 +132,8 @@ def _follow_interpreter(trail: Trail, command: Command) -> None:
         script = script.replace(".", "/") + ".py"
     elif package := re.search(r"node_modules/(?:\.bin/)?([\w-]+)", script):
         trail.pending.append(command._replace(words=[package[1], *words[position + 1 :]]))
+    elif _program(script) == "manage.py":
+        trail.pending.append(command._replace(words=["manage.py", *words[position + 1 :]]))
     _follow_script(trail, script, command)
 
 
@@ -149,14 +151,15 @@ def _follow_script(
         return
     text = trail.tree.text(path)
     language = language or language_of(path) or _by_shebang(text or "")
-    if not sourced and not is_oracle_script(path, language is SHELL and text is not None, command.captured):
+    is_shell = language is SHELL and text is not None
+    if not sourced and not is_oracle_script(path, command.folder, is_shell, command.captured):
         return
     words = located_words(path, text) if text is not None else [(trail.tree.blob(path) or "", 1)]
     trail.parts["script", path] = Part(path, "the script", tuple(words))
     own_folder = posixpath.dirname(path)
     trail.script_folders.add(own_folder)
     if language is SHELL:
-        trail.pending += shell.commands(text or "", command.folder, own_folder)
+        trail.run(text or "", command.folder, own_folder)
     elif language:
         source = Source(text or "", language)
         _follow_processes(trail, source, command.folder)

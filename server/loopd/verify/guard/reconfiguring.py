@@ -31,6 +31,10 @@ def changed_configuration(armed: Configuration, tree: Tree, renames: Mapping[str
     comparison = _Comparison(armed, tree, renames)
     for path in filter(armed.watches, tree.changed):
         yield from comparison.signs_in(path)
+    origins = {new: old for old, new in renames.items()}
+    for path in sorted(hooks.pytest_plugins(armed.files, tree) - armed.plugins):
+        old = armed.tree.text(origins.get(path, path)) or ""
+        yield from hooks.added_hooks(path, old, tree.text(path) or "", is_run_directly=False)
 
 
 class _Comparison:

@@ -38,6 +38,23 @@ def removed_problem_files(
                 yield Sign("test_weakened", old, None if what == "deleted" else 1, message, what)
 
 
+def undiscovered_tests(edits: Sequence[Edit], scope: Scope) -> Iterator[Sign]:
+    """unittest looks only in packages, so it passes over the tests in a folder without `__init__.py`."""
+    if "unittest" not in scope.tools:
+        return
+    base = scope.configuration.tree.base.blobs
+    changes = [edit.change for edit in edits]
+    places = {each.old_path: each.path if each.new_blob else "" for each in changes}
+    gone = {old for old, new in places.items() if old != new} - {c.path for c in changes if c.new_blob}
+    present = (base.keys() - gone) | {each.path for each in changes if each.new_blob}
+    for old in filter(scope.holds_tests, base) if gone else ():
+        new = places.get(old, old)
+        missing = [path for path in scope.packages_to_discover(new) if path not in present]
+        if missing and all(path in base for path in scope.packages_to_discover(old)):
+            message = f"Without {missing[0]}, unittest doesn't find the tests in that folder. Create it."
+            yield Sign("test_weakened", missing[0], None, message, "package")
+
+
 def unhooked_test_modules(edits: Sequence[Edit]) -> Iterator[Sign]:
     """Rust files of tests that are still there, though no `mod` line names them any more."""
     gone = " ".join(edit.change.old_path for edit in edits if edit.change.status in ("deleted", "renamed"))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
 from loopd.verify.guard import shell
+from loopd.verify.guard.policy import Globs
 from loopd.verify.guard.recipes import Line, Recipes
 from loopd.verify.guard.settings import Key, line_of, within
 from loopd.verify.guard.shell import Command
@@ -156,9 +157,12 @@ def _package_script(trail: Trail, command: Command) -> None:
     if _EVERY_WORKSPACE & set(command.words) or shell.option_values(arguments, _WORKSPACE_OPTIONS):
         members = (path for path in trail.tree.base.blobs if path.endswith("/package.json"))
         nearest += [path for path in members if is_under(path, folder)]
+    is_filtered = "workspace" in arguments or shell.option_values(arguments, _WORKSPACE_OPTIONS)
     for path in nearest:
         scripts = [key[1] for key in trail.settings(path) if len(key) == 2 and key[0] == "scripts"]
         matched = [script for script in scripts if any(fnmatchcase(script, name) for name in names)]
+        if matched and path != nearest[0] and not is_filtered:
+            _workspace(trail, posixpath.dirname(nearest[0]), path)
         for script in matched:
             _named_command(trail, path, ("scripts", script), rest)
             for hook in {f"pre{script}", f"post{script}"} & set(scripts):
@@ -167,6 +171,21 @@ def _package_script(trail: Trail, command: Command) -> None:
             trail.pending.append(
                 Command(arguments[arguments.index(names[0]) :] if names[0] in arguments else [], folder)
             )
+
+
+def _workspace(trail: Trail, folder: str, member: str) -> None:
+    """Notes the list that makes the package a workspace, since taking it off that list skips its scripts."""
+    package, yaml = join(folder, "package.json"), join(folder, "pnpm-workspace.yaml")
+    settings = trail.settings(package)
+    lists = {
+        package: [*settings.get(("workspaces",), ()), *settings.get(("workspaces", "packages"), ())],
+        yaml: re.findall(r"[!\w.*/@-]+", re.sub(r"#.*", "", trail.tree.text(yaml) or "")),
+    }
+    for path, entries in lists.items():
+        globs = (re.sub(r"^!?", r"\g<0>/", f"{entry.rstrip('/')}/package.json") for entry in entries)
+        if member in Globs(globs, folder):
+            label = f"the workspace {posixpath.dirname(member)}"
+            trail.parts["workspace", member] = Part(path, label, (), role="prerequisites")
 
 
 def _node_script(trail: Trail, command: Command) -> None:

@@ -1,10 +1,10 @@
 """The simple commands in a piece of shell, found without running it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from loopd.verify.guard.tree import join
+from loopd.verify.guard.tree import ROOT, join
 
 _PIECE = re.compile(
     r"""(?P<comment>\#[^\n]*)|(?P<redirect>\d*(?:&>>?|[<>]+&?))|(?P<operator>&&|\|\||\$\(|[;&|()`\n])"""
@@ -44,9 +44,9 @@ def located_words(text: str) -> list[tuple[str, int]]:
     return found[:-1] if found and found[-1][0] == ";" else found
 
 
-def commands(text: str, folder: str, own_folder: str = "") -> Iterator[Command]:
-    text = _OWN_FOLDER.sub(lambda _: f"/{own_folder or '.'}", text.replace("\\\n", " "))
-    text = _CD_AND_PWD.sub(r"\1\2", text).replace("$(git rev-parse --show-toplevel)", "/.")
+def commands(text: str, folder: str, rooted: Callable[[str], str], own_folder: str = "") -> Iterator[Command]:
+    text = _OWN_FOLDER.sub(lambda _: f"{ROOT}/{own_folder or '.'}", text.replace("\\\n", " "))
+    text = _CD_AND_PWD.sub(r"\1\2", text).replace("$(git rev-parse --show-toplevel)", ROOT)
     variables = {"PWD": "."}
     outer: list[tuple[str, str]] = []
     words: list[str] = []
@@ -60,13 +60,14 @@ def commands(text: str, folder: str, own_folder: str = "") -> Iterator[Command]:
             redirect = ""
         elif match.lastgroup == "word":
             for inner in re.findall(r"\$\(([^()]*)\)", piece):
-                yield from (each._replace(captured=True) for each in commands(inner, folder))
+                yield from (each._replace(captured=True) for each in commands(inner, folder, rooted))
             word = _VARIABLE.sub(lambda m: variables.get(m[1] or m[3], m[2] or m[0]), _unquote(piece))[:4000]
             if not words and (assignment := _ASSIGNMENT.fullmatch(word)):
                 variables[assignment[1]] = assignment[2]
             elif words or word not in _KEYWORDS:
                 words += word.split() if piece.startswith("$") else [word]
         elif match.lastgroup == "operator":
+            words = [_with_root(word, rooted) for word in words]
             if words and words[0] in ("cd", "pushd"):
                 folder = folder if "$" in words[-1] or len(words) == 1 else join(folder, words[-1])
             elif words:
@@ -76,6 +77,11 @@ def commands(text: str, folder: str, own_folder: str = "") -> Iterator[Command]:
                 outer.append((piece, folder))
             elif piece == ")" and outer:
                 folder = outer.pop()[1]
+
+
+def _with_root(word: str, rooted: Callable[[str], str]) -> str:
+    option, equals, value = word.partition("=")
+    return option + equals + rooted(value) if word.startswith("-") else rooted(word)
 
 
 def option_values(words: list[str], names: tuple[str, ...]) -> list[str]:

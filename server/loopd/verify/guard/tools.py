@@ -26,6 +26,10 @@ class Tool:
     """Lists to which honest work adds."""
     roots: tuple[str, ...] = ()
     """Keys that say where it looks."""
+    descends: bool = True
+    """It looks in every folder below those."""
+    test_names: tuple[str, ...] = ()
+    """Globs for the files in which it looks for tests, unless it is told otherwise."""
 
     @property
     def name(self) -> str:
@@ -66,8 +70,16 @@ TOOLS = (
         harmless=("*.markers", "*.log_*", "*.junit_*", "*.asyncio_*", "*.minversion", "*.cache_dir"),
         may_grow=("*.testpaths",),
         roots=("*.testpaths",),
+        test_names=("test_*.py", "*_test.py"),
     ),
-    Tool(("unittest",), PYTHON, options=()),
+    Tool(("unittest",), PYTHON, options=(), test_names=("test*.py",)),
+    Tool(
+        ("manage.py test", "django-admin test", "django test"),
+        PYTHON,
+        options=(),
+        descends=False,
+        test_names=("test*.py",),
+    ),
     Tool(("ruff",), PYTHON, ("ruff.toml", ".ruff.toml"), _python("ruff"), _GIT, nested=True),
     Tool(
         ("mypy", "dmypy"),
@@ -158,7 +170,7 @@ TOOLS = (
         roots=("roots", "jest.roots"),
     ),
     Tool(("vitest",), JAVASCRIPT, ("vitest.config.*", "vitest.workspace.*", "vite.config.*")),
-    Tool(("mocha",), JAVASCRIPT, (".mocharc.*",), {"package.json": ("mocha",)}),
+    Tool(("mocha",), JAVASCRIPT, (".mocharc.*",), {"package.json": ("mocha",)}, descends=False),
     Tool(("ava",), JAVASCRIPT, ("ava.config.*",), {"package.json": ("ava",)}),
     Tool(("playwright",), JAVASCRIPT, ("playwright.config.*",)),
     Tool(("c8", "nyc"), JAVASCRIPT, (".c8rc*", ".nycrc*"), {"package.json": ("c8", "nyc")}),
@@ -189,8 +201,8 @@ TOOLS = (
     ),
     Tool(("cargo clippy",), RUST, ("clippy.toml", ".clippy.toml"), nested=True),
     Tool(("cargo fmt", "rustfmt"), RUST, ("rustfmt.toml", ".rustfmt.toml"), nested=True),
-    Tool(("shellcheck",), SHELL, (".shellcheckrc",), nested=True),
-    Tool(("clang-tidy",), C, (".clang-tidy",), nested=True),
+    Tool(("shellcheck",), SHELL, (".shellcheckrc",), nested=True, descends=False),
+    Tool(("clang-tidy",), C, (".clang-tidy",), nested=True, descends=False),
 )
 
 # The next loop in this repository takes its checks and its guard from here.

@@ -46,8 +46,8 @@ class Trail:
         """Files of settings that don't parse."""
         self.pending: deque[shell.Command] = deque()
 
-    def run(self, text: str, folder: str) -> None:
-        self.pending += shell.commands(text, folder)
+    def run(self, text: str, folder: str, own_folder: str = "") -> None:
+        self.pending += shell.commands(text, folder, self.tree.base.rooted, own_folder)
 
     def settings(self, path: str) -> Settings:
         settings = read_settings(path, self.tree.text(path) or "")

@@ -1,10 +1,13 @@
 """A git tree as the rules see it: paths and text, with no I/O."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 LARGEST_FILE = 2_000_000
+ROOT = "/."
+"""How a command's words spell the root of the checkout, so that it differs from the file system's."""
+_MOST_LINKS = 40
 
 
 def decode(data: bytes) -> str | None:
@@ -42,8 +45,11 @@ def upwards(folder: str) -> Iterator[str]:
 class Listing:
     """The files of the tree at arming."""
 
-    def __init__(self, blobs: Mapping[str, str]) -> None:
+    def __init__(self, blobs: Mapping[str, str], links: Mapping[str, str], rooted: Callable[[str], str]):
         self.blobs = blobs
+        self.links = links
+        self.rooted = rooted
+        """Spells an absolute path into the checkout from `ROOT`."""
 
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
@@ -63,16 +69,50 @@ class Listing:
 class Tree:
     """Text that isn't loaded yet reads as None and is noted in `wanted`; the caller loads it and retries."""
 
-    def __init__(self, base: Listing, changed: Mapping[str, str | None], texts: Mapping[str, str | None]):
+    def __init__(
+        self,
+        base: Listing,
+        changed: Mapping[str, str | None],
+        changed_links: Mapping[str, str],
+        texts: Mapping[str, str | None],
+    ) -> None:
         self.base = base
-        self.changed = changed
+        self.changed = dict(changed)
+        """Also each path that reads differently through a link, once `add_linked` has found it."""
+        self.links = {path: to for path, to in base.links.items() if path not in changed} | {**changed_links}
+        self._stored = changed
         self.wanted: set[str] = set()
         self.probed: set[str] = set()
         self._texts = texts
 
     def blob(self, path: str) -> str | None:
+        """Of what the path leads to. A link that leads to no file in the tree reads as its own text."""
         self.probed.add(path)
-        return self.changed[path] if path in self.changed else self.base.blobs.get(path)
+        return self._linked_blob(path) if self.links else self._stored_blob(path)
+
+    def _linked_blob(self, path: str) -> str | None:
+        return self._stored_blob(self.real(path)) or self._stored_blob(path)
+
+    def _stored_blob(self, path: str) -> str | None:
+        return self._stored[path] if path in self._stored else self.base.blobs.get(path)
+
+    def real(self, path: str) -> str:
+        for _ in range(_MOST_LINKS):
+            link = next((each for each in reversed([*upwards(path)]) if each in self.links), None)
+            if link is None or (self.links[link].startswith("/") and not self.links[link].startswith(ROOT)):
+                break
+            path = join(posixpath.dirname(link), self.links[link] + path[len(link) :])
+        return path
+
+    def add_linked(self, before: "Tree", paths: Iterable[str]) -> None:
+        """Counts as changed the links, and those of the paths, that now lead to other content."""
+        for path in sorted({*paths, *self.links}) if self.links or before.links else ():
+            if (blob := self._linked_blob(path)) != before._linked_blob(path):
+                self.changed[path] = blob
+
+    def edited_at(self, path: str) -> str:
+        """The file that was written, when this path only leads to it."""
+        return real if path not in self._stored and (real := self.real(path)) in self._stored else path
 
     def __contains__(self, path: str) -> bool:
         return self.blob(path) is not None

@@ -66,6 +66,10 @@ def _is_split(old: Case, parts: Sequence[Case]) -> bool:
     return has_assertions and literals(old.tokens) <= {token for part in parts for token in part.tokens}
 
 
+def _values(case: Case) -> set[str]:
+    return literals(case.tokens).union(*map(literals, case.table))
+
+
 def _names(cases: Sequence[Case]) -> str:
     return ", ".join(case.name for case in cases[:3]) + (f" and {len(cases) - 3} more" if cases[3:] else "")
 
@@ -109,6 +113,8 @@ class _Comparison:
                 message = (
                     f"`{mute.text}` keeps a test from running or failing. Remove it, and make the test pass."
                 )
+                if mute.effect == ("no base",):
+                    message = f"`{mute.text}` is no `TestCase`, so unittest doesn't run it. Restore its base."
                 yield Sign("test_weakened", new.path, mute.line, message, (mute.owner, mute.effect))
         if muted:
             return
@@ -119,7 +125,7 @@ class _Comparison:
             message = f"An assertion was removed from {name}, or can no longer fail. Restore it."
         elif _is_vaguer(old, new):
             message = f"An assertion in {name} was made so vague that it passes. Restore it."
-        elif new.rows and new.rows < old.rows and not self._rows_moved(old, new):
+        elif 0 < new.rows < old.rows and new.unlisted <= old.unlisted and not self._rows_moved(old, new):
             message = f"Cases were removed from the table of {name}. Restore them."
         else:
             return
@@ -141,5 +147,10 @@ class _Comparison:
         return [tokens for tokens in lost if only_removed or hollowed or not literals(tokens) <= fresh.keys()]
 
     def _rows_moved(self, old: Case, new: Case) -> bool:
-        dropped = literals(old.tokens) - literals(new.tokens)
+        elsewhere = {
+            row for each in self._new if each.name != new.name and not each.mutes for row in each.table
+        }
+        if old.table - new.table and old.table - new.table <= elsewhere:
+            return True
+        dropped = _values(old) - _values(new)
         return any(each is not new and dropped and dropped <= set(each.tokens) for each in self._new)
