@@ -65,11 +65,11 @@ class Session:
         self.session_id, self.resumed = launch.session_id or "session", bool(launch.session_id)
         self.catalog = Catalog(models=[Choice(id=model, name=model) for model in MODELS])
         self.run, self.writes, self.goal_id = run, not launch.read_only, run.request.subject
-        self.ending = None
+        self.ending = self.text = None
         self._world = world
 
     async def prompt(self, text):
-        self.ending = asyncio.get_running_loop().create_future()
+        self.ending, self.text = asyncio.get_running_loop().create_future(), text
         self._world.turn_began(self)
         try:
             return await self.ending
@@ -88,7 +88,7 @@ class Session:
         await asyncio.sleep(0)
 
     async def compact(self):
-        return True
+        return (await self.prompt("/compact")).status == "finished"
 
     async def close(self):
         await asyncio.sleep(0)

@@ -107,6 +107,7 @@ def test_the_defaults(bench):
         ({"checkCwd": "nowhere"}, "invalid_check_cwd"),
         ({"progressFile": "../outside.md"}, "invalid_progress_file"),
         ({"progressFile": "sub"}, "invalid_progress_file"),
+        ({"progressFile": "README.md/notes/progress.md"}, "invalid_progress_file"),
         ({"workdir": "nowhere"}, "invalid_workdir"),
         ({"isolate": True, "workspaceWrite": False}, "invalid_arguments"),
         ({"fallbackModels": [f"p/m{number}" for number in range(17)]}, "invalid_fallback_models"),
@@ -186,6 +187,15 @@ def test_a_read_only_goal_delivers_artifacts_and_is_checked_among_them(bench):
     assert goal.results("get_goal")[0]["goal"]["objective"] == "Make done.txt."
     assert done["artifactSummary"] == [{"path": "out/report.md", "bytes": 9}]
     assert git(bench.repo, "status", "--porcelain") == ""
+
+
+def test_a_file_in_the_way_of_the_progress_file_or_an_artifact_does_no_harm(bench):
+    artifacts = [{"call": "write_artifact", "with": {"path": path, "content": "x"}} for path in ("a", "a/b")]
+    steps = [{"write": {"notes": "A file."}}, REPORT, *artifacts, FIX, COMPLETE]
+    goal = bench.start(steps, progressFile="notes/progress.md")
+    assert goal.reaches("complete")["lastProgress"]["summary"] == "Looked around."
+    assert goal.results("report_goal_progress")[0]["message"].startswith("Noted, but not in")
+    assert [each.get("errorCode") for each in goal.results("write_artifact")] == [None, "invalid_path"]
 
 
 def test_slow_checks_answer_pending_and_their_verdict_opens_the_next_turn(bench):

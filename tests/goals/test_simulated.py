@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from loopd.domain.turns import Fault, TurnResult
+from loopd.domain.goals.events import GoalWoken
+from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
+from loopd.domain.usage import Usage
 from loopd.engine.goals.turn import GRACE_SECONDS
 from tests.goals.simulation import World
 
@@ -145,3 +147,86 @@ def test_a_break_excuses_changes_only_when_the_guard_saw_the_last_turn(world, lo
     world.ask("pause_goal")
     world.ask("resume_goal")
     assert world.goals[0].turn.after_break == (not lost)
+
+
+def test_an_agent_can_t_exceed_a_configured_limit_on_idle_turns(world):
+    chat = owner(world, "chat")
+    assert world.ask("loopd_create_goal", chat, maxNoProgress=10, **READER)["ok"]
+    (world.user.folder / ".loopd.toml").write_text("limits.max_no_progress = 2\n")
+    asked = [(chat, 3), (chat, 2), (world.user, 3)]
+    answers = [world.ask("loopd_create_goal", caller, maxNoProgress=most, **READER) for caller, most in asked]
+    assert [each.get("errorCode") for each in answers] == ["forbidden", None, None]
+
+
+@pytest.mark.parametrize("manual", [False, True])
+def test_a_turn_that_stops_at_a_budget_since_raised_costs_nothing_and_the_goal_goes_on(world, manual):
+    world.ask("loopd_create_goal", tokenBudget=100, maxFailures=1, interactive=manual, **READER)
+    world.ask("raise_goal_budget", tokenBudget=1000)
+    world.end_turn(world.in_turn[0], TurnResult(status="cancelled"), tokens=100)
+    (goal,) = world.goals
+    assert after(world, 0) == [goal.id]
+    assert (goal.failures, goal.turns_started, goal.turns_charged) == (0, 2, 1)
+    world.end_turn(world.in_turn[0], TurnResult(status="cancelled"), tokens=100)
+    assert (after(world, 0), goal.status) == ([], "blocked"), "no budget explains this one"
+
+
+@pytest.mark.parametrize(("mishap", "marked"), [("refused", False), ("acted", True), ("lost", True)])
+def test_words_and_wakes_that_come_again_are_marked_if_the_worker_may_have_acted(world, mishap, marked):
+    goal_id = world.ask("loopd_create_goal", **READER)["goalID"]
+
+    def marks():
+        (session,) = world.in_turn
+        return session.text.count("[Sent again")
+
+    def break_off():
+        if mishap == "lost":
+            world.crash()
+        else:
+            if mishap == "acted":
+                said = TranscriptEntry(role="tool", content="shell")
+                world.loop.call_soon(world.in_turn[0].run.said, said)
+            world.end_turn(world.in_turn[0], failure("rate_limit", retry_after=10))
+        assert after(world, 10) == [goal_id]
+
+    world.ask("send_goal_input", message="bump the version")
+    woken = GoalWoken(goal_id=goal_id, command_id="cmd", evidence="built")
+    world.loop.run_until_complete(world.engine.journal.commit(woken))
+    for news in ("bump the version", "built"):
+        assert news in world.in_turn[0].text and not marks()
+        break_off()
+        assert news in world.in_turn[0].text and marks() == marked
+        world.end_turn(world.in_turn[0], FINISHED)
+        world.run()
+    world.ask("send_goal_input", message="thanks")
+    assert world.in_turn[0].text == "thanks"
+
+
+def compacting(world, **limits):
+    world.loop.time = world.clock.now  # by which silence is measured
+    world.ask("loopd_create_goal", compactEvery=1, **limits, **READER)
+    world.end_turn(world.in_turn[0], FINISHED, tokens=1)
+    world.run()
+    assert world.in_turn[0].text == "/compact"
+    return world.goals[0]
+
+
+def test_a_budget_stops_a_compaction(world):
+    goal = compacting(world, tokenBudget=100)
+    world.loop.call_soon(world.in_turn[0].run.spent, Usage(tokens=100))
+    assert (after(world, 0), goal.status) == ([], "budget_limited")
+
+
+def test_silence_ends_a_compaction_and_the_next_turn_does_without(world):
+    goal = compacting(world, timeoutMs=3000)
+    assert (after(world, 2), after(world, 1), after(world, 2)) == ([goal.id], [], [goal.id])
+    assert "The last turn failed: the agent was silent" in world.in_turn[0].text
+
+
+def test_silence_ends_the_chat_s_compaction_too(world):
+    world.loop.time = world.clock.now
+    (world.user.folder / ".loopd.toml").write_text("limits.silence_timeout = 3\n")
+    world.ask("send_chat_message", message="hello")
+    world.end_turn(world.in_turn[0], FINISHED)
+    world.call("compact_chat", {})
+    assert after(world, 2) and not after(world, 1)
+    assert world.calls[-1].result()["ok"]

@@ -32,6 +32,20 @@ def test_a_worker_rests_until_its_command_wakes_it_once(bench, ending, options, 
     assert bench.loopd.ok("loopd_command_get", command_id=command_id)["command"]["status"] != "running"
 
 
+def test_each_different_wait_for_one_command_wakes_the_goal_once(bench):
+    goal = bench.start([SAY], interactive=True)
+    goal.rests(1)
+    command_id = bench.loopd.ok("loopd_command_start", command="cat")["command_id"]
+    for options in ({"until": "ready"}, {}, {"until": "ready"}, {}):
+        goal.ok("loopd_command_await", command_id=command_id, **options)
+    bench.loopd.ok("loopd_command_write", command_id=command_id, input="ready\n")
+    bench.loopd.until(lambda: goal.notices("goal_woken"))
+    assert goal.inspect()["runtime"]["awaitedCommands"] == [command_id]
+    bench.loopd.ok("loopd_command_terminate", command_id=command_id)
+    goal.until(lambda each: not each["runtime"]["awaitedCommands"])
+    assert len(bench.loopd.until(lambda: goal.notices("goal_woken")[1:])) == 1
+
+
 def test_an_owner_s_await_fires_on_output_that_is_already_there(bench):
     goal = bench.start([SAY], interactive=True)
     goal.rests(1)

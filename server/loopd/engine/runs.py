@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from loopd.agents.contract import AgentError, Launch, Listener, Session, ToolEndpoint
 from loopd.agents.launch import start_session
@@ -65,6 +65,8 @@ class Run:
         self.usage = Usage()
         self.tool_calls: Sequence[str] = ()
         self.last_activity_at = engine.clock.now()
+        self.responded = False
+        """The agent has said or done something in its latest turn."""
         self.redact = Redactor(request.env)
         self.calls = Jobs()
         """The operations that the agent has called and is waiting for. They end with the run."""
@@ -72,6 +74,7 @@ class Run:
         self._transcript = Transcript(engine, request.transcript)
         self._held: TranscriptEntry | None = None
         self._spent_before = engine.state.of(Spending).of(request.subject)
+        self._first_budget = request.budget()
         self._recordings: set[asyncio.Task[None]] = set()
         self._alarm = asyncio.Event()
         self._questions_open = 0
@@ -94,9 +97,8 @@ class Run:
     async def turn(self, prompt: str) -> TurnResult:
         """`cancelled` when the budget ran out or `session.cancel` was called; a `silent` fault on silence."""
         self.said(TranscriptEntry(role="user", content=prompt))
-        self.active(())
+        self.responded = False
         prompting = asyncio.create_task(self.session.prompt(prompt))
-        prompting.add_done_callback(lambda _: self._alarm.set())
         try:
             silence = await self._watch(prompting)
             if not prompting.done():
@@ -114,6 +116,21 @@ class Run:
         return TurnResult(
             status=status, text=self.redact(result.text), exit_code=result.exit_code, fault=fault
         )
+
+    async def compact(self) -> TurnResult:
+        """Under the limits of a turn. `finished` when it was done; a `silent` fault on silence."""
+        compacting = asyncio.create_task(self.session.compact())
+        try:
+            silence = await self._watch(compacting)
+        finally:
+            await cancel_and_wait(compacting)
+            self._release_held()
+            await self.flush_usage()
+        if silence:
+            self.note(f"The compaction failed: {silence.message}")
+            return TurnResult(status="failed", fault=silence)
+        done = not compacting.cancelled() and compacting.result()
+        return TurnResult(status="finished" if done else "cancelled")
 
     async def ask(
         self, text: str, options: Sequence[str] = (), kind: Literal["question", "permission"] = "question"
@@ -139,7 +156,8 @@ class Run:
             self._renew()
 
     def over_budget(self) -> str | None:
-        return self.request.budget().spent_by(self._spent_before + self.usage)
+        """Explains a `cancelled` turn. It may have stopped at a budget that has been raised since."""
+        return self._spent(self.request.budget()) or self._spent(self._first_budget)
 
     def note(self, text: str) -> None:
         self.said(TranscriptEntry(role="host", content=text))
@@ -150,6 +168,7 @@ class Run:
 
     def said(self, entry: TranscriptEntry) -> None:
         self._renew()
+        self.responded |= entry.role in ("assistant", "tool")
         content = entry.content
         if self._held is not None and self._held.role == entry.role:
             content, self._held = self._held.content + content, None
@@ -186,6 +205,9 @@ class Run:
             return False
         return is_consent(await self.ask(request, (YES, NO), "permission"))
 
+    def _spent(self, budget: Budget) -> str | None:
+        return budget.spent_by(self._spent_before + self.usage)
+
     def _release_held(self) -> None:
         if self._held is not None:
             self._transcript.add(self._held)
@@ -196,11 +218,13 @@ class Run:
         # The event loop's time, unlike the wall clock, leaves out a laptop's sleep.
         self._heard_at = asyncio.get_running_loop().time()
 
-    async def _watch(self, prompting: asyncio.Task[TurnResult]) -> Fault | None:
+    async def _watch(self, prompting: asyncio.Task[Any]) -> Fault | None:
         """Returns when the turn has ended or must be ended."""
+        self.active(())
+        prompting.add_done_callback(lambda _: self._alarm.set())
         now = asyncio.get_running_loop().time
         while not prompting.done():
-            if reason := self.over_budget():
+            if reason := self._spent(self.request.budget()):
                 self.note(f"Stopped in mid-turn: {reason}.")
                 return None
             if self._questions_open:

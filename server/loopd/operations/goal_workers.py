@@ -18,6 +18,7 @@ from loopd.protocol.rows import Done, Params
 from loopd.views.goal_reports import info
 
 _REPORT_CHARACTERS = 8000
+_MOST_AWAITS = 10
 
 
 @handles(rows.GET_GOAL)
@@ -27,13 +28,19 @@ async def get_goal(call: Call, params: Params) -> rows.OwnGoal:
 
 @handles(rows.REPORT_PROGRESS)
 async def report_progress(call: Call, params: rows.ProgressParams) -> Done:
+    message = "Noted. Carry on."
+
     def decide(goal: Goal) -> list[Event]:
+        nonlocal message
         fields = {name: text and _storable(call, text) for name, text in params}
-        artifacts.record_progress(goal.contract, Progress(at=call.engine.clock.now(), **fields))
+        try:
+            artifacts.record_progress(goal.contract, Progress(at=call.engine.clock.now(), **fields))
+        except OSError as error:  # the file is only a copy
+            message = f"Noted, but not in {goal.contract.progress_file} ({error.strerror}). Carry on."
         return [GoalProgressReported(goal_id=goal.id, **fields)]
 
     await _act(call, decide)
-    return Done(message="Noted. Carry on.")
+    return Done(message=message)
 
 
 @handles(rows.COMPLETE)
@@ -111,6 +118,8 @@ async def await_command(call: Call, params: rows.AwaitParams) -> Done:
         if is_worker and params.goal_id not in (None, goal.id, goal.contract.name):
             raise Refusal("forbidden", "A worker can wake only its own goal. Leave out `goal_id`.")
         require_unfinished(goal)
+        if sum(not waiting.repeats(each) for each in goal.awaits.get(command.id, ())) >= _MOST_AWAITS:
+            raise Refusal("too_many", f"The goal has {_MOST_AWAITS} waits for {command.id} already.")
         return [GoalAwaited(goal_id=goal.id, waiting=waiting)]
 
     await call.engine.journal.transact(decide)

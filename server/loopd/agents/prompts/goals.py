@@ -40,10 +40,11 @@ _FINAL_REPORT = """\
 ## FINAL REPORT REQUIRED
 {why}, so this is your last turn. Start nothing new. If the objective is met, call `complete_goal`. \
 If not, call `block_goal` with what is done, what is left and what would help. With neither, it is blocked."""
+_REPEAT = "[Sent again, as the turn that got it broke off. See what is done already, and do nothing twice.]\n"
 
 
 def input_prompt(goal: Goal, turn: Turn) -> str:
-    return "\n\n".join(goal.inputs[: turn.words])
+    return _news(goal.inputs[: turn.words], goal.inputs_sent)
 
 
 def steering_prompt(
@@ -66,7 +67,7 @@ def steering_prompt(
     sections = [
         _section("HOST VERDICT", rejection.text if rejection else None),
         _section("GUARD", findings_text(untold) if untold else None),
-        _section("THE WAIT IS OVER", "\n\n".join(goal.wakes[: turn.wakes])),
+        _section("THE WAIT IS OVER", _news(goal.wakes[: turn.wakes], goal.wakes_sent)),
         _section("FROM THE OWNER", input_prompt(goal, turn)),
         _final_report(goal) if turn.kind == "final_report" else None,
         _section(f"OBJECTIVE OF THE GOAL “{goal.contract.name}”", goal.contract.objective),
@@ -77,6 +78,10 @@ def steering_prompt(
         _REVIEW,
     ]
     return "\n\n".join(filter(None, sections))
+
+
+def _news(items: Sequence[str], sent: int) -> str:
+    return "\n\n".join(_REPEAT + item if index < sent else item for index, item in enumerate(items))
 
 
 def _section(heading: str, text: str | None) -> str | None:

@@ -198,6 +198,8 @@ class GoalTurnEnded(GoalEvent):
     """False for a turn that was lost through no doing of the worker's."""
     heard: bool = False
     """The worker got the words, wakes and verdict that the turn carried."""
+    maybe_heard: bool = False
+    """Otherwise they are sent again; with this, marked as a repeat."""
     progress: Literal["made", "none"] | None = None
     fingerprints: list[str] = Field(default_factory=list)
     """Those that are new."""
@@ -230,9 +232,14 @@ class GoalTurnEnded(GoalEvent):
             goal.told = [*goal.told, *delivered][-_INPUTS_KEPT:]
             del goal.inputs[: turn.words]
             del goal.wakes[: turn.wakes]
+            goal.inputs_sent = max(0, goal.inputs_sent - turn.words)
+            goal.wakes_sent = max(0, goal.wakes_sent - turn.wakes)
             goal.turns_since_compaction += 1
             if goal.rejection and goal.rejection.id == turn.verdict:
                 goal.verdict_unheard = False
+        elif self.maybe_heard:
+            goal.inputs_sent = max(goal.inputs_sent, turn.words)
+            goal.wakes_sent = max(goal.wakes_sent, turn.wakes)
         if self.progress:
             goal.no_progress = 0 if self.progress == "made" else goal.no_progress + 1
         if self.failure:
@@ -281,7 +288,9 @@ class GoalAwaited(GoalEvent):
     waiting: Await
 
     def change(self, goal: Goal) -> None:
-        goal.awaits[self.waiting.command_id] = self.waiting
+        earlier = goal.awaits.get(self.waiting.command_id, [])
+        others = [each for each in earlier if not self.waiting.repeats(each)]
+        goal.awaits[self.waiting.command_id] = [*others, self.waiting]
         if goal.turn:
             goal.turn.reported = goal.turn.awaited = True
 
@@ -289,9 +298,13 @@ class GoalAwaited(GoalEvent):
 class GoalWoken(GoalEvent):
     command_id: str
     evidence: str
+    await_id: str | None = None
+    """None ends every wait for the command."""
 
     def change(self, goal: Goal) -> None:
-        goal.awaits.pop(self.command_id, None)
+        earlier = goal.awaits.pop(self.command_id, [])
+        if others := [each for each in earlier if self.await_id not in (None, each.id)]:
+            goal.awaits[self.command_id] = others
         goal.wakes.append(self.evidence)
 
 

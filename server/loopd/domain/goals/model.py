@@ -133,6 +133,9 @@ class Await(BaseModel, frozen=True):
     until: str | None = None
     ignore_case: bool = False
 
+    def repeats(self, other: "Await") -> bool:
+        return self.until == other.until and (self.until is None or self.ignore_case == other.ignore_case)
+
 
 class Switch(BaseModel, frozen=True):
     identity: Identity
@@ -179,10 +182,14 @@ class Goal(BaseModel):
     wanted: Literal["any", "steering"] | None = "steering"
     """A turn that an owner asked for, the only kind that manual mode takes. Creation asks for the first."""
     inputs: list[str] = Field(default_factory=list)
+    inputs_sent: int = 0
+    """How many of them the worker may have had already, in a turn that failed or was lost."""
     told: list[str] = Field(default_factory=list)
     """The latest inputs that were delivered, for a session that never heard them."""
-    awaits: dict[str, Await] = Field(default_factory=dict)
+    awaits: dict[str, list[Await]] = Field(default_factory=dict)
+    """By command."""
     wakes: list[str] = Field(default_factory=list)
+    wakes_sent: int = 0
     retry_at: float | None = None
     missing_keys: list[str] = Field(default_factory=list)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from loopd.domain.agents import Identity, program_of
 from loopd.domain.goals.events import (
     GoalRateLimited,
+    GoalSteered,
     GoalSwitched,
     GoalTurnEnded,
     GoalTurnStarted,
@@ -36,6 +37,9 @@ class TurnFacts:
     prompted: bool = False
     remembered: bool = False
     """The agent keeps a history, so it has the prompt even of a turn that was cut short."""
+    responded: bool = False
+    met_budget: bool = False
+    """It was stopped by the budget, as that stood at some time in it."""
     before: str | None = None
     after: str | None = None
     tree: str | None = None
@@ -90,7 +94,8 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
     if turn is None:
         return []
     progressed = facts.after is not None and facts.after not in (*goal.seen, facts.before)
-    judged = turn.ending is None and goal.status == "active" and not budget_spent(state, goal)
+    free_to_go_on = turn.ending is None and goal.status == "active" and not budget_spent(state, goal)
+    judged, raised = free_to_go_on and not facts.met_budget, free_to_go_on and facts.met_budget
     fault = _fault_of(turn, result, progressed) if judged else None
     limited = fault is not None and fault.kind == "rate_limit"
     finished = result.status == "finished" and fault is None
@@ -98,8 +103,9 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
     idle = judged and (finished or turn.reported) and turn.kind != "input" and not turn.awaited
     ended = GoalTurnEnded(
         goal_id=goal.id,
-        counts=facts.prompted and not limited,
+        counts=facts.prompted and not limited and not raised,
         heard=finished or cut_short or turn.reported,
+        maybe_heard=facts.remembered and facts.responded,
         progress="made" if progressed else "none" if idle and not limited else None,
         fingerprints=[
             each for each in dict.fromkeys((facts.before, facts.after)) if each and each not in goal.seen
@@ -113,6 +119,8 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
         seconds=max(0, now - (goal.turn_started_at or now)),
         last_activity_at=facts.last_activity_at,
     )
+    if raised:  # as if nudged, so that it goes on in manual mode too
+        return [GoalSteered(goal_id=goal.id), ended]
     if fault is None:
         unmeasured = judged and finished and goal.limits.budget.unmeasured_by(facts.usage)
         if unmeasured and not goal.proposal:
@@ -130,7 +138,7 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
 
 def lose_turn(goal: Goal) -> list[Event]:
     """For one that an earlier server left, however far it got."""
-    return [GoalTurnEnded(goal_id=goal.id, unseen_work=True)]
+    return [GoalTurnEnded(goal_id=goal.id, maybe_heard=goal.session_id is not None, unseen_work=True)]
 
 
 def fallback_identity(entry: str, present: Identity) -> Identity:

@@ -183,8 +183,8 @@ class Conversation:
         return result.status == "finished"
 
     async def _compact(self, run: Run) -> bool:
-        compacted = run.session.session_id == self.chat.session_id and await run.session.compact()
-        await run.flush_usage()
+        is_same = run.session.session_id == self.chat.session_id
+        compacted = is_same and (await run.compact()).status == "finished"
         if not self.chat.compaction_wanted:
             return False
         how = (

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import itertools
 import os
+import stat
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -31,11 +32,19 @@ def prepare(folder: Path) -> None:
         marker.write_text("*\n")
 
 
+def can_be_file(path: Path) -> bool:
+    """It is no folder, and no file stands where it needs one."""
+    try:
+        return not stat.S_ISDIR(path.stat().st_mode)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+
+
 def write_artifact(contract: Contract, name: str, content: str, *, append: bool) -> Path:
     folder = Path(contract.artifact_dir)
     prepare(folder)
     path = (folder / name).resolve()
-    if folder.resolve() not in path.parents or path.is_dir():
+    if folder.resolve() not in path.parents or not can_be_file(path):
         message = f"`{one_line(name)}` is not a file in the artifact folder. Give a name such as report.md."
         raise Refusal("invalid_path", message)
     _write(path, content, append=append)

@@ -99,9 +99,12 @@ def _limits(params: CreateParams, config: Config, caller: Caller) -> Limits:
     given = {"cost": params.cost_budget, "tokens": params.token_budget, "turns": params.max_turns}
     configured = {"cost": config.limits.cost_budget, "tokens": config.limits.token_budget}
     by_user = {key for key, value in configured.items() if value is not None}
-    for key, most in configured.items():
-        if caller.role != "user" and most is not None and (given[key] or 0) > most:
-            raise Refusal("forbidden", f"The user's configuration caps `{LIMIT_NAMES[key]}` at {most:g}.")
+    caps = [(LIMIT_NAMES[key], given[key], most) for key, most in configured.items()]
+    if "max_no_progress" in config.limits.model_fields_set:  # its default is nobody's cap
+        caps.append(("maxNoProgress", params.max_no_progress, config.limits.max_no_progress))
+    for name, asked, most in caps:
+        if caller.role != "user" and most is not None and (asked or 0) > most:
+            raise Refusal("forbidden", f"The user's configuration caps `{name}` at {most:g}.")
     if caller.role == "user":
         by_user |= {key for key, value in given.items() if value is not None}
     return Limits(
@@ -133,7 +136,8 @@ def _contract(goal_id: str, params: CreateParams, config: Config, workdir: Path)
     progress_file = folder / "progress.md"
     if params.progress_file is not None:
         progress_file = _within(workdir, params.progress_file)
-        if root not in progress_file.parents or ".git" in progress_file.parts or progress_file.is_dir():
+        inside = root in progress_file.parents and ".git" not in progress_file.parts
+        if not inside or not artifacts.can_be_file(progress_file):
             raise Refusal("invalid_progress_file", f"`progressFile` must name a file in {root}.")
     return Contract(
         name=one_line(params.name or params.objective, 60),

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from functools import partial
@@ -58,7 +59,7 @@ class GoalService(Service):
                 ensure(("goal", goal.id), partial(self._drive, goal))
             if goal.proposal and not goal.missing_keys:
                 ensure(("goal checks", goal.id), partial(self._judge, goal, goal.proposal))
-            for waiting in goal.awaits.values():
+            for waiting in itertools.chain(*goal.awaits.values()):
                 ensure(("goal await", waiting.id), partial(self._wake, goal, waiting))
 
     def busy(self) -> bool:
@@ -139,10 +140,8 @@ class GoalService(Service):
 
     async def _wake(self, goal: Goal, waiting: Await) -> None:
         def is_awaited() -> bool:
-            return (
-                goal.id in self.engine.state.of(Goals).by_id
-                and goal.awaits.get(waiting.command_id) == waiting
-            )
+            exists = goal.id in self.engine.state.of(Goals).by_id
+            return exists and waiting in goal.awaits.get(waiting.command_id, ())
 
         async def wait() -> None:
             awaited = await self.engine.service(CommandService).wait_for(
@@ -152,7 +151,9 @@ class GoalService(Service):
             if waiting.until is not None and not awaited.matched:
                 evidence = f"No line matched `{waiting.until}`.\n{evidence}"
             events: list[Event] = [
-                GoalWoken(goal_id=goal.id, command_id=waiting.command_id, evidence=evidence)
+                GoalWoken(
+                    goal_id=goal.id, command_id=waiting.command_id, evidence=evidence, await_id=waiting.id
+                )
             ]
             if goal.manual:
                 news = f"Its wait for {waiting.command_id} is over. Nudge it."

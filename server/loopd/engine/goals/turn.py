@@ -81,20 +81,25 @@ class TurnRunner:
                 facts.prompted = True
                 facts.remembered = self._worker.briefed = run.session.session_id is not None
                 facts.result = await run.turn(prompt)
+                facts.responded = run.responded
+                facts.met_budget = facts.result.status == "cancelled" and run.over_budget() is not None
         except (AgentError, Refusal, OSError) as error:
             facts.result = _failure(error)
 
     async def _prepare_session(self, run: Run) -> None:
         goal, every = self._goal, self._goal.limits.compact_every
         compacts = self._worker.briefed and every is not None and goal.turns_since_compaction >= every
+        fault = None
         if compacts:
-            done = await run.session.compact()
-            await run.flush_usage()
+            result = await run.compact()
+            done, fault = result.status == "finished", result.fault
             run.note("The context was compacted." if done else "The agent did not compact its context.")
         if compacts or run.session.session_id != goal.session_id:
             await self._engine.journal.commit(
                 GoalSessionPrepared(goal_id=goal.id, session_id=run.session.session_id)
             )
+        if fault:  # only now, so that the next turn does without
+            raise AgentError(fault)
 
     async def _prompt(self, run: Run, sight: Sight) -> str:
         goal, state, new_session = self._goal, self._engine.state, not self._worker.briefed
