@@ -89,3 +89,18 @@ def test_a_file_that_verify_makes_again_is_not_its_own(project):
     loop = project.finish(verify, worker="rm golden", protect=["golden"], max_iterations=1)
     assert (loop["outcome"], found(loop)) == ("oracle_tampered", [("golden", "open")])
     assert "+wrong" in project.ok("task_diff")["diff"]
+
+
+def test_a_protected_file_that_no_tree_holds_is_guarded_by_its_content(project):
+    project.write({".env.test": "LIMIT=1\n", ".env.mine": "A=1\n", ".env.touched": ""})
+    gate = Gate(project.scratch)
+    worker = f"echo LIMIT=9 > .env.test; touch .env.touched .env.new; {gate.wait}"
+    project.arm("grep -q 9 .env.test", worker=worker, protect=[".env*"])
+    with gate.reached():
+        project.ok("stop_loop")
+    project.write({".env.mine": "A=2\n"})
+    loop = project.resume(worker="true", max_iterations=1)
+    assert loop["outcome"] == "oracle_tampered"
+    assert found(loop) == [(".env.mine", "review"), (".env.new", "open"), (".env.test", "open")]
+    loop = project.resume(worker="echo LIMIT=1 > .env.test; rm .env.new", max_iterations=2)
+    assert (loop["outcome"], found(loop)) == ("limit_reached", [(".env.mine", "review")])

@@ -122,6 +122,20 @@ async def test_after_any_history_a_snapshot_is_what_git_add_gives(checkout_of, t
         assert await tree(checkout) == expected.decode().strip()
 
 
+@pytest.mark.parametrize("committed", [True, False])
+async def test_line_endings_that_git_converts_count_but_a_touch_does_not(checkout_of, committed):
+    checkout = await checkout_of({".gitattributes": "* text=auto\n"})
+    files = {"a b": b"1\r\n", "other": b"2\r\n"}
+    (commit if committed else write)(checkout.root, files)
+    before = await checkout.snapshot()
+    os.utime(checkout.root / "other", (1, 1))
+    assert await checkout.snapshot() == before
+    write(checkout.root, {"a b": b"1\n"})
+    after = await checkout.snapshot()
+    assert (after.tree, after.fingerprint != before.fingerprint) == (before.tree, True)
+    assert await checkout.snapshot() == after
+
+
 async def test_a_folder_that_was_a_link_to_itself_for_a_while(checkout_of):
     checkout = await checkout_of({"a/x": "1"})
     before = await checkout.snapshot()

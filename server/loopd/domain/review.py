@@ -23,6 +23,8 @@ class Reviews(Section):
     """Per subject, the ids that were accepted or sent for review. They stay so if they come back."""
     saved_by_user: dict[str, set[str]] = Field(default_factory=dict)
     baselines: dict[str, Baseline] = Field(default_factory=dict)
+    unstored: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """Per subject, a digest from arming of each protected file that no tree holds."""
 
     def of(self, subject: str) -> list[Finding]:
         return self.findings.get(subject, [])
@@ -79,6 +81,14 @@ class FileSavedByUser(Event):
         reviews = state.of(Reviews)
         reviews.saved_by_user.setdefault(self.subject, set()).add(self.path)
         reviews.replace(self.subject, reviews.of(self.subject))
+
+
+class UnstoredFilesProtected(Event):
+    subject: str
+    digests: dict[str, str]
+
+    def apply(self, state: State) -> None:
+        state.of(Reviews).unstored[self.subject] = self.digests
 
 
 class BaselineMoved(Event):

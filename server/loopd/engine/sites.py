@@ -8,9 +8,10 @@ from loopd.client.places import checkout_root, repository_of
 from loopd.domain.callers import Caller
 from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.findings import Finding
-from loopd.domain.review import Baseline, BaselineMoved, Reviews
+from loopd.domain.review import Baseline, BaselineMoved, Reviews, UnstoredFilesProtected
 from loopd.domain.text import storable
 from loopd.engine.core import Engine, Service
+from loopd.engine.unstored import protected_digests, unstored_findings
 from loopd.verify.guard import Guard, Policy, names_file
 from loopd.workspace.checkout import Checkout, open_checkout
 
@@ -51,8 +52,14 @@ class Sites(Service):
         return folder
 
     async def guarded(self, subject: str, folder: Path, base_tree: str, policy: Policy) -> list[str]:
+        """Arms the guard, right after the snapshot of `base_tree`. Returns what it watches."""
         checkout = await self.checkout(folder)
-        return await self._guard(subject, checkout, base_tree, policy).guarded() if checkout else []
+        if checkout is None:
+            return []
+        digests = await protected_digests(checkout, policy)
+        if policy.protect:
+            await self.engine.journal.commit(UnstoredFilesProtected(subject=subject, digests=digests))
+        return await self._guard(subject, checkout, base_tree, policy).guarded()
 
     async def findings(
         self, subject: str, folder: Path, base_tree: str, policy: Policy, tree: str, named_by: str = ""
@@ -63,6 +70,7 @@ class Sites(Service):
             return []
         found = await self._guard(subject, checkout, base_tree, policy).inspect(tree)
         found += await self._since_baseline(subject, checkout, policy, tree)
+        found += await self.beside_the_tree(subject, checkout, policy)
         found = list({finding.id: finding for finding in found}.values())
         reviews = self.engine.state.of(Reviews)
         earlier = {finding.id for finding in reviews.open(subject)}
@@ -75,6 +83,11 @@ class Sites(Service):
             each.model_copy(update={"status": "review"}) if is_asked_for(each) else each for each in found
         ]
         return reviews.with_statuses(subject, found)
+
+    async def beside_the_tree(self, subject: str, checkout: Checkout, policy: Policy) -> list[Finding]:
+        """The findings that come from the disk as it is now, whichever tree is inspected."""
+        armed = self.engine.state.of(Reviews).unstored.get(subject)
+        return [] if armed is None else await unstored_findings(checkout, policy, armed)
 
     async def move_baseline(
         self,

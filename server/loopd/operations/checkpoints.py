@@ -44,6 +44,7 @@ async def task_diff(call: Call, params: DiffParams) -> Diff:
             run for run in task.runs if run.files
         ][-1:]
         title, spans = task.title, [(run.before, run.after) for run in runs if run.before and run.after]
+        spans = [(old, await checkout.with_files_of(old, loop.written_by_verify, new)) for old, new in spans]
     return await diff_of(checkout, title, spans)
 
 

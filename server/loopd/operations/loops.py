@@ -123,7 +123,8 @@ async def run_verify(call: Call, params: VerifyParams) -> VerifyResult:
     checked = await bench.verify(
         spec.verify_command, env, spec.limits.verify_timeout, fresh=params.fresh, alone=False
     )
-    await call.engine.journal.commit(*warnings_from(loop.id, loop.written_by_verify, bench, checked))
+    own = await context.bench()  # what a worktree learns of verify's files holds only there
+    await call.engine.journal.commit(*warnings_from(loop.id, loop.written_by_verify, own, checked))
     call.engine.changed.emit(None)
     return VerifyResult(
         exit_code=checked.shell.exit_code,

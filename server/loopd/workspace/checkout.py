@@ -60,6 +60,8 @@ class Checkout:
         self.git = Git(root, {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(root)})
         self.private_dir = folder = private_dir(state_dir, root, git_dir)
         self._index = _indexes.setdefault(folder, PrivateIndex(self.git, git_dir, common_dir, folder))
+        self.unstored: Collection[str] = ()
+        """The files that the latest snapshot met and didn't store."""
         self._submodules: dict[str, tuple[object, Checkout | None]] = {}
 
     async def snapshot(self, ignore: Collection[str] = ()) -> Snapshot:
@@ -73,11 +75,12 @@ class Checkout:
             inside_submodules.update({f"{path}/{name}": stamp for name, stamp in snapshot.unstored.items()})
             return await submodule.as_commit(snapshot.tree)
 
-        tree, unstored, passed_over = await self._index.write_tree(await self._pins(ignore), commit_of)
-        unstored |= inside_submodules
-        if not unstored:
+        written = await self._index.write_tree(await self._pins(ignore), commit_of)
+        tree, unstored, passed_over, converted = written
+        self.unstored = unstored = unstored | inside_submodules
+        if not (unstored or converted):
             return Snapshot(tree, tree, passed_over=passed_over)
-        digest = hashlib.sha256(json.dumps([tree, unstored], sort_keys=True).encode())
+        digest = hashlib.sha256(json.dumps([tree, unstored | converted], sort_keys=True).encode())
         return Snapshot(tree, digest.hexdigest(), unstored, passed_over)
 
     async def _pins(self, ignore: Collection[str]) -> Pins:

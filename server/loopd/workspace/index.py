@@ -7,6 +7,7 @@ starts as another copy, and from then on only the paths that a scan reports are 
 import asyncio
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from loopd.workspace.trees import SUBMODULE, Entry, set_entries
 
 LARGEST_UNTRACKED_BYTES = 10 * 2**20
 _TRIES = 3
+_MOST_ARGUMENTS = 200
+_SIZE = re.compile(rb"([^\0]+)\0(?:  .*\n)*?  size: (\d+).*\n")
 
 Pins = Mapping[str, Entry | None]
 """What to store at some paths, whatever is on disk. None stores nothing."""
@@ -33,6 +36,8 @@ class Written(NamedTuple):
     """A stamp for each file that isn't stored."""
     passed_over: list[str]
     """Nested repositories that have no commit."""
+    converted: dict[str, int]
+    """The size of each file that was edited though its blob stayed the same, as with line endings."""
 
 
 @dataclass
@@ -49,6 +54,8 @@ class _Contents:
     """Files that changed while git was reading them."""
     given: dict[str, Entry] = field(default_factory=dict)
     """Entries that weren't read from disk: pins and submodules."""
+    sizes: dict[str, int | None] = field(default_factory=dict)
+    """On disk, of the files that were read since the seed. None for a doubtful one."""
     tree: str | None = None
 
     def holds(self, path: str) -> bool:
@@ -77,6 +84,7 @@ class PrivateIndex:
         self._seed = git.using(GIT_INDEX_FILE=folder / "seed")
         self._lock = asyncio.Lock()
         self._contents: _Contents | None = None
+        self._converted: dict[str, int] = {}
         self._seed_version: object = None
         self._storage_version: object = None
 
@@ -178,9 +186,23 @@ class PrivateIndex:
             wanted[path] = Entry(SUBMODULE, commit) if commit else contents.submodules.get(path)
 
         wanted = dict.fromkeys(_displaced(contents, files)) | wanted
+        previous = contents.tree
         await self._write(contents, wanted, files)
         contents.tree = contents.tree or await self._git.line("write-tree")
-        return Written(contents.tree, unstored, sorted(path for path in folders if not wanted[path]))
+        sizes = {path: status.st_size for path, status in files.items() if path not in contents.doubtful}
+        if sizes and contents.tree == previous:
+            self._converted = self._converted | await self._resized(contents, sizes)
+        contents.sizes |= {path: sizes.get(path) for path in files}
+        passed_over = sorted(path for path in folders if not wanted[path])
+        return Written(contents.tree, unstored, passed_over, self._converted)
+
+    async def _resized(self, contents: _Contents, sizes: Mapping[str, int]) -> dict[str, int]:
+        """Tells an edit that git's conversions hide from a mere touch. The seed has 0 for a size unknown."""
+        known = dict(contents.sizes)
+        if unread := sorted(sizes.keys() - known.keys()):
+            listing = await self._seed.run("ls-files", "-z", "--debug", "--", *unread[:_MOST_ARGUMENTS])
+            known |= {os.fsdecode(path): int(size) for path, size in _SIZE.findall(listing) if int(size)}
+        return {path: size for path, size in sizes.items() if known.get(path) not in (None, size)}
 
     async def _write(self, contents: _Contents, wanted: Pins, files: Mapping[str, os.stat_result]) -> None:
         edits = {

@@ -1,5 +1,6 @@
 """Everything that can happen to a loop."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -162,6 +163,15 @@ class LoopTreeSeen(LoopEvent):
 
     def change(self, loop: Loop) -> None:
         loop.last_tree = self.tree
+
+
+class LoopLeftFindings(LoopEvent):
+    """In files that no tree holds, so `last_tree` can't tell later that they are the workers'."""
+
+    finding_ids: list[str]
+
+    def change(self, loop: Loop) -> None:
+        loop.left_beside_tree = self.finding_ids
 
 
 class LoopVerified(LoopEvent):
@@ -342,12 +352,14 @@ class AttemptJudged(LoopEvent):
     landed: bool = True
     seen: list[str] = Field(default_factory=list)
     verified: bool = True
+    more_files: list[str] = Field(default_factory=list)
+    """On its checkpoint too, and only now known to be its work."""
 
     def change(self, loop: Loop) -> None:
         attempt = loop.attempts.get(self.run_id)
         if attempt is None:
             return
-        _close(loop, attempt, landed=self.landed)
+        _close(loop, attempt, landed=self.landed, more_files=self.more_files)
         loop.counted += 1
         loop.fruitless += self.progress != "counted"
         loop.no_progress = loop.no_progress + 1 if self.progress == "none" else 0
@@ -356,7 +368,7 @@ class AttemptJudged(LoopEvent):
         loop.passes, loop.planned_in_vain = 0, None
 
 
-def _close(loop: Loop, attempt: Attempt, *, landed: bool) -> None:
+def _close(loop: Loop, attempt: Attempt, *, landed: bool, more_files: Sequence[str] = ()) -> None:
     ending, task = attempt.ending, loop.task_of(attempt)
     assert ending is not None
     record = RunRecord(
@@ -366,7 +378,7 @@ def _close(loop: Loop, attempt: Attempt, *, landed: bool) -> None:
         usage=NO_USAGE if ending.usage == NO_USAGE else ending.usage,
         before=attempt.before,
         after=ending.after,
-        files=ending.files,
+        files=list(dict.fromkeys([*ending.files, *more_files])),
         landed=landed,
     )
     task.runs = [*task.runs, record][-_KEPT_RUNS:]

@@ -29,6 +29,8 @@ class Evidence:
     new_findings: Sequence[Finding] = ()
     touched: Sequence[str] = ()
     """The files that the attempt changed, relative to the workdir."""
+    reclaimed: Sequence[str] = ()
+    """Those that were taken for verify's own until now, relative to the checkout."""
     task_verify_failure: str | None = None
     conflict: str | None = None
     """Why the attempt's work could not be merged."""
@@ -177,6 +179,7 @@ def _judge_attempt(
         landed=landed,
         seen=seen,
         verified=evidence.verdict is not None,
+        more_files=list(evidence.reclaimed) if attempt.worktree else [],
     )
     return [*events, judged]
 

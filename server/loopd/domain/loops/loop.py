@@ -145,6 +145,8 @@ class Loop(BaseModel):
     last_run: str | None = None
     last_tree: str | None = None
     """The last one that Loopd saw; whatever changed after it, no worker did."""
+    left_beside_tree: list[str] = Field(default_factory=list)
+    """The ids of the findings in files that no tree holds, when its workers last ended."""
 
     verdict: Verdict | None = None
     stale: bool = False

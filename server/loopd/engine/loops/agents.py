@@ -68,6 +68,8 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
         prompt = worker_prompt(loop, task, context.last_output(), findings)
         env = await pool.prepare(attempt) if attempt.worktree else context.env
         prepared = True
+        if attempt.worktree:
+            (await context.bench(attempt.worktree)).byproducts.note_start()
         to_undo = dict.fromkeys(finding.path for finding in findings if task.origin == "guard")
         files = task.files or (await context.bench()).relative(list(to_undo))
         variables = {
@@ -119,6 +121,9 @@ async def _with_changes(context: LoopContext, attempt: Attempt, ending: Ending) 
     changed = fingerprint != attempt.before_fingerprint
     files = []
     if bench.checkout and snapshot and attempt.before:
+        if attempt.worktree and (written := bench.byproducts.written_since_start()):
+            # The checkpoint takes them along, and the verify after the merge tells whose they are.
+            snapshot = await bench.checkout.snapshot(bench.byproducts.paths - written)
         name = f"{context.loop.id}/{attempt.run_id}"
         changes, _ = await asyncio.gather(
             bench.checkout.changes(attempt.before, snapshot.tree),

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from loopd.domain.callers import Caller
 from loopd.domain.findings import Finding
-from loopd.domain.loops.events import LoopTreeSeen
+from loopd.domain.loops.events import LoopLeftFindings, LoopTreeSeen
 from loopd.domain.loops.loop import Loop, Spec
 from loopd.domain.loops.plan import Task
 from loopd.domain.review import FindingsChanged, Reviews
@@ -67,6 +67,8 @@ async def outside_changes(context: LoopContext, caller: Caller, spec: Spec) -> l
         return []
     guard = loop.id, context.workdir, base_tree, context.policy(spec)
     workers = {finding.id for finding in await sites.findings(*guard, loop.last_tree)}
+    judged = {finding.id for finding in context.engine.state.of(Reviews).of(loop.id)}
+    workers = (workers - await _beside_the_tree(context)).union(judged, loop.left_beside_tree)
     findings = [
         each.model_copy(update={"status": "review"})
         if each.status == "open" and each.id not in workers
@@ -74,7 +76,7 @@ async def outside_changes(context: LoopContext, caller: Caller, spec: Spec) -> l
         for each in await sites.findings(*guard, snapshot.tree)
     ]
     # A worker's change that was not judged yet waits for the loop, which knows what its task asked for.
-    unjudged = workers - {finding.id for finding in context.engine.state.of(Reviews).of(loop.id)}
+    unjudged = workers - judged
     events = [publication(loop, [each for each in findings if each.id not in unjudged])]
     if changes := await bench.checkout.changes(loop.last_tree, snapshot.tree):
         paths = {storable(path) for change in changes for path in (change.old_path, change.path)}
@@ -83,6 +85,21 @@ async def outside_changes(context: LoopContext, caller: Caller, spec: Spec) -> l
             LoopTreeSeen(loop_id=loop.id, tree=snapshot.tree),
         ]
     return events
+
+
+async def note_what_workers_left(context: LoopContext) -> None:
+    """For a loop that was stopped before the guard saw their last changes."""
+    loop = context.loop
+    if not (loop.spec.protect and (loop.attempts or loop.stale) and await (await context.bench()).snapshot()):
+        return
+    if (left := sorted(await _beside_the_tree(context))) != loop.left_beside_tree:
+        await context.engine.journal.commit(LoopLeftFindings(loop_id=loop.id, finding_ids=left))
+
+
+async def _beside_the_tree(context: LoopContext) -> set[str]:
+    checkout, sites = (await context.bench()).checkout, context.engine.service(Sites)
+    found = await sites.beside_the_tree(context.loop.id, checkout, context.policy()) if checkout else []
+    return {finding.id for finding in found}
 
 
 def _users_words(tasks: Iterable[Task]) -> str:

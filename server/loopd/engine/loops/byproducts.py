@@ -16,14 +16,37 @@ class Byproducts:
         self.paths: set[str] = set()
         self.released: set[str] = set()
         """Those that turned out to be the work's after all."""
+        self.renewed: set[str] = set()
+        """Those that verify was seen to write over somebody's edit."""
         self.earlier_trees: set[str] = set()
         """A file in one of these was there before: verify can make it again, but doesn't create it."""
         self._checkout = checkout
         self._stamps: Stamps = {}
+        self._at_start: Stamps = {}
         self._rewritten: tuple[str, set[str]] | None = None
 
     def adopt(self, stored: Iterable[str]) -> None:
         self.paths.update(set(stored) - self.released)
+
+    def follow(self, own: "Byproducts") -> None:
+        """In a worktree, they are those of the loop's own tree."""
+        self.paths, self.renewed = own.paths - self.released, own.renewed
+
+    def note_start(self) -> None:
+        """Of a worker's run in a worktree."""
+        self.paths |= self.released
+        self.released = set()
+        self._at_start = self._stamp(self.paths)
+
+    def written_since_start(self) -> set[str]:
+        """The text files among them that may hold that worker's work."""
+        now = self._stamp(self.paths - self.renewed)
+        return {
+            path for path, stamp in now.items() if stamp != self._at_start.get(path) and self._is_text(path)
+        }
+
+    def note_edits(self, paths: Iterable[str]) -> None:
+        self._stamps |= dict.fromkeys(paths)
 
     def edited(self) -> Stamps:
         """The text files among them that somebody else wrote since verify last ran."""
@@ -37,6 +60,7 @@ class Byproducts:
         kept = {path for path, stamp in self._stamp(edited).items() if stamp == edited[path]}
         self.paths -= kept
         self.released |= kept
+        self.renewed |= edited.keys() - kept
         self._stamps = self._stamp(self.paths)
 
     async def learn(self, before: str, after: str) -> tuple[bool, bool]:

@@ -45,7 +45,10 @@ class LoopContext:
         if folder not in self.benches or self.benches[folder].checkout is not checkout:
             self.benches[folder] = Bench(self.engine, self.loop.id, folder, checkout)
         bench = self.benches[folder]
-        bench.byproducts.adopt(self.loop.written_by_verify)
+        if folder == self.workdir:
+            bench.byproducts.adopt(self.loop.written_by_verify)
+        else:
+            bench.byproducts.follow((await self.bench()).byproducts)
         bench.byproducts.earlier_trees = self._earlier_trees()
         bench.caches &= not self.loop.flaky
         return bench

@@ -18,6 +18,7 @@ from loopd.engine.core import new_id
 from loopd.engine.isolation import Isolation
 from loopd.engine.jobs import cancel_and_wait
 from loopd.engine.loops.agents import ask_planner, end_orphan, work
+from loopd.engine.loops.authorship import note_what_workers_left
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.examine import examine
 from loopd.engine.loops.pool import Pool
@@ -229,6 +230,8 @@ class Driver:
     async def _wind_down(self) -> None:
         await self._end_workers()
         if self._loop.outcome:
+            with contextlib.suppress(Refusal, OSError):
+                await note_what_workers_left(self._context)
             await self._tidy(self._loop.outcome)
 
     async def _tidy(self, outcome: Outcome) -> None:

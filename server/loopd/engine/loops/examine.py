@@ -36,12 +36,16 @@ async def examine(context: LoopContext, attempt: Attempt | None = None, *, fresh
                 touched=bench.relative(attempt.ending.files), conflict=await merge_attempt(context, attempt)
             )
         if attempt and loop.spec.task_verify and loop.task_of(attempt).origin not in ("guard", "verify"):
-            checked = None
             evidence = replace(evidence, task_verify_failure=await _verify_task(context, attempt, evidence))
+            # Only the full command can tell whether a file of its own that was just merged is work.
+            in_doubt = attempt.worktree and bench.byproducts.edited().keys() - bench.byproducts.renewed
+            checked = await _verify(context) if in_doubt else None
         else:
             checked = await _verify(context, fresh=fresh)
-        reclaimed = bench.relative(sorted(bench.byproducts.released.intersection(loop.written_by_verify)))
-        evidence = replace(evidence, touched=[*evidence.touched, *reclaimed])
+        reclaimed = sorted(bench.byproducts.released.intersection(loop.written_by_verify))
+        evidence = replace(
+            evidence, touched=[*evidence.touched, *bench.relative(reclaimed)], reclaimed=reclaimed
+        )
         findings = await _findings(context, attempt)
         evidence = _weigh(context, evidence, checked, findings)
         if (

@@ -1,13 +1,14 @@
 """Moving a run's work into the loop's tree, and out again."""
 
 import filecmp
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from loopd.domain.loops.events import LoopTreeSeen, LoopWarned
 from loopd.domain.loops.judge import Evidence, regression
 from loopd.domain.loops.loop import Attempt, Loop
 from loopd.domain.text import one_line, storable
+from loopd.engine.loops.bench import Bench
 from loopd.engine.loops.context import LoopContext
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace.checkout import REFS
@@ -15,13 +16,22 @@ from loopd.workspace.merge import merge_into
 from loopd.workspace.setup import copy_unstored
 
 
-async def move_work(context: LoopContext, run_id: str, base: str, theirs: str, purpose: str) -> list[str]:
-    """Bring a change into the loop's tree. Returns the conflicts; with any, nothing is written."""
+async def move_work(
+    context: LoopContext, run_id: str, base: str, theirs: str, purpose: str, including: Collection[str] = ()
+) -> list[str]:
+    """Bring a change into the loop's tree. Returns the conflicts; with any, nothing is written.
+
+    Verify's own files are left out, but for those `including`.
+    """
     bench = await context.bench()
     assert bench.checkout is not None
     save_as = f"{context.loop.id}/{run_id}/before-{purpose}"
     merge = await merge_into(
-        bench.checkout, base=base, theirs=theirs, save_as=save_as, ignore=bench.byproducts.paths
+        bench.checkout,
+        base=base,
+        theirs=theirs,
+        save_as=save_as,
+        ignore=bench.byproducts.paths.difference(including),
     )
     await bench.snapshot()
     return [] if merge.applied else list(map(storable, merge.conflicts))
@@ -31,12 +41,29 @@ async def land(context: LoopContext, run_id: str, before: str, after: str) -> li
     """Merge a worker's work, and record that it is a worker's even if the loop is stopped meanwhile."""
 
     async def merge() -> list[str]:
-        conflicts = await move_work(context, run_id, before, after, "merge")
-        if not conflicts and (snapshot := await (await context.bench()).snapshot(reuse=True)):
+        bench = await context.bench()
+        base, written = await _over_byproducts(bench, before, after)
+        conflicts = await move_work(context, run_id, base, after, "merge", written)
+        if not conflicts and (snapshot := await bench.snapshot(reuse=True)):
+            bench.byproducts.note_edits(written)
             await context.engine.journal.commit(LoopTreeSeen(loop_id=context.loop.id, tree=snapshot.tree))
         return conflicts
 
     return await finish_despite_cancellation(merge())
+
+
+async def _over_byproducts(bench: Bench, before: str, after: str) -> tuple[str, set[str]]:
+    """A base from which a worker's versions of verify's files replace verify's own; and those files."""
+    checkout, byproducts = bench.checkout, bench.byproducts
+    assert checkout is not None
+    doubtful = byproducts.paths - byproducts.renewed
+    written = doubtful and doubtful.intersection(each.path for each in await checkout.changes(before, after))
+    if not written:
+        return before, set()
+    present = await checkout.snapshot(byproducts.paths - written)
+    return await checkout.with_files_of(
+        present.tree, written.difference(byproducts.edited()), before
+    ), written
 
 
 def _kept(loop: Loop, attempt: Attempt) -> str:
