@@ -152,3 +152,34 @@ async def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(tmp_path, monk
 async def test_a_background_process_neither_blocks_the_call_nor_outlives_it(tmp_path):
     pid = int((await Shell(command="sleep 600 & echo $!").run(tmp_path)).split()[0])
     assert not any(is_running(process) for process in psutil.process_iter() if process.pid == pid)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        Write(path="f", content="key: [MY_API_KEY]\nport: 2\n"),
+        Edit(path="f", old_text="[MY_API_KEY]\nport: 1", new_text="[MY_API_KEY]\nport: 2"),
+    ],
+)
+async def test_a_secrets_label_goes_back_as_the_secret(tmp_path, env, call):
+    env["MY_API_KEY"] = KEY
+    write(tmp_path, {"f": f"key: {KEY}\nport: 1\n", "g": "none"})
+    await call.run(tmp_path)
+    assert (tmp_path / "f").read_text() == f"key: {KEY}\nport: 2\n"
+    await Write(path="g", content="[MY_API_KEY]").run(tmp_path)
+    assert (tmp_path / "g").read_text() == "[MY_API_KEY]"
+
+
+@pytest.mark.parametrize(
+    ("call", "why"),
+    [
+        (Write(path="f", content="caf\ufffd\nb\n"), "not in UTF-8"),
+        (Edit(path="f", old_text="a\n", new_text="é\n"), "not in UTF-8"),
+        (Edit(path="f", old_text="\r\n", new_text="\n", replace_all=True), "Nothing would change"),
+    ],
+)
+async def test_a_change_that_would_garble_a_file_or_do_nothing_is_refused(tmp_path, call, why):
+    write(tmp_path, {"f": b"caf\xe9\r\na\r\n"})
+    with pytest.raises(ToolError, match=why):
+        await call.run(tmp_path)
+    assert (tmp_path / "f").read_bytes() == b"caf\xe9\r\na\r\n"

@@ -1,6 +1,5 @@
 """Reading, editing and writing files. Line endings, byte order marks and stray bytes are kept."""
 
-import codecs
 import os
 import re
 from pathlib import Path
@@ -15,6 +14,7 @@ from loopd.domain.text import count
 _LARGEST_FILE = 20 * 2**20
 _LONGEST_LINE = 2_000
 _BYTE_ORDER_MARK = "\ufeff"
+_UNREADABLE = "\ufffd"
 
 
 def text_bytes(path: Path) -> bytes:
@@ -86,9 +86,12 @@ class Edit(LocalTool):
         text = text_bytes(path).decode(errors="surrogateescape")
         if self.old_text == self.new_text:
             raise ToolError("old_text and new_text are the same, so nothing would change.")
-        pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", self.old_text))))
+        if _has_stray_bytes(text) and not self.new_text.isascii():
+            raise ToolError(f"{self.path} is not in UTF-8, so new_text must be ASCII: or use the shell.")
+        old_text, new_text = _with_secrets(self.old_text, text), _with_secrets(self.new_text, text)
+        pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old_text))))
         if not (first := pattern.search(text)):
-            spacing = "".join(self.old_text.split()) in "".join(text.split())
+            spacing = "".join(old_text.split()) in "".join(text.split())
             why = "it differs in whitespace" if spacing else "the file may have changed"
             raise ToolError(
                 f"old_text is not in {self.path}; {why}. Read the file, and copy the text exactly."
@@ -103,8 +106,10 @@ class Edit(LocalTool):
             )
         usual = _line_ending(text)
         edited, places = pattern.subn(
-            lambda match: _with_ending(self.new_text, _line_ending(match[0]) or usual), text
+            lambda match: _with_ending(new_text, _line_ending(match[0]) or usual), text
         )
+        if edited == text:
+            raise ToolError("Nothing would change: edit keeps line endings. Use the shell to convert them.")
         _save(path, edited)
         return f"Edited {self.path} in {count(places, 'place')}."
 
@@ -120,12 +125,28 @@ class Write(LocalTool):
     async def run(self, cwd: Path) -> str:
         path, content = locate(cwd, self.path), self.content
         if path.exists():
-            old = text_bytes(path)
-            content = _with_ending(content, _line_ending(old.decode(errors="replace")))
-            if old.startswith(codecs.BOM_UTF8):
+            old = text_bytes(path).decode(errors="surrogateescape")
+            if _has_stray_bytes(old) and _UNREADABLE in content:
+                raise ToolError(
+                    f"{self.path} is not in UTF-8, and each {_UNREADABLE} would be lost: use edit."
+                )
+            content = _with_ending(_with_secrets(content, old), _line_ending(old))
+            if old.startswith(_BYTE_ORDER_MARK):
                 content = _BYTE_ORDER_MARK + content.removeprefix(_BYTE_ORDER_MARK)
         _save(path, content)
         return f"Wrote {count(len(content.splitlines()), 'line')} to {self.path}."
+
+
+def _has_stray_bytes(text: str) -> bool:
+    return re.search("[\udc80-\udcff]", text) is not None
+
+
+def _with_secrets(text: str, file: str) -> str:
+    """The model was shown a label where this file has a secret, and gives the label back."""
+    for value, label in Redactor(os.environ).secrets.items():
+        if value in file and label not in file:
+            text = text.replace(label, value)
+    return text
 
 
 def _line_ending(text: str) -> str | None:
