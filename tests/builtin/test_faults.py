@@ -137,3 +137,16 @@ async def test_an_unreadable_history_is_left_as_it_is(model, start, tmp_path, co
 
 async def test_an_unknown_session_is_refused(model, start):
     assert "open a new one" in (await fault_of(start("abc123")))[2]
+
+
+async def test_an_answer_that_breaks_off_is_no_finished_turn(model, start):
+    model.script = lambda call: Reply("I will now", broken_off=True)
+    kind, _, message = await fault_of((await start()).prompt())
+    assert (kind, len(model.calls)) == ("passing", 4) and "broke off" in message
+
+
+async def test_a_context_that_no_summary_makes_room_in_is_a_fault(model, start, env):
+    env["LOOPD_AGENT_CONTEXT_WINDOW"] = "10000"
+    model.script = lambda call: Reply(tool_calls=[call.use("list_files")], input_tokens=9000)
+    kind, _, message = await fault_of((await start()).prompt())
+    assert (kind, len(model.calls)) == ("overflow", 2) and "9,000 of its 10,000 tokens" in message

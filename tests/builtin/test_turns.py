@@ -263,3 +263,46 @@ async def test_a_transcript_too_long_to_summarise_is_cut(model, start):
     await agent.prompt("word " * 10_000)
     assert await agent.prompt("/compact") == "end_turn"
     assert len(model.side_calls) == 3
+
+
+async def test_a_summary_that_breaks_off_is_asked_for_again(model, start):
+    model.side_script = in_order(Reply("The user", broken_off=True), "Whole notes.")
+    agent = await start()
+    for prompt in ("The old request.", "/compact", "Next."):
+        assert await agent.prompt(prompt) == "end_turn"
+    assert "Whole notes." in model.calls[-1].text
+
+
+async def test_a_result_leaves_room_in_a_small_context(model, start, env, repo):
+    env["LOOPD_AGENT_CONTEXT_WINDOW"] = "10000"
+    write(repo, {"a.txt": "some words on a line\n" * 2000})
+    model.script = in_order(READ, "Done.")
+    await (await start()).prompt()
+    assert not model.side_calls and model.calls[-1].results[0].text.startswith("1\tsome words")
+
+
+def piece(call_id, name, arguments, index=0):
+    return {
+        "tool_calls": [{"index": index, "id": call_id, "function": {"name": name, "arguments": arguments}}]
+    }
+
+
+@pytest.mark.parametrize(
+    ("deltas", "reads"),
+    [
+        ([piece("x", "read", '{"path": "a.txt"}'), piece("y", "read", '{"path": "a.txt"}')], 2),
+        ([piece("x", "read", '{"path":'), piece("x", "read", '"a.txt"}')], 1),
+        (
+            [
+                piece("x", "read", '{"path":'),
+                piece("y", "read", '{"path": "a.txt"}', 1),
+                piece(None, None, '"a.txt"}'),
+            ],
+            2,
+        ),
+    ],
+)
+async def test_calls_are_told_apart_however_a_server_streams_them(model, start, deltas, reads):
+    model.script = in_order(Reply(deltas=deltas), "Done.")
+    await (await start()).prompt()
+    assert [result.text for result in model.calls[-1].results] == ["1\tone\n2\ttwo"] * reads

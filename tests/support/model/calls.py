@@ -86,6 +86,8 @@ class Reply:
     retry_after: str | float | None = None
     hold: threading.Event | None = None
     truncated: bool = False
+    deltas: Sequence[dict] = ()
+    broken_off: bool = False
 
 
 def as_reply(answer):

@@ -60,14 +60,16 @@ def render(call, reply):
         choice = {"index": 0, "message": message, "finish_reason": finish}
         return json_response({**head, "object": "chat.completion", "choices": [choice], "usage": usage})
     head["object"] = "chat.completion.chunk"
-    return event_stream(
-        [
-            {**head, "choices": [{"index": 0, "delta": message, "finish_reason": None}]},
-            {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
-            {**head, "choices": [], "usage": usage},
-            "[DONE]",
-        ]
-    )
+    body = [
+        {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+        for delta in reply.deltas or [message]
+    ]
+    end = [
+        {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
+        {**head, "choices": [], "usage": usage},
+        "[DONE]",
+    ]
+    return event_stream(body if reply.broken_off else body + end)
 
 
 def render_error(reply):

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic_ai.messages import ModelResponse
 
 from loopd.agents.builtin.compaction import compact
-from loopd.agents.builtin.history import History, prompt_of
+from loopd.agents.builtin.faults import failure
+from loopd.agents.builtin.history import CHARACTERS_PER_TOKEN, History, prompt_of
 from loopd.agents.builtin.instructions import instructions
 from loopd.agents.builtin.model import BudgetSpent, ModelCaller
 from loopd.agents.builtin.reporter import Reporter
@@ -16,6 +17,8 @@ from loopd.agents.contract import AgentError
 StopReason = Literal["end_turn", "max_tokens", "refusal", "cancelled"]
 
 _COMPACT_AT = 0.8
+# A result that fills the context would be summarised before the model has read it.
+_SHARE_OF_ONE_RESULT = 0.25
 _CUT_OFF = "Not run: your reply reached the output limit in the middle of this call. Work in smaller pieces."
 _STOP_REASONS: dict[str | None, StopReason] = {"length": "max_tokens", "content_filter": "refusal"}
 
@@ -47,9 +50,10 @@ class Conversation:
             calls = response.tool_calls
             if not calls:
                 return _STOP_REASONS.get(response.finish_reason, "end_turn")
+            room = int(await self.model.context_window() * _SHARE_OF_ONE_RESULT * CHARACTERS_PER_TOKEN)
             for call in calls:
                 cut_off = response.finish_reason == "length" and call is calls[-1]
-                self.history.add_result(call, _CUT_OFF if cut_off else await self.toolbox.run(call))
+                self.history.add_result(call, _CUT_OFF if cut_off else await self.toolbox.run(call, room))
             # The host checks this only when the turn ends, which no budget could then bring about.
             if reason := self.model.unmeasured(response):
                 await self.reporter.note(f"Stopped: {reason}.")
@@ -57,14 +61,23 @@ class Conversation:
 
     async def _ask(self, system: str) -> ModelResponse:
         tools = self.toolbox.definitions()
-        if self.history.tokens() < _COMPACT_AT * await self.model.context_window() or not self._has_past():
+        window = await self.model.context_window()
+        if self.history.tokens() < _COMPACT_AT * window or not self._has_past():
             try:
                 return await self.model.ask(system, self.history.messages, tools)
             except AgentError as error:
                 if error.fault.kind != "overflow" or not self._has_past():
                     raise
         await self._compact(mid_turn=True)
-        return await self.model.ask(system, self.history.messages, tools)
+        response = await self.model.ask(system, self.history.messages, tools)
+        if response.tool_calls and response.usage.input_tokens >= _COMPACT_AT * window:
+            needed = (
+                f"{response.usage.input_tokens:,} of its {window:,} tokens are taken right after a summary"
+            )
+            raise failure(
+                "overflow", f"{self.model.name} has no room to work ({needed}): use a larger context."
+            )
+        return response
 
     async def _compact(self, *, mid_turn: bool) -> None:
         if self._has_past():

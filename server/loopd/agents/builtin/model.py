@@ -105,6 +105,8 @@ class ModelCaller:
                         await self._show(event)
                     else:
                         await self._reporter.alive()
+                if _broke_off(stream.get()):
+                    raise EOFError("its answer broke off")
             except BaseException:
                 if stream.usage.total_tokens:  # a broken or cancelled call is billed too
                     await self._account(stream.get())
@@ -140,6 +142,10 @@ def build(name: ModelName) -> Model:
         model = infer_model(f"{kind}:{name.name}", lambda _: server)
         if provider.name in ("openai", "azure") and model.profile.get(_NEEDS_RESPONSES):
             return infer_model(f"openai-responses:{name.name}", lambda _: server)
+        if kind == "openai-chat":
+            from loopd.agents.builtin.compatible import CompatibleModel  # it loads OpenAI's SDK
+
+            return CompatibleModel(name.name, provider=server)
         return model
     except UserError as error:
         raise failure("unavailable", f"{name} can't be used: {describe(error)}.") from error
@@ -151,6 +157,13 @@ def _pause_after(fault: Fault, planned: float | None) -> float | None:
     if fault.retry_after is None:
         return planned if fault.kind == "passing" else None
     return max(planned, fault.retry_after) if fault.retry_after <= _LONGEST_PAUSE else None
+
+
+def _broke_off(response: ModelResponse) -> bool:
+    """Not every server says why it stopped, so its closing count of tokens will do as well."""
+    if "finish_reason" in (response.provider_details or {}) or response.finish_reason == "content_filter":
+        return False
+    return response.finish_reason is None or not response.usage.total_tokens
 
 
 def _usage(response: ModelResponse) -> Usage:

@@ -42,7 +42,7 @@ class Toolbox:
             for name, tool in self._offered().items()
         ]
 
-    async def run(self, call: ToolCallPart) -> str:
+    async def run(self, call: ToolCallPart, most_characters: int) -> str:
         tool, call_id = self._offered().get(call.tool_name), call.tool_call_id
         await self._reporter.tool_started(
             call_id, _title(call, tool), tool.kind if tool else "other", call.args_as_dict()
@@ -55,7 +55,7 @@ class Toolbox:
             await self._reporter.tool_ended(call_id, "Cancelled.", failed=True)
             raise
         result = Redactor(os.environ)(result)  # it is stored in the history, and sent to the provider
-        result = storable(excerpt(result, _LONGEST_RESULT)) or "No output."
+        result = storable(excerpt(result, min(most_characters, _LONGEST_RESULT))) or "No output."
         await self._reporter.tool_ended(call_id, excerpt(result, _LONGEST_SHOWN), failed=failed)
         return result
 
