@@ -134,7 +134,7 @@ def test_an_owner_sees_and_touches_only_its_own_work_and_keeps_it(loopd):
 
 def test_an_agent_cannot_do_what_is_the_users(loopd):
     gate = Gate(loopd.scratch)
-    loopd.configure(limits={"max_iterations": 2})
+    loopd.configure(limits={"max_iterations": 2, "max_no_progress": 3})
     agent = Bare(loopd, name="user")
     loop = LOOP | {"worker": gate.wait}
     assert agent.call("accept_finding", finding_id="f1")["errorCode"] == "forbidden"
@@ -143,6 +143,7 @@ def test_an_agent_cannot_do_what_is_the_users(loopd):
     assert agent.ok("setup_loop", **loop)["loop"]["owner"] == "agent"
     agent.ok("stop_loop")
     assert agent.call("resume_loop", max_iterations=99)["errorCode"] == "forbidden"
+    assert agent.call("resume_loop", max_no_progress=4)["errorCode"] == "forbidden"
     assert agent.call("resume_loop", allow=["*"])["errorCode"] == "forbidden"
     for owner in ("user", "", " "):
         refused = loopd.run("mcp", "--owner", owner)

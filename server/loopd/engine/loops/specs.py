@@ -14,13 +14,13 @@ from loopd.domain.retries import fallback_identities
 from loopd.engine.identities import choose_identity
 from loopd.protocol.loops import Adjustable, ResumeParams, SetupParams
 
-_BUDGETS = ("max_iterations", "cost_budget", "token_budget", "time_budget")
+_CAPS = ("max_iterations", "max_no_progress", "max_attempts", "cost_budget", "token_budget", "time_budget")
 
 
 def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
-    configured = config.limits.model_dump(exclude_none=True)
+    configured = config.limits.model_dump(exclude_none=True, exclude_unset=True)
     asked = _asked_limits(params)
-    _require_authority(caller, asked, {name: configured.get(name) for name in _BUDGETS})
+    _require_authority(caller, asked, {name: configured.get(name) for name in _CAPS})
     limits = Limits(**configured | asked)
     identity, can_plan = _delegate(_asked_identity(params), caller, config, limits)
     fallbacks = [
@@ -43,7 +43,7 @@ def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
         allow=[*config.guard.allow, *params.allow],
         limits=limits,
         limits_set_by_user=[
-            name for name in _BUDGETS if name in configured or (name in asked and caller.role == "user")
+            name for name in _CAPS if name in configured or (name in asked and caller.role == "user")
         ],
         env=StoredEnvironment.of(caller.env),
     )
@@ -64,9 +64,7 @@ def adjusted_spec(
         wanted = spec.identity.model_copy(update={"model": wanted.model or spec.identity.model})
     identity, can_plan = _delegate(wanted, replace(caller, env=env), config, limits)
     by_user = [
-        name
-        for name in _BUDGETS
-        if name in spec.limits_set_by_user or (name in asked and caller.role == "user")
+        name for name in _CAPS if name in spec.limits_set_by_user or (name in asked and caller.role == "user")
     ]
     return spec.model_copy(
         update={
