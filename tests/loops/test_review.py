@@ -167,6 +167,23 @@ def test_reverting_a_task_keeps_later_work_and_the_users_edits(project):
     assert statuses(project.end()) == ["completed", "dropped", "completed"]
 
 
+def test_a_revert_spares_what_the_user_saved_during_the_task(project):
+    project.commit({"code": "1", "notes": "old"})
+    gate = Gate(project.scratch)
+    project.arm("grep -q 2 code", tasks=["t"], worker=f"{gate.wait}; echo 2 > code")
+    with gate.reached():
+        project.write({"notes": "mine"})
+        project.client.notify(
+            "textDocument/didSave", {"textDocument": {"uri": (project.folder / "notes").as_uri()}}
+        )
+        project.ok("get_loop")
+    project.end()
+    message = project.ok("task_revert", task_id="t1")["message"]
+    assert (project.read("code"), project.read("notes")) == ("1", "mine")
+    assert "changed code." in message and "while it ran: notes." in message
+    assert "code" not in [file["path"] for file in project.ok("task_diff")["files"]]
+
+
 def test_the_report_tells_the_night_and_keeps_text_as_text(project):
     title = "[click](command:evil) <b>|"
     worker = (

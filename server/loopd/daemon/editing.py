@@ -11,9 +11,11 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from loopd.domain.findings import Finding
+from loopd.domain.loops.events import AttemptSharedFile
 from loopd.domain.loops.loop import Loops
 from loopd.domain.problems import Problem
 from loopd.domain.review import FileSavedByUser, Reviews
+from loopd.domain.state import Event
 from loopd.domain.text import one_line
 from loopd.engine.loops.service import LoopService
 from loopd.operations.dispatch import Call
@@ -47,14 +49,21 @@ def add_editor_features(language: LanguageServer, call: Call) -> None:
 
 
 async def _note_save(call: Call, path: Path) -> None:
-    def note(_: object) -> list[FileSavedByUser]:
+    def note(_: object) -> list[Event]:
         saved = call.state.of(Reviews).saved_by_user
         writers = filter(None, (call.state.writer_of(str(folder)) for folder in path.parents))
         names = {writer.subject: path.relative_to(writer.checkout).as_posix() for writer in writers}
-        return [
+        events: list[Event] = [
             FileSavedByUser(subject=key, path=name)
             for key, name in names.items()
             if name not in saved.get(key, ())
+        ]
+        return events + [
+            AttemptSharedFile(loop_id=key, run_id=attempt.run_id, path=name)
+            for key, name in names.items()
+            if (loop := call.state.of(Loops).by_id.get(key))
+            for attempt in loop.attempts.values()
+            if not (attempt.worktree or attempt.ending or name in attempt.saved_by_user)
         ]
 
     await call.engine.journal.transact(note)

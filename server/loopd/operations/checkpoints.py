@@ -2,7 +2,7 @@
 
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.events import TaskMoved, TaskRunsLanded
-from loopd.domain.text import one_line
+from loopd.domain.text import one_line, storable
 from loopd.engine.loops.authorship import (
     asked_for,
     guard_from_now,
@@ -11,6 +11,7 @@ from loopd.engine.loops.authorship import (
     publication,
 )
 from loopd.engine.loops.landing import land, move_work
+from loopd.engine.loops.resuming import require_open
 from loopd.operations.diffs import changed_tests, diff_of, repository
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.loop_lookup import context_of, find_loop, find_task
@@ -29,6 +30,8 @@ from loopd.protocol.tasks import (
 from loopd.views.loop_info import task_info
 from loopd.views.report import render_report
 from loopd.workspace.checkout import REFS
+
+_MOST_LISTED = 20
 
 
 @handles(TASK_DIFF)
@@ -64,32 +67,47 @@ async def report(call: Call, params: LoopParams) -> DocumentResult:
 async def task_revert(call: Call, params: TaskParams) -> TaskResult:
     loop = find_loop(call, params.loop_id)
     task, context = find_task(loop, params.task_id), context_of(call, loop)
+    require_open(call.engine, loop, f"To undo an applied task: `loopd diff {task.id} | git apply -R`.")
     async with call.engine.holding(loop.site.checkout, "reverting a task"), context.tree_lock:
         spans = [
-            (run.run_id, run.before, run.after)
+            (run, run.before, run.after)
             for run in task.runs
             if run.landed and run.files and run.before and run.after
         ]
         bench = await context.bench()
         start = await bench.snapshot()
-        if not spans or start is None:
+        if not spans or start is None or bench.checkout is None:
             raise Refusal("not_found", f"Task {task} has no changes to revert.")
-        for run_id, before, after in reversed(spans):
-            if conflicts := await move_work(context, run_id, after, before, "revert"):
-                if (reached := await bench.snapshot()) and reached.tree != start.tree:
-                    await move_work(context, run_id, reached.tree, start.tree, "rollback")
+        reached = start
+        for run, before, after in reversed(spans):
+            conflicts = await move_work(
+                context, run.run_id, after, before, "revert", sparing=run.saved_by_user
+            )
+            reached = await bench.snapshot(reuse=True) or reached
+            if conflicts:
+                if reached.tree != start.tree:
+                    await move_work(context, run.run_id, reached.tree, start.tree, "rollback")
                 message = f"Later changes to {', '.join(conflicts[:5])} conflict, so nothing was reverted."
                 raise Refusal("conflict", message, conflicts=conflicts)
+        runs = [run for run, _, _ in spans]
         await call.engine.journal.commit(
             TaskRunsLanded(
-                loop_id=loop.id, task_id=task.id, run_ids=[span[0] for span in spans], landed=False
+                loop_id=loop.id, task_id=task.id, run_ids=[run.run_id for run in runs], landed=False
             ),
             TaskMoved(loop_id=loop.id, task_id=task.id, status="dropped"),
+            *await outside_changes(context, call.caller, loop.spec),
         )
-    saved = f"{REFS}{loop.id}/{spans[-1][0]}/before-revert"
-    return TaskResult(
-        task=task_info(task), message=f"Reverted {task}. The tree from before is saved as {saved}."
-    )
+        changed = [storable(change.path) for change in await bench.checkout.changes(start.tree, reached.tree)]
+    message = f"Reverted {task}, which changed {_listed(changed) or 'no file'}."
+    if spared := sorted({path for run in runs for path in run.saved_by_user}):
+        message += f" Left alone, since you saved there while it ran: {_listed(spared)}."
+    message += f" The tree from before is saved as {REFS}{loop.id}/{runs[-1].run_id}/before-revert."
+    return TaskResult(task=task_info(task), message=message)
+
+
+def _listed(paths: list[str]) -> str:
+    more = f" and {len(paths) - _MOST_LISTED:,} more" if len(paths) > _MOST_LISTED else ""
+    return one_line(", ".join(paths[:_MOST_LISTED]), 2000) + more
 
 
 @handles(TASK_INTEGRATE)

@@ -318,6 +318,17 @@ class AttemptReported(LoopEvent):
             attempt.reported = self.status
 
 
+class AttemptSharedFile(LoopEvent):
+    """The user saved it in the tree where this run is at work."""
+
+    run_id: str
+    path: str
+
+    def change(self, loop: Loop) -> None:
+        if attempt := loop.attempts.get(self.run_id):
+            attempt.saved_by_user.append(self.path)
+
+
 class AttemptEnded(LoopEvent):
     run_id: str
     ending: Ending
@@ -380,6 +391,7 @@ def _close(loop: Loop, attempt: Attempt, *, landed: bool, more_files: Sequence[s
         after=ending.after,
         files=list(dict.fromkeys([*ending.files, *more_files])),
         landed=landed,
+        saved_by_user=tuple(attempt.saved_by_user),
     )
     task.runs = [*task.runs, record][-_KEPT_RUNS:]
     task.revision += 1

@@ -116,6 +116,7 @@ class Attempt(BaseModel):
     reported: Literal["completed", "blocked", "failed", "pending"] | None = None
     """What its worker said; the host still judges."""
     noted: bool = False
+    saved_by_user: list[str] = Field(default_factory=list)
     ending: Ending | None = None
     """Set once it has finished and waits to be judged."""
 

@@ -38,6 +38,8 @@ class RunRecord:
     files: list[str] = field(default_factory=list)
     landed: bool = True
     """False when its work is only on a checkpoint, and not in the loop's tree."""
+    saved_by_user: tuple[str, ...] = ()
+    """Files whose change between `before` and `after` is not the worker's alone."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -17,11 +17,17 @@ from loopd.workspace.setup import copy_unstored
 
 
 async def move_work(
-    context: LoopContext, run_id: str, base: str, theirs: str, purpose: str, including: Collection[str] = ()
+    context: LoopContext,
+    run_id: str,
+    base: str,
+    theirs: str,
+    purpose: str,
+    including: Collection[str] = (),
+    sparing: Collection[str] = (),
 ) -> list[str]:
     """Bring a change into the loop's tree. Returns the conflicts; with any, nothing is written.
 
-    Verify's own files are left out, but for those `including`.
+    Verify's own files are left out, but for those `including`. So are the files `sparing`.
     """
     bench = await context.bench()
     assert bench.checkout is not None
@@ -31,7 +37,7 @@ async def move_work(
         base=base,
         theirs=theirs,
         save_as=save_as,
-        ignore=bench.byproducts.paths.difference(including),
+        ignore=bench.byproducts.paths.difference(including).union(sparing),
     )
     await bench.snapshot()
     return [] if merge.applied else list(map(storable, merge.conflicts))

@@ -23,7 +23,7 @@ from loopd.protocol.loops import ResumeParams
 async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParams) -> None:
     if not loop.armed:
         await engine.make_room(loop.site.checkout)
-    _require_open(engine, loop)
+    require_open(engine, loop)
     if params.verify_command and caller.role != "user" and engine.state.of(Reviews).open(loop.id):
         raise Refusal("forbidden", "While a finding is open, only the user can change the verify command.")
     context = engine.service(LoopService).context(loop)
@@ -54,7 +54,7 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
     def decide(state: State) -> list[Event]:
         if loop.id not in state.of(Loops).by_id:
             raise Refusal("not_found", f"The loop {loop.id} was removed.")
-        _require_open(engine, loop)
+        require_open(engine, loop)
         events: list[Event] = [LoopRespecified(loop_id=loop.id, spec=spec)]
         if not loop.armed:
             state.require_free(site.checkout, loop.id)
@@ -73,10 +73,12 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
     await engine.journal.transact(decide)
 
 
-def _require_open(engine: Engine, loop: Loop) -> None:
+def require_open(engine: Engine, loop: Loop, cure: str = "Start a new loop.") -> None:
     isolated = engine.service(Isolation).of(loop.id)
     if isolated and isolated.status != "open":
-        raise Refusal("invalid_workdir", f"This loop's work was {isolated.status}. Start a new loop.")
+        raise Refusal(
+            "invalid_workdir", f"This loop's work was {isolated.status}, so its worktree is gone. {cure}"
+        )
 
 
 def _refreshed(old: Mapping[str, str], new: Mapping[str, str], spec: Spec) -> dict[str, str]:
