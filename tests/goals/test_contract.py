@@ -357,6 +357,26 @@ def test_an_isolated_goal_runs_beside_a_writer_and_ends_on_a_branch(bench):
     assert (bench.repo / "done.txt").read_text() == "yes\n"
 
 
+def test_an_isolated_goal_whose_check_names_the_checkout_is_refused(bench):
+    refusal = bench.create(worker="true", isolate=True, checks=[f"cd '{bench.repo}' && true"])
+    assert refusal["errorCode"] == "environment_points_back"
+
+
+def test_an_isolated_goal_goes_on_from_the_users_commit_on_its_branch(bench):
+    goal = bench.start([HANG], [COMPLETE], isolate=True, name="users-fix")
+    goal.fake.wait_for("waiting")
+    goal.ok("pause_goal")
+    goal.rests()
+    git(bench.repo, "switch", "-q", "loopd/users-fix")
+    write(bench.repo, {"done.txt": "yes\n"})
+    git(bench.repo, "add", "done.txt")
+    git(bench.repo, "commit", "-qm", "mine")
+    git(bench.repo, "checkout", "-q", "-")
+    goal.ok("resume_goal")
+    goal.reaches("complete")
+    assert git(bench.repo, "show", "loopd/users-fix:done.txt") == "yes"
+
+
 def test_clearing_an_isolated_goal_keeps_its_work_on_a_ref(bench):
     goal = bench.start([FIX, HANG], isolate=True)
     goal.fake.wait_for("waiting")

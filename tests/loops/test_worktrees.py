@@ -311,6 +311,17 @@ def test_the_users_own_commits_on_the_branch_outlast_a_resume(project):
     assert {name: Path(loop["workdir"], name).read_text() for name in mine} == mine
 
 
+def test_a_resumed_worker_starts_from_all_that_the_user_did_meanwhile(project):
+    worker = "git reset -q --hard; git clean -qfd; test $LOOPD_TASK_TITLE = a && touch a || cat a c > b"
+    loop = project.finish("test -s b", tasks=["a", "b"], worker=worker, isolate=True, max_iterations=1)
+    commit_on_branch(project, loop, {"a": "committed, "})
+    write(Path(loop["workdir"]), {"c": "edited"})
+    refusal = project.refused("resume_loop", loop_id=loop["id"], verify_command=f"ls '{project.folder}'")
+    assert refusal["errorCode"] == "environment_points_back"
+    assert project.resume(loop_id=loop["id"], max_iterations=5)["outcome"] == "goal_met"
+    assert project.git("show", f"{loop['branch']}:b") == "committed, edited"
+
+
 def test_a_branch_and_a_worktree_that_conflict_are_both_kept(project):
     loop = project.finish("test -f a", tasks=["a"], worker=DO_TASK, isolate=True)
     commit_on_branch(project, loop, {"a": "branch"})

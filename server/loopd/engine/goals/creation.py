@@ -65,6 +65,7 @@ async def create_goal(engine: Engine, caller: Caller, params: CreateParams) -> N
             moved = await engine.service(Isolation).create(
                 goal_id, caller.owner, contract.name, workdir, caller.env
             )
+            engine.service(Isolation).require_isolated(goal_id, caller.env, *contract.checks)
             contract = _moved(contract, moved)
         artifacts.prepare(Path(contract.artifact_dir))
         contract, guarded = await _with_guard(engine, goal_id, contract)

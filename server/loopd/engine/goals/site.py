@@ -120,6 +120,13 @@ class Site:
     async def changed_files(self, before: str | None, after: str | None) -> list[str]:
         return [change.path for change in await self.changes(before, after)]
 
+    async def catch_up(self) -> None:
+        """With what the user did to an isolated goal's branch and worktree during a break."""
+        isolation = self._engine.service(Isolation)
+        if self._contract.isolated and (checkout := await self._checkout()):
+            await isolation.catch_up(self._id)
+            await isolation.start_from(self._id, (await checkout.snapshot(host_files(self._contract))).tree)
+
     async def record_on_branch(self, message: str) -> None:
         await self._engine.service(Isolation).record(self._id, message, host_files(self._contract))
 

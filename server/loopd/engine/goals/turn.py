@@ -71,6 +71,8 @@ class TurnRunner:
     async def _work(self) -> None:
         goal, facts = self._goal, self._facts
         try:
+            if self._turn.after_break:
+                await self._site.catch_up()
             sight = await self._site.look(f"turn-{self._turn.number}/before")
             facts.before = sight.fingerprint
             await self._site.guard(sight, users_changes=self._turn.after_break)

@@ -15,6 +15,7 @@ from loopd.domain.text import one_line, storable
 from loopd.domain.turns import Fault, TurnResult
 from loopd.domain.usage import Usage
 from loopd.engine.core import new_id
+from loopd.engine.isolation import Isolation
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.pool import Pool
 from loopd.engine.runs import RunRequest, Runs
@@ -66,6 +67,8 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
     try:
         findings = context.engine.state.of(Reviews).open(loop.id)
         prompt = worker_prompt(loop, task, context.last_output(), findings)
+        if attempt.before and not attempt.worktree:
+            await context.engine.service(Isolation).start_from(loop.id, attempt.before)
         env = await pool.prepare(attempt) if attempt.worktree else context.env
         prepared = True
         if attempt.worktree:

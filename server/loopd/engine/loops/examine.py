@@ -180,6 +180,7 @@ def _completes(loop: Loop, attempt: Attempt, evidence: Evidence) -> bool:
 async def _record_on_branch(context: LoopContext, attempt: Attempt) -> None:
     task = context.loop.task_of(attempt)
     message = f"{task.title}\n\n{task.description}".strip()
-    await context.engine.service(Isolation).record(
-        context.loop.id, message, (await context.bench()).byproducts.paths
-    )
+    if context.loop.site.isolated:
+        bench = await context.bench()
+        await context.engine.service(Isolation).record(context.loop.id, message, bench.byproducts.paths)
+        await bench.snapshot()  # The user's commits may have come in, and are not the next worker's.

@@ -34,6 +34,7 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
         raise Refusal("missing_api_key", f"{', '.join(missing)} is not set here either. Set it, then resume.")
     spec = adjusted_spec(loop.spec, params, caller, engine.config(Path(loop.site.checkout)), env)
     if is_new_command := spec.verify_command != loop.spec.verify_command:
+        engine.service(Isolation).require_isolated(loop.id, env, spec.verify_command)
         own_env = engine.service(Isolation).environment(loop.id, env)
         timeout = spec.limits.verify_timeout
         require_runnable(
@@ -48,6 +49,7 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
         if bench.checkout:
             head = await bench.checkout.head()
             require_no_operation(head)
+            await engine.service(Isolation).catch_up(loop.id)
             site = site.model_copy(update={"branch": head.branch})
             reviewed = await outside_changes(context, caller, spec)
 
