@@ -39,10 +39,20 @@ class Checkout:
 
     async def snapshot(self, ignore=()):
         await self.call_git()
-        trees, content = self.world.trees, self.content
+        tree = self.store(self.content)
+        return Snapshot(tree, tree)
+
+    def store(self, content):
+        trees = self.world.trees
         tree = next((name for name, files in trees.items() if files == content), f"tree{len(trees)}")
         trees[tree] = dict(content)
-        return Snapshot(tree, tree)
+        return tree
+
+    async def with_files_of(self, source, paths, tree):
+        await self.call_git()
+        trees = self.world.trees
+        kept = {path: text for path, text in trees[tree].items() if path not in paths}
+        return self.store(kept | {path: text for path, text in trees[source].items() if path in paths})
 
     async def head(self):
         return Head("main", "commit", None)
