@@ -129,6 +129,32 @@ def test_the_users_own_entry_and_skill_are_replaced_only_by_force(host_named, na
     assert host.file.with_name(f"{host.file.name}.before-loopd").read_text() == text
 
 
+OURS = '[mcp_servers.loopd]\ncommand = "/opt/é/loopd"\nargs = ["mcp"]\n'
+THEIRS = (
+    '\n# Rarely needed\n# [mcp_servers.staging]\n[mcp_servers.db]\nnote = """\n[mcp_servers.loopd]\n"""\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('[mcp_servers.loopd]\nargs = [\n  ["a"],\n]\n' + THEIRS, OURS + THEIRS),
+        ('[mcp_servers."loopd"]\n[mcp_servers.loopd.env]\nA = "1"\n' + THEIRS, OURS + THEIRS),
+        (f"[mcp_servers.loopd]\n{THEIRS}[mcp_servers.loopd.env]\n# last", f"{OURS}{THEIRS}# last"),
+        ('[mcp_servers]\nloopd = { command = "old" }\n' + THEIRS, f"[mcp_servers]\n{THEIRS}\n{OURS}"),
+        ('mcp_servers.loopd.command = "old"\n' + THEIRS, f"{THEIRS}\n{OURS}"),
+        (
+            "mcp_servers = {z = {}, loopd = {}}\n# last",
+            'mcp_servers = {z = {}, loopd = {command = "/opt/é/loopd", args = ["mcp"]}}\n# last',
+        ),
+    ],
+)
+def test_force_replaces_only_the_entrys_own_lines(host_named, old, new):
+    host = host_named("codex", old.encode())
+    install(host, ENTRY, force=True)
+    assert host.file.read_text() == new
+
+
 def test_a_link_stays_a_link_and_a_read_only_file_is_refused(host_named, tmp_path):
     host = host_named("claude", b"")
     dotfile = tmp_path / "dotfile"

@@ -4,11 +4,13 @@ import codecs
 import itertools
 import json
 import os
+import re
 import shutil
 import stat
 import sys
 import tempfile
 import tomllib
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -107,21 +109,49 @@ def _with_entry(host: Host, old: str, entry: dict[str, Any]) -> str:
 
 def _toml_with_entry(host: Host, text: str, entry: dict[str, Any]) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
-    appended = (
-        text + newline * (1 if text.endswith("\n") else 2) + snippet(host, entry).replace("\n", newline)
-    )
+    table = snippet(host, entry).replace("\n", newline)
+    # By statement, since tomlkit takes the comments above the next table for part of the one it replaces.
+    new, is_placed = "", False
+    for statement, names in _toml_statements(text):
+        if names[:2] != [host.table, SERVER_NAME]:
+            new += statement
+        elif statement.lstrip().startswith("[") and not is_placed:
+            new, is_placed = new + table, True
+    if not is_placed:
+        new += newline * (1 if new.endswith("\n") else 2) + table
     try:
-        tomllib.loads(appended)
-    except ValueError:  # the entry is there, or the servers are an inline table
+        tomllib.loads(new)
+    except ValueError:  # the servers are an inline table
         try:
             document: Any = tomlkit.parse(text)
-            servers, table = document[host.table], tomlkit.inline_table()
-            table.update(entry)
-            servers[SERVER_NAME] = table if isinstance(servers, type(table)) else entry
+            inline = tomlkit.inline_table()
+            inline.update(entry)
+            document[host.table][SERVER_NAME] = inline
             return tomlkit.dumps(document)
         except TOMLKitError as error:
             raise _invalid(host.file, f"It can't be edited safely ({error})") from None
-    return appended
+    return new
+
+
+def _toml_statements(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each header or setting of a valid file, with its full name. A comment or blank line has none."""
+    statement = ""
+    header: list[str] = []
+    for line in re.findall(r".*\n|.+", text):
+        statement += line
+        try:
+            value = tomllib.loads(statement)
+        except ValueError:  # it goes on in the next line
+            continue
+        is_header = statement.lstrip().startswith("[")
+        names = []
+        while isinstance(value, dict) and len(value) == 1:
+            [(name, value)] = value.items()
+            names.append(name)
+        if is_header:
+            header = names
+        yield statement, header + names if names and not is_header else names
+        statement = ""
 
 
 def _write(path: Path, old: str, new: str, what: str) -> str:
