@@ -3,24 +3,44 @@ local M = {}
 
 local SETTLE_MILLISECONDS = 100
 
----The loaded buffers that hold files, and their paths with links resolved.
+---The loaded buffers that hold files, and their paths with links resolved. A file may be missing.
 ---@return table<integer, string>
 local function file_buffers()
   local paths = {}
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
-    if vim.api.nvim_buf_is_loaded(buffer) and vim.bo[buffer].buftype == "" then
-      paths[buffer] = vim.uv.fs_realpath(vim.api.nvim_buf_get_name(buffer))
+    local name = vim.api.nvim_buf_get_name(buffer)
+    if vim.api.nvim_buf_is_loaded(buffer) and vim.bo[buffer].buftype == "" and vim.startswith(name, "/") then
+      paths[buffer] = vim.uv.fs_realpath(name) or vim.fn.resolve(name)
     end
   end
   return paths
 end
 
+---Those that hold the buffers' files, and those above them in the project, which tell when one comes back.
+---Folders are watched, not files, because many tools save by renaming.
+---@param cwd string
+---@return string[] folders Each after its parent.
+local function folders_to_watch(cwd)
+  local project, wanted = vim.fs.root(cwd, ".git") or cwd, {}
+  for _, path in pairs(file_buffers()) do
+    local folder = vim.fs.dirname(path)
+    wanted[folder] = true
+    while vim.startswith(folder, project .. "/") do
+      folder = vim.fs.dirname(folder)
+      wanted[folder] = true
+    end
+  end
+  local folders = vim.tbl_keys(wanted)
+  table.sort(folders)
+  return folders
+end
+
 local function reload()
-  for buffer in pairs(file_buffers()) do
+  for buffer, path in pairs(file_buffers()) do
     local autoread = vim.api.nvim_buf_call(buffer, function()
       return vim.o.autoread
     end)
-    if autoread and not vim.bo[buffer].modified then
+    if autoread and not vim.bo[buffer].modified and vim.uv.fs_stat(path) then
       vim.cmd("silent! checktime " .. buffer)
     end
   end
@@ -40,34 +60,39 @@ end
 
 ---@param session loopd.Session
 function M.follow(session)
-  local watchers, due = {}, false
+  local watchers, due, stale = {}, false, false
+  local watch
 
   local function reload_soon()
     if not due then
       due = true
       vim.defer_fn(function()
         due = false
+        if stale then
+          watch()
+        end
         reload()
       end, SETTLE_MILLISECONDS)
     end
   end
 
-  -- Folders are watched, not files, because many tools save by renaming.
-  local function watch()
-    local wanted = {}
-    for _, path in pairs(session.state == "ready" and file_buffers() or {}) do
-      wanted[vim.fs.dirname(path)] = true
-    end
+  function watch()
+    local folders = session.state == "ready" and folders_to_watch(session.folder) or {}
     for folder, watcher in pairs(watchers) do
-      if not wanted[folder] then
+      if stale or not vim.list_contains(folders, folder) then
         watcher:close()
         watchers[folder] = nil
       end
     end
-    for folder in pairs(wanted) do
+    stale = false
+    for _, folder in ipairs(folders) do
       if not watchers[folder] then
         watchers[folder] = assert(vim.uv.new_fs_event())
-        watchers[folder]:start(folder, {}, reload_soon)
+        watchers[folder]:start(folder, {}, function(_, name)
+          -- A watcher stays with a folder that is deleted or moved, and can't start on a missing one.
+          stale = stale or not name or watchers[vim.fs.joinpath(folder, name)] ~= nil
+          reload_soon()
+        end)
       end
     end
   end
