@@ -17,10 +17,11 @@ from tests.support.server import PATIENCE, Gate, Loopd
 class Terminal:
     """80 columns, with one `loopd` command on it."""
 
-    def __init__(self, loopd, *arguments):
+    def __init__(self, loopd, *arguments, **options):
         self.master, self.slave = os.openpty()
         termios.tcsetwinsize(self.slave, (24, 80))
-        self.process = loopd.start(*arguments, **dict.fromkeys(("stdin", "stdout", "stderr"), self.slave))
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
+        self.process = loopd.start(*arguments, **streams, **options)
         self.unseen = b""
 
     def __enter__(self):
@@ -146,6 +147,24 @@ def test_the_chat_prompts_and_keeps_its_own_words_from_the_agent(loopd, tmp_path
         terminal.enter("/exit")
         assert terminal.process.wait(PATIENCE) == 0
     assert len(agent.prompts) == 1 and "/cler" not in agent.prompts[0]
+
+
+def test_a_paste_is_one_message_and_the_terminal_is_left_as_it_was(loopd, tmp_path):
+    agent = FakeAgent(tmp_path, turns=[[{"say": "Seen."}]])
+    loopd.configure(agents={"reader": agent.settings})
+    make_repo(folder := tmp_path / "project", {"a.txt": "a"})
+    code = f"def f():\n\tif x:\n        return '{'é' * 5000}'\n\n    return 2\n"
+    with Terminal(loopd, "chat", "--agent", "reader", cwd=folder) as terminal:
+        terminal.until("\x1b[?2004h")
+        terminal.until("> ")
+        terminal.enter(f"why:\x1b[200~\n{code}\x1b[201~fails?")
+        terminal.until("Seen.")
+        terminal.until("> ")
+        terminal.enter("/exit")
+        terminal.until("\x1b[?2004l")
+        assert terminal.process.wait(PATIENCE) == 0
+        assert termios.tcgetattr(terminal.slave)[3] & termios.ICANON
+    assert len(agent.prompts) == 1 and f"why:\n{code}fails?" in agent.prompts[0]
 
 
 def test_mcp_on_a_terminal_explains_itself_and_leaves_on_an_interrupt(loopd):

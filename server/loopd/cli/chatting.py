@@ -1,13 +1,13 @@
-"""The chat in a terminal: its transcript as it grows, and each line of input as a message."""
+"""The chat in a terminal: its transcript as it grows, and what is typed or piped as messages."""
 
 import contextlib
 import difflib
-import os
 import sys
 from collections import deque
 
 from loopd.cli.calls import Refused, ask, connect, end_if_stopping
-from loopd.cli.output import columns, say, warn
+from loopd.cli.keyboard import open_input
+from loopd.cli.output import say, warn
 from loopd.client.connection import Connection, Disconnected, Json
 from loopd.client.waiting import readable
 
@@ -16,7 +16,6 @@ _LEAVING = ("/exit", "/quit")
 _OWN_WORDS = [*_COMMANDS, *_LEAVING, "/help"]
 _HELP = f"""Type a message, or {", ".join(_COMMANDS)}, /help or /exit.
 Ctrl+C interrupts a turn. Ctrl+D leaves; work goes on."""
-_PROMPT = "> "
 _HISTORY_LINES = 40
 
 
@@ -28,22 +27,24 @@ class Chatting:
         self._quiet = quiet
         self._on_terminal = sys.stdin.isatty()
         self._lines: deque[str] = deque()
-        self._unfinished = b""
+        self._input = open_input()
         self._conversing = False
-        self._at_prompt = False
 
     def run(self, message: str | None) -> None:
         """With a message, until it is answered; without, until the input ends."""
-        if message is not None:
-            self._lines.append(message)
-        else:
-            self._conversing = True
-            if self._on_terminal:
-                print(*self._document["text"].splitlines()[-_HISTORY_LINES:], _HELP, sep="\n", flush=True)
-        while True:
-            with contextlib.suppress(Disconnected), connect() as connection:
-                self._follow(connection)
-                break
+        with contextlib.closing(self._input):
+            if message is not None:
+                self._lines.append(message)
+            else:
+                self._conversing = True
+                self._input.listen()
+                if self._on_terminal:
+                    history = self._document["text"].splitlines()[-_HISTORY_LINES:]
+                    print(*history, _HELP, sep="\n", flush=True)
+            while True:
+                with contextlib.suppress(Disconnected), connect() as connection:
+                    self._follow(connection)
+                    break
         if self.chat["question"] and not self._quiet:
             warn("It waits for your answer: `loopd chat yes` or `loopd chat no`.")
 
@@ -58,6 +59,7 @@ class Chatting:
             except KeyboardInterrupt:
                 if not (self._on_terminal and self.chat["busy"]):
                     raise
+                self._input.drop_draft()
                 ask(connection, "cancel_chat_turn")
 
     def _step(self, connection: Connection) -> bool:
@@ -75,42 +77,24 @@ class Chatting:
                 return False
             self._enter(connection, line)
             return True
+        if self._input.has_ended and not self._lines:
+            self._conversing = False
+            if self._on_terminal:
+                return False
         if is_ours and self.heard and not self.heard.endswith("\n"):
             self._show("\n")
         reads = self._conversing or (self._on_terminal and self.chat["question"] and not self._quiet)
         if is_ours and not reads:
             return False
-        if is_ours and self._on_terminal and not (self._quiet or self._at_prompt) and columns(sys.stdout):
-            print(_PROMPT, end="", flush=True)
-            self._at_prompt = True
+        if reads:
+            self._input.listen(prompting=bool(is_ours))
         sources = [connection.socket.fileno(), *([0] if reads and not self._lines else [])]
         ready = readable(*sources)
         if 0 in ready:
-            return self._read_input()
-        if ready:
+            self._lines.extend(self._input.read())
+        elif ready:
             connection.fill()
         return True
-
-    def _read_input(self) -> bool:
-        data = os.read(0, 2**16)
-        *lines, self._unfinished = (self._unfinished + (data or b"\n")).split(b"\n")
-        texts = [text for line in lines if (text := line.decode(errors="replace").strip())]
-        self._lines.extend(texts)
-        if self._at_prompt:
-            self._leave_prompt(data.decode(errors="replace"))
-        if not data and not texts:
-            self._conversing = False
-            return not self._on_terminal
-        return True
-
-    def _leave_prompt(self, typed: str) -> None:
-        """The transcript repeats a message, so what the terminal echoed of it is erased."""
-        self._at_prompt = False
-        if not typed.endswith("\n"):
-            print(flush=True)
-        elif not typed.startswith("/"):
-            rows = (len(_PROMPT) + len(typed) - 2) // max(1, columns(sys.stdout)) + 1
-            print(f"\x1b[{rows}F\x1b[J", end="", flush=True)
 
     def _enter(self, connection: Connection, line: str) -> None:
         # As a message, a misspelt /word would cost a turn and disarm the chat's loop.
@@ -153,11 +137,8 @@ class Chatting:
                 ask(connection, "follow_document", id=params["documentId"], offset=0)
 
     def _show(self, text: str) -> None:
-        if self._at_prompt:
-            self._at_prompt = False
-            print(flush=True)
         if self.heard.endswith("\n"):
             text = text.removeprefix("\n")
         self.heard += text
         if not self._quiet:
-            print(text, end="", flush=True)
+            self._input.show(text)
