@@ -71,7 +71,7 @@ async def test_any_file_name_works(checkout_of):
     assert {change.path for change in await checkout.changes(before, after)} == set(ODD_NAMES)
     for name in ODD_NAMES:
         assert await read_file(checkout, after, name) == b"x\n"
-        assert (await checkout.diff(before, after, [name])).count("diff --git") == 1
+        assert (await checkout.diff(before, after, [name])).count(b"diff --git") == 1
     assert await tree(checkout, ODD_NAMES) == before
     assert users_state(checkout) == state
 
@@ -92,7 +92,7 @@ async def test_changes_and_reading(checkout_of):
     ]
     assert len(blobs) == 3
     assert await read_file(checkout, after, "gone") is await read_file(checkout, before, "dir") is None
-    assert "--- a/edited\n+++ b/edited\n@@ -1 +1 @@\n-1\n+\ufffd\n" in await checkout.diff(before, after)
+    assert b"--- a/edited\n+++ b/edited\n@@ -1 +1 @@\n-1\n+\xff\n" in await checkout.diff(before, after)
 
 
 @pytest.mark.parametrize("seed", range(3))

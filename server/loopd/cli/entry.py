@@ -1,9 +1,9 @@
 """The `loopd` command. `call` and `lsp` are run before any slow library loads."""
 
 import json
-import os
 import sys
 
+from loopd.cli import streams
 from loopd.client.connection import Connection
 from loopd.client.handshake import open_link
 from loopd.client.places import ClientError, current_folder
@@ -15,6 +15,7 @@ NOT_RUNNING_EXIT = 3
 
 def main() -> None:
     arguments = sys.argv[1:]
+    streams.stand_in_for_closed()
     wake_on_signals()
     try:
         if arguments[:1] == ["lsp"] and set(arguments[1:]) <= {"--no-start", "--stdio"}:
@@ -29,8 +30,13 @@ def main() -> None:
     except KeyboardInterrupt:
         code = 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        streams.give_up()
         code = 141
+    except (OSError, ExceptionGroup) as error:
+        if not (message := streams.describe_fault(error)):
+            raise
+        streams.give_up(f"loopd: {message}\n")
+        code = 1
     sys.exit(code)
 
 

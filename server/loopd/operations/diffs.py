@@ -1,5 +1,6 @@
 """What changed between checkpoints, for loops and goals alike."""
 
+import base64
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,7 +36,7 @@ async def changed_tests(checkout: Checkout | None, before: str | None, after: st
 async def diff_of(checkout: Checkout, title: str, spans: Sequence[tuple[str, str]]) -> Diff:
     """Each span is a tree before and a tree after."""
     blobs: dict[str, tuple[str | None, str | None]] = {}
-    patch = ""
+    patch = b""
     for before, after in spans:
         patch += await checkout.diff(before, after)
         for change in await checkout.changes(before, after):
@@ -57,4 +58,12 @@ async def diff_of(checkout: Checkout, title: str, spans: Sequence[tuple[str, str
         for path, (old, new) in blobs.items()
         if old != new
     ]
-    return Diff(title=one_line(title, 60), diff=excerpt(patch, _MOST_DIFF_CHARACTERS), files=files)
+    readable = patch.decode(errors="replace")
+    is_cut = len(readable) > _MOST_DIFF_CHARACTERS
+    return Diff(
+        title=one_line(title, 60),
+        diff=excerpt(readable, _MOST_DIFF_CHARACTERS),
+        files=files,
+        diff_base64=None if is_cut or readable.encode() == patch else base64.b64encode(patch).decode(),
+        is_cut=is_cut,
+    )

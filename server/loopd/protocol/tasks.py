@@ -110,6 +110,10 @@ class Diff(Result):
     title: str
     diff: str
     files: list[FileDiff]
+    diff_base64: str | None = None
+    """The exact bytes, where `diff` can't hold them because they aren't UTF-8."""
+    is_cut: bool = False
+    """It was too long, so `diff` lacks its middle."""
 
 
 class DiffParams(LoopParams):

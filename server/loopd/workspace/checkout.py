@@ -173,12 +173,11 @@ class Checkout:
                 output.read(1)
         return blobs
 
-    async def diff(self, before: str, after: str, paths: Sequence[str] = ()) -> str:
+    async def diff(self, before: str, after: str, paths: Sequence[str] = ()) -> bytes:
         if before == after:
-            return ""
+            return b""
         options = ("-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
-        patch = await self.git.run("diff-tree", *options, "--end-of-options", before, after, "--", *paths)
-        return patch.decode(errors="replace")
+        return await self.git.run("diff-tree", *options, "--end-of-options", before, after, "--", *paths)
 
     async def keep(self, refs: Mapping[str, str]) -> None:
         await self._update_refs([f"update {REFS}{name}\0{target}\0" for name, target in refs.items()])
