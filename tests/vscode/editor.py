@@ -163,7 +163,10 @@ class Editor(contextlib.ExitStack):
             page.goto(
                 f"{self.url}?{urlencode({'workspace': workspace} if workspace else {'folder': loopd.repo})}"
             )
-            yield Window(page)
+            window = Window(page)
+            if workspace:
+                window.wait_for_folders(len(json.loads(workspace.read_text())["folders"]))
+            yield window
         finally:
             page.screenshot(path=loopd.scratch / "last.png")
             page.goto("about:blank")  # unlike closing the page, this ends its extension host

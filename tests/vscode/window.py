@@ -26,6 +26,19 @@ class Window:
         self.terminal = page.locator(".terminal-wrapper.active .xterm-rows")
         self.status_bar = page.locator(".statusbar")
 
+    def wait_for_folders(self, count):
+        """VS Code may miss a new workspace's folders, if it reads the file just as it starts.
+
+        It caches the file then, so a reload finds them.
+        """
+        roots = self.page.locator('.explorer-folders-view .monaco-list-row[aria-level="1"]')
+        expect(self.tab).to_be_visible()
+        try:
+            expect(roots).to_have_count(count, timeout=PATIENCE * 100)
+        except AssertionError:
+            self.reload()
+            expect(roots).to_have_count(count)
+
     def open_sidebar(self):
         self.tab.click()
         expect(self.view("Progress")).to_be_visible()
