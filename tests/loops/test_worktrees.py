@@ -73,6 +73,18 @@ def test_the_users_edit_wins_a_conflict_and_the_work_can_be_merged_later(project
     assert project.read("shared") == "work\n"
 
 
+def test_unmerged_work_of_a_closed_worktree_can_still_be_taken_as_a_diff(project):
+    gate = Gate(project.scratch)
+    worker = f"echo work > a; {gate.wait}"
+    loop = project.arm("false", tasks=["a"], worker=worker, parallelism=2, isolate=True)
+    with gate.reached():
+        project.ok("stop_loop")
+    project.ok("discard_work", subject=loop["id"])
+    refusal = project.refused("task_integrate", loop_id=loop["id"], task_id="t1")
+    assert "work was discarded" in refusal["message"] and "`loopd diff t1 | git apply`" in refusal["message"]
+    assert "+work" in project.loopd.run("diff", "t1", cwd=project.folder).stdout
+
+
 def test_work_that_was_not_merged_is_pointed_to(project):
     project.write({".env.example": "mine\n"})
     gate = Gate(project.scratch)
@@ -285,6 +297,21 @@ def test_operations_that_meet_on_isolated_work_take_turns(project):
     assert [each["message"].count("work was applied") for each in late] == [1, 1, 1], late
     assert report["ok"] and [each["path"] for each in diff["files"]] == ["a"]
     assert project.git("show", f"{loop['branch']}:a") == "done"
+
+
+def test_an_apply_does_not_take_the_worktree_from_under_a_resume(project):
+    check, work = Gate(project.scratch, "check"), Gate(project.scratch, "work")
+    worker = f"test $LOOPD_TASK_TITLE = a || {work.wait}; {DO_TASK}"
+    loop = project.finish("false", tasks=["a", "b"], worker=worker, isolate=True, max_iterations=1)
+    client, this = project.client, {"loop_id": loop["id"]}
+    changes = {"verify_command": f"{check.wait}; test -f b", "max_iterations": 5}
+    resuming = client.begin("loopd/call", {"tool": "resume_loop", "arguments": this | changes})
+    with check.reached():
+        applying = client.begin("loopd/call", {"tool": "apply_work", "arguments": this})
+        assert project.ok("get_loop_report", **this)  # the server has read the apply by now
+    assert client.answer(resuming)["result"]["ok"]
+    assert client.answer(applying)["result"]["errorCode"] == "already active"
+    assert Path(loop["workdir"], "a").exists() and not (project.folder / "a").exists()
 
 
 def test_the_users_own_commits_on_the_branch_are_applied_too(project):

@@ -99,10 +99,10 @@ class Engine:
             await self._hold_ended.wait()
 
     @contextlib.asynccontextmanager
-    async def holding(self, checkout: str, doing: str) -> AsyncIterator[None]:
-        """The writer slot, for an operation that changes the checkout's files."""
+    async def holding(self, checkout: str, doing: str, subject: str | None = None) -> AsyncIterator[None]:
+        """The writer slot, for an operation on the checkout's files. Only `subject` may be at work there."""
         await self.make_room(checkout)
-        self.state.require_free(checkout)
+        self.state.require_free(checkout, subject)
         self.state.held[checkout] = doing
         try:
             yield

@@ -67,8 +67,8 @@ async def report(call: Call, params: LoopParams) -> DocumentResult:
 async def task_revert(call: Call, params: TaskParams) -> TaskResult:
     loop = find_loop(call, params.loop_id)
     task, context = find_task(loop, params.task_id), context_of(call, loop)
-    require_open(call.engine, loop, f"To undo an applied task: `loopd diff {task.id} | git apply -R`.")
     async with call.engine.holding(loop.site.checkout, "reverting a task"), context.tree_lock:
+        require_open(call.engine, loop, f"To undo an applied task: `loopd diff {task.id} | git apply -R`.")
         spans = [
             (run, run.before, run.after)
             for run in task.runs
@@ -116,8 +116,7 @@ async def task_integrate(call: Call, params: TaskParams) -> TaskResult:
     task, context = find_task(loop, params.task_id), context_of(call, loop)
     if (attempt := loop.attempts.get(task.run_id or "")) and attempt.ending:
         await call.engine.journal.until(lambda: attempt.run_id not in loop.attempts or not loop.armed)
-    async with context.tree_lock:
-        call.state.require_free(loop.site.checkout, loop.id)
+    async with call.engine.holding(loop.site.checkout, "merging a task", subject=loop.id), context.tree_lock:
         if task.run_id or any(attempt.worktree is None for attempt in loop.attempts.values()):
             raise Refusal(
                 "task_running", "A worker's run is not over yet. The loop merges its work when it is."
@@ -125,6 +124,7 @@ async def task_integrate(call: Call, params: TaskParams) -> TaskResult:
         run = task.runs[-1] if task.runs else None
         if run is None or run.landed or not (run.files and run.before and run.after):
             return TaskResult(task=task_info(task), message=f"Task {task} has nothing left to merge.")
+        require_open(call.engine, loop, f"To take it anyway: `loopd diff {task.id} | git apply`.")
         if not loop.armed:
             await call.engine.journal.commit(*await outside_changes(context, call.caller, loop.spec))
         if conflicts := await land(context, run.run_id, run.before, run.after):

@@ -21,8 +21,12 @@ from loopd.protocol.loops import ResumeParams
 
 
 async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParams) -> None:
-    if not loop.armed:
-        await engine.make_room(loop.site.checkout)
+    # Held throughout, or an apply or a revert could change the files while they are looked at.
+    async with engine.holding(loop.site.checkout, f"resuming {loop.id}", subject=loop.id):
+        await _resume(engine, caller, loop, params)
+
+
+async def _resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParams) -> None:
     require_open(engine, loop)
     if params.verify_command and caller.role != "user" and engine.state.of(Reviews).open(loop.id):
         raise Refusal("forbidden", "While a finding is open, only the user can change the verify command.")
@@ -43,8 +47,6 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
     site = loop.site
     reviewed: list[Event] = []
     if not loop.armed:
-        await engine.make_room(site.checkout)
-        engine.state.require_free(site.checkout, loop.id)
         await engine.jobs.join(loop.id)
         if bench.checkout:
             head = await bench.checkout.head()
@@ -56,10 +58,8 @@ async def resume(engine: Engine, caller: Caller, loop: Loop, params: ResumeParam
     def decide(state: State) -> list[Event]:
         if loop.id not in state.of(Loops).by_id:
             raise Refusal("not_found", f"The loop {loop.id} was removed.")
-        require_open(engine, loop)
         events: list[Event] = [LoopRespecified(loop_id=loop.id, spec=spec)]
         if not loop.armed:
-            state.require_free(site.checkout, loop.id)
             if not is_new_command:
                 bench.forget_results()
             events += [LoopResumed(loop_id=loop.id, site=site), *reviewed]
