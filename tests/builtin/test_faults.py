@@ -75,8 +75,9 @@ async def test_overflow_is_reported_when_compacting_does_not_help(model, start):
     assert (kind, len(model.calls), len(model.side_calls)) == ("overflow", 3, 1)
 
 
-async def test_a_failed_summary_loses_nothing(model, start):
-    model.side_script = lambda call: ""
+@pytest.mark.parametrize("summary", ["", Reply("The user", truncated=True)])
+async def test_a_failed_summary_loses_nothing(model, start, summary):
+    model.side_script = lambda call: summary
     agent = await start()
     await agent.prompt("Remember me.")
     await fault_of(agent.prompt("/compact"))

@@ -265,8 +265,9 @@ async def test_a_transcript_too_long_to_summarise_is_cut(model, start):
     assert len(model.side_calls) == 3
 
 
-async def test_a_summary_that_breaks_off_is_asked_for_again(model, start):
-    model.side_script = in_order(Reply("The user", broken_off=True), "Whole notes.")
+@pytest.mark.parametrize("first", [Reply("The user", broken_off=True), Reply("The user", truncated=True)])
+async def test_a_summary_that_lacks_its_end_is_asked_for_again(model, start, first):
+    model.side_script = in_order(first, "Whole notes.")
     agent = await start()
     for prompt in ("The old request.", "/compact", "Next."):
         assert await agent.prompt(prompt) == "end_turn"
