@@ -118,5 +118,9 @@ class Project:
         return Connection(self.folder, owner=name)
 
 
+def own_worktrees(project, loop):
+    return [line for line in project.git("worktree", "list").splitlines() if loop["id"] in line]
+
+
 def statuses(loop):
     return [task["status"] for task in loop["tasks"]]
