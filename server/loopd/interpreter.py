@@ -56,5 +56,10 @@ def without_full_collections() -> Iterator[None]:
 
 
 async def import_in_background(name: str) -> ModuleType:
+    is_new = name not in sys.modules
     with without_full_collections():
-        return await asyncio.to_thread(importlib.import_module, name)
+        module = await asyncio.to_thread(importlib.import_module, name)
+    if is_new:
+        gc.collect(1)
+        gc.freeze()  # or each full collection would look through the library, and stall every request
+    return module

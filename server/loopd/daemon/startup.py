@@ -27,11 +27,11 @@ async def serve(place: Place, listener: socket.socket) -> None:
         log.error("%s", refusal.message)
         _refuse_all(place, listener, refusal)
         return
-    gc.freeze()
-    gc.enable()
     try:
         server = Server(place, Engine(place.state_dir, config_file(), events, state, Clock()))
         load_handlers()
+        gc.freeze()
+        gc.enable()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, server.stop)
         await server.serve(listener)
     finally:
