@@ -55,6 +55,18 @@ def without_full_collections() -> Iterator[None]:
         gc.set_threshold(*_USUAL_THRESHOLDS)
 
 
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """Around a fork: in the child, a finalizer would close its files and write to its terminal."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 async def import_in_background(name: str) -> ModuleType:
     is_new = name not in sys.modules
     with without_full_collections():

@@ -6,10 +6,13 @@ import os
 import signal
 import subprocess
 import termios
+import traceback
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ptyprocess import PtyProcess
+
+from loopd.interpreter import without_collections
 
 _IUTF8 = 0x4000  # the same on Linux and macOS; Python names it only from 3.13
 _INPUT_FLAGS, _LOCAL_FLAGS = 0, 3
@@ -43,10 +46,12 @@ class Pty:
                 raise OSError(errno.EINVAL) from None
 
         try:
-            self._process = _PtyProcess.spawn(
-                [program], preexec_fn=become_the_program, dimensions=(rows, cols)
-            )
+            with without_collections():
+                self._process = _PtyProcess.spawn(
+                    [program], preexec_fn=become_the_program, dimensions=(rows, cols)
+                )
         except OSError as error:
+            traceback.clear_frames(error.__traceback__)  # or a cycle keeps the terminal and the zombie
             number = error.errno or (int(error.args[0]) if str(error).isdecimal() else errno.ENOENT)
         else:
             self._process.closed = True
