@@ -99,9 +99,13 @@ def test_findings_and_problems_are_on_their_lines_and_isolated_work_is_applied(e
             expect(window.row("Progress", "alpha.py", "running")).to_be_visible()
         expect(window.pill).to_contain_text("the check was weakened")
         expect(window.tab.locator(".badge-content")).to_have_text("1")
+        # The tree lags the pill, and a row that is redrawn under a click may be another by then.
+        expect(window.row("Progress", "Tidy up", "blocked")).to_be_visible()
+        expect(window.row("Progress", "The check was weakened")).to_be_visible()
         expect(window.row("Progress", "beta.py:1", "blocked, for your review")).to_be_visible()
         finding = window.row("Progress", "alpha.py:3", "failed")
         finding.click()
+        expect(window.editor.locator(".tab.active")).to_contain_text("alpha.py")
         expect(window.status_bar).to_contain_text("Ln 3,")
         window.command("View: Focus Problems")
         marker = window.page.locator(".markers-panel .monaco-list-row", has_text="loopd guard")
