@@ -41,6 +41,14 @@ class WorktreeSettings(_Table):
     setup: str | None = None
 
 
+class SandboxSettings(_Table):
+    enabled: bool = False
+    writable: list[str] = Field(default_factory=list)
+    hidden: list[str] = Field(default_factory=list)
+    pass_env: list[str] = Field(default_factory=list)
+    network: bool = True
+
+
 class ServerSettings(_Table):
     idle_seconds: PositiveFloat = 600
     keep_awake: bool = True
@@ -51,6 +59,7 @@ class RepositoryConfig(_Table):
     limits: LimitSettings = LimitSettings()
     guard: GuardSettings = GuardSettings()
     worktree: WorktreeSettings = WorktreeSettings()
+    sandbox: SandboxSettings = SandboxSettings()
 
 
 class Config(RepositoryConfig):
@@ -65,9 +74,23 @@ def load_config(user_file: Path, checkout: Path | None = None) -> Config:
     """A repository's values win over the user's, key by key."""
     settings = _read(user_file, Config)
     if checkout is not None:
-        for key, value in _read(checkout / REPOSITORY_FILE, RepositoryConfig).items():
+        theirs = _read(checkout / REPOSITORY_FILE, RepositoryConfig)
+        if "sandbox" in theirs:
+            theirs["sandbox"] = _tightened(settings.get("sandbox", {}), theirs["sandbox"], checkout)
+        for key, value in theirs.items():
             settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
     return Config.model_validate(settings)
+
+
+def _tightened(users: dict[str, Any], theirs: dict[str, Any], checkout: Path) -> dict[str, Any]:
+    """A repository may turn the sandbox on, hide more and take the network away, and nothing else."""
+    for key, value in theirs.items():
+        if key != "hidden" and (key, value) not in (("enabled", True), ("network", False)):
+            reason = (
+                f"A repository can only tighten the sandbox. Move `sandbox.{key}` to your own config.toml."
+            )
+            raise _invalid(checkout / REPOSITORY_FILE, reason)
+    return theirs | {"hidden": [*users.get("hidden", []), *theirs.get("hidden", [])]}
 
 
 def _read(path: Path, model: type[BaseModel]) -> dict[str, Any]:

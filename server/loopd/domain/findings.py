@@ -7,7 +7,15 @@ from pydantic import BaseModel, BeforeValidator
 
 from loopd.domain.text import storable
 
-FindingKind = Literal["oracle_changed", "test_weakened", "suppression_added", "protected_path"]
+FindingKind = Literal[
+    "oracle_changed",
+    "test_weakened",
+    "suppression_added",
+    "protected_path",
+    "expectation_changed",
+    "check_gamed",
+]
+FindingStatus = Literal["open", "review", "accepted", "allowed"]
 
 
 def spelt_rightly(allowance: str) -> str:
@@ -27,5 +35,14 @@ class Finding(BaseModel):
     """Relative to the root of the checkout."""
     line: int | None = None
     message: Annotated[str, BeforeValidator(storable)]
-    status: Literal["open", "review", "accepted"] = "open"
-    """Only an open finding stands in the way of a pass; one in review is the user's to judge."""
+    status: FindingStatus = "open"
+    """A worker must undo or explain an `open` one, and the user must judge one in `review`.
+
+    The others are only shown: the user has `accepted` the change, or made or `allowed` it.
+    """
+    before: Annotated[str, BeforeValidator(storable)] = ""
+    """The lines as they were; empty when they are new."""
+    after: Annotated[str, BeforeValidator(storable)] = ""
+    """The lines as they are now; empty when they were removed."""
+    reason: str | None = None
+    """The worker's explanation, if it gave one."""

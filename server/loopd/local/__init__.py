@@ -1,0 +1,1 @@
+"""What runs in the command's own process, with no server."""
