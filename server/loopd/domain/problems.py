@@ -27,3 +27,5 @@ class Reading:
     """The tool died before it finished, so a low count means nothing."""
     masked: bool = False
     """A syntax, import or collection error hides other problems, so fixing it may raise the count."""
+    unlisted: int = 0
+    """How many more problems the tool says that it found but did not show."""

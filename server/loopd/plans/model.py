@@ -11,6 +11,11 @@ class PlanTask(BaseModel):
     id: str
     title: str
     description: str = ""
+    """The text below it, after what its heading says for every task under it."""
+    headings: list[str] = []
+    """The headings and containing tasks above it, outermost first."""
+    check: str | None = None
+    """A command that must pass for this task to be done."""
     needs: list[str] = []
     done: bool = False
     optional: bool = False
@@ -21,10 +26,12 @@ class Plan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: str
-    """checklist, progress, ralph, taskmaster or beads."""
+    """checklist, headings, progress, cursor, ralph, taskmaster or beads."""
     tasks: list[PlanTask]
     goal: str | None = None
     verify_command: str | None = None
+    prose: str = ""
+    """What the file says besides its tasks and the fields here, as Markdown."""
     failed_approaches: list[str] = []
     warnings: list[str] = []
 
