@@ -84,6 +84,11 @@ async def test_output_that_is_not_text_is_kept_readable(bench):
     assert result.text == "red \ufffd"
 
 
+async def test_the_command_is_started_under_the_prefix(bench):
+    session = await bench.start(worker("echo $WRAPPED"), prefix=["env", "WRAPPED=yes"])
+    assert (await session.prompt("")).text == "yes"
+
+
 async def test_leftovers_end_with_the_turn(bench):
     result = await (await bench.start(worker("sleep 987 & echo left"))).prompt("")
     assert (result.text, bench.command_lines()) == ("left", [])

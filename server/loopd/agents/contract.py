@@ -53,6 +53,15 @@ class Launch:
     session_id: str | None = None
     """A session to load. When the agent can't, a new one is opened and `resumed` is false."""
     files: Sequence[str] = ()
+    prefix: Sequence[str] = ()
+    """The sandbox's command, under which each of the agent's processes is started."""
+    source: Path | None = None
+    """The user's checkout, when `cwd` is in a worktree of it."""
+
+    @property
+    def sandboxed(self) -> bool:
+        """Sandboxes don't nest, so the agent's own must then be off."""
+        return bool(self.prefix)
 
 
 class Listener(Protocol):

@@ -18,7 +18,7 @@ TAIL_CHARACTERS = 4000
 async def spawn_agent(launch: Launch, argv: Sequence[str], env: Mapping[str, str]) -> Child:
     try:
         return await spawn(
-            argv,
+            [*launch.prefix, *argv],
             cwd=launch.cwd,
             env=env,
             mark=launch.mark,

@@ -53,7 +53,7 @@ def check_model(agent: Agent, model: str | None, env: Mapping[str, str]) -> None
 
 
 def list_agents(configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> list[AgentInfo]:
-    return [_describe(name, configured, env) for name in _names(configured)]
+    return [_describe(name, configured, env) for name in agent_names(configured)]
 
 
 def unmeasurable(agent: Agent, model: str | None, budget: Budget) -> str | None:
@@ -66,12 +66,12 @@ def unmeasurable(agent: Agent, model: str | None, budget: Budget) -> str | None:
     return None
 
 
-def _names(configured: Mapping[str, AgentSettings]) -> list[str]:
+def agent_names(configured: Mapping[str, AgentSettings]) -> list[str]:
     return list(dict.fromkeys([*KNOWN_AGENTS, BUILTIN, *configured]))
 
 
 def _agent(name: str, mode: str | None, configured: Mapping[str, AgentSettings]) -> Agent:
-    if name not in (names := _names(configured)):
+    if name not in (names := agent_names(configured)):
         cure = suggestion(name, names) or f" Choose one of {', '.join(names)}."
         raise Refusal("missing_agent", f"There is no agent called {name!r}.{cure}")
     settings = configured.get(name, AgentSettings())

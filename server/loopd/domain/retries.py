@@ -24,14 +24,17 @@ def rate_limit_wait(fault: Fault, waits: int) -> tuple[float, bool]:
     return min(1800.0, 60.0 * 2.0 ** min(waits, 10)), False
 
 
+def spelt_identity(text: str) -> Identity:
+    """Reads `provider/model`, `agent:provider/model` or `agent:`."""
+    if named := _AGENT_AND_MODEL.fullmatch(text):
+        return Identity(agent=named[1], model=named[2] or None)
+    return Identity(model=text)
+
+
 def fallback_identities(entries: Iterable[str]) -> list[Identity]:
-    """From `provider/model`, `agent:provider/model` or `agent:`. Without an agent, the same one."""
-    identities = []
-    for entry in dict.fromkeys(entry.strip() for entry in entries):
-        if named := _AGENT_AND_MODEL.fullmatch(entry):
-            identities.append(Identity(agent=named[1], model=named[2] or None))
-        elif entry:
-            identities.append(Identity(model=entry))
+    """An entry without an agent is another model of the same agent."""
+    distinct = dict.fromkeys(entry.strip() for entry in entries)
+    identities = [spelt_identity(entry) for entry in distinct if entry]
     if len(identities) > MOST_FALLBACKS:
         raise Refusal("invalid_fallback_models", f"Name at most {MOST_FALLBACKS} fallbacks.")
     return identities

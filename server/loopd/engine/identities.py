@@ -3,16 +3,32 @@
 from collections.abc import Mapping
 
 from loopd.agents.contract import Agent
-from loopd.agents.resolve import check_model, resolve_agent, unmeasurable
+from loopd.agents.resolve import agent_names, check_model, resolve_agent, unmeasurable
 from loopd.config import Config
 from loopd.domain.agents import Identity
 from loopd.domain.callers import Caller
 from loopd.domain.errors import Refusal
+from loopd.domain.retries import spelt_identity
 from loopd.domain.usage import Budget
 
 
 def agent_for(identity: Identity, config: Config, env: Mapping[str, str]) -> Agent:
     return resolve_agent(identity.agent, worker=identity.worker, configured=config.agents, env=env)
+
+
+def named_identity(text: str, default: Identity, config: Config) -> Identity:
+    """Reads `agent`, `agent:provider/model`, or a model, which then goes with the agent of `default`.
+
+    Nothing is checked here: give the result to `choose_identity`.
+    """
+    named = spelt_identity(spelt_in_full(text, config))
+    return named if named.agent else Identity(agent=default.agent, model=named.model)
+
+
+def spelt_in_full(text: str, config: Config) -> str:
+    """An agent's name alone gets the colon that tells it from a model."""
+    text = text.strip()
+    return f"{text}:" if text in agent_names(config.agents) else text
 
 
 def choose_identity(

@@ -6,8 +6,9 @@ from dataclasses import replace
 from loopd.agents.contract import AgentError
 from loopd.agents.prompts.loops import planner_prompt, worker_prompt
 from loopd.domain.errors import Refusal
-from loopd.domain.loops.endings import after_fault, is_blameless, stopping
+from loopd.domain.loops.endings import stopping
 from loopd.domain.loops.events import AttemptEnded, PlannerEnded, PlannerStarted
+from loopd.domain.loops.faults import after_fault, is_blameless
 from loopd.domain.loops.loop import Attempt, Ending
 from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State

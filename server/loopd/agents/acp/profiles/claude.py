@@ -41,7 +41,10 @@ class Claude(Profile):
     def session_meta(self) -> Json:
         denied = _STRAYING_TOOLS + (_WRITING_TOOLS if self.launch.read_only else [])
         retries = [{"type": "system", "subtype": "api_retry"}]
-        return {"claudeCode": {"options": {"disallowedTools": denied}, "emitRawSDKMessages": retries}}
+        options: Json = {"disallowedTools": denied}
+        if self.launch.sandboxed:
+            options["sandbox"] = {"enabled": False}
+        return {"claudeCode": {"options": options, "emitRawSDKMessages": retries}}
 
     def is_our_tool(self, call: Json) -> bool:
         name = string(dig(call, "_meta", "claudeCode", "toolName") or call.get("name"))

@@ -13,6 +13,7 @@ from loopd.domain.turns import Fault
 
 # Not `loopd`, which would be merged with a server that the user has set up under that name.
 _SERVER_NAME = "loopd_run"
+_UNCONFINED_MODE = "agent-full-access"
 _TOOL_TIMEOUT_SECONDS = 7 * 24 * 3600
 _OUTPUT_CHARACTERS = 2**16
 _UNEXPLAINED = Fault(kind="passing", message="Codex's turn failed")
@@ -48,8 +49,11 @@ class Codex(Profile):
         return []
 
     def mode(self, asked: str | None, offered: Sequence[str]) -> str | None:
-        """Only in `read-only` does it ask before it writes in the checkout."""
-        return super().mode(asked or (self.read_only_mode if self.launch.ask_permission else None), offered)
+        if self.launch.ask_permission:  # only in this mode does it ask before it writes in the checkout
+            asked = asked or self.read_only_mode
+        elif self.launch.sandboxed and _UNCONFINED_MODE in offered:
+            asked = asked or _UNCONFINED_MODE
+        return super().mode(asked, offered)
 
     def is_our_tool(self, call: Json) -> bool:
         return (

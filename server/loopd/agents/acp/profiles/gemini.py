@@ -27,6 +27,9 @@ class Gemini(Profile):
         policy.write_text(_NO_WRITING)
         return [*super().command(), "--admin-policy", str(policy)]
 
+    def environment(self) -> dict[str, str]:
+        return super().environment() | ({"GEMINI_SANDBOX": "false"} if self.launch.sandboxed else {})
+
     def is_our_tool(self, call: Json) -> bool:
         return bool(dig(call, "_meta", "gemini-cli", "mcp", "server_name") == SERVER_NAME)
 
