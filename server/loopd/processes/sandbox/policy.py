@@ -1,0 +1,107 @@
+"""What a confined process may do with each path. The rule for the nearest enclosing path decides."""
+
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Access = Literal["writable", "read_only", "hidden", "private"]
+"""A `private` folder starts empty and can be written, but nobody outside sees what is in it."""
+ROOT = Path("/")
+_MOST_LINKS = 40
+
+
+def real(path: Path | str) -> Path:
+    return Path(os.path.realpath(path))
+
+
+@dataclass
+class Policy:
+    scratch: Path
+    """A folder of Loopd's, with the private `tmp` folder and an `empty` file in it."""
+    network: bool = True
+    rules: dict[Path, Access] = field(default_factory=lambda: {ROOT: "read_only"})
+    """By paths that have no symbolic link in them."""
+    links: dict[Path, str] = field(default_factory=dict)
+    """Symbolic links that are needed inside, though the folder that holds them is not shown."""
+    pinned: set[Path] = field(default_factory=set)
+    """Writable folders that can't be renamed, since that would carry a rule away from its path."""
+    watched: dict[Path, str | None] = field(default_factory=dict)
+    """Guarded paths that no mount can cover: the target of each link, and None for what is missing."""
+
+    @property
+    def temporary(self) -> Path:
+        return self.scratch / "tmp"
+
+    @property
+    def empty_file(self) -> Path:
+        return self.scratch / "empty"
+
+    def ruler(self, path: Path) -> Path:
+        """The path whose rule decides about this one."""
+        return path if path in self.rules else next(each for each in path.parents if each in self.rules)
+
+    def access(self, path: Path) -> Access:
+        return self.rules[self.ruler(path)]
+
+    def is_visible(self, path: Path) -> bool:
+        return self.access(path) in ("writable", "read_only")
+
+    def in_order(self) -> Iterator[tuple[Path, Access]]:
+        """Each folder comes before what is in it."""
+        yield from sorted(self.rules.items(), key=lambda rule: rule[0].parts)
+
+    def open(self, path: Path, access: Access = "writable") -> None:
+        self._keep_links(path)
+        self.rules[real(path)] = access
+
+    def show(self, path: Path) -> None:
+        """Makes it readable, if it is not."""
+        if os.path.exists(path):
+            self._keep_links(path)
+            if not self.is_visible(target := real(path)):
+                self.rules.setdefault(target, "read_only")
+
+    def protect(self, path: Path) -> None:
+        """Makes it read-only, if it is writable. This never reveals anything, wherever a link leads."""
+        if self.access(target := real(path)) == "writable":
+            self.rules[target] = "read_only"
+
+    def guard(self, path: Path) -> None:
+        """As `protect`, for a path where nothing else may appear either."""
+        for step in (*reversed(path.parents[:-1]), path):
+            place = real(step.parent) / step.name
+            if self.access(place) != "writable":
+                continue
+            if os.path.islink(place):
+                self.watched[place] = os.readlink(place)
+            elif not os.path.exists(place):
+                self.watched[place] = None
+                break
+        self.protect(path)
+        self._pin_parents(real(path))
+
+    def hide(self, path: Path, but: Collection[Path] = ()) -> None:
+        """With all that is in it, except for the folders in `but`."""
+        if (target := real(path)) in but or target == ROOT:
+            return
+        for inner in [each for each in self.rules if each.parts[: len(target.parts)] == target.parts]:
+            if not any(inner.is_relative_to(kept) and kept.is_relative_to(target) for kept in but):
+                del self.rules[inner]
+        if self.is_visible(target):
+            self.rules[target] = "hidden"
+            self._pin_parents(target)
+
+    def _pin_parents(self, path: Path) -> None:
+        for folder in path.parents:
+            if folder not in self.rules and self.access(folder) == "writable" and folder.is_dir():
+                self.pinned.add(folder)
+
+    def _keep_links(self, path: Path) -> None:
+        for _ in range(_MOST_LINKS):
+            link = next((each for each in (*reversed(path.parents), path) if os.path.islink(each)), None)
+            if link is None:
+                return
+            self.links[real(link.parent) / link.name] = target = os.readlink(link)
+            path = Path(os.path.normpath(link.parent / target / path.relative_to(link)))
