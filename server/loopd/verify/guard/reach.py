@@ -42,8 +42,13 @@ def follow(commands: Iterable[str], folder: str, tree: Tree) -> Trail:
         identity = (tuple(command.words), command.folder, command.captured)
         if command.words and identity not in seen:
             seen.add(identity)
+            trail.started.append(command)
             _follow_command(trail, command)
     return trail
+
+
+def is_interpreter(program: str) -> bool:
+    return program in _SHELLS or bool(_INTERPRETERS.fullmatch(program))
 
 
 def _program(word: str) -> str:

@@ -1,12 +1,16 @@
 """What a rule reports, and how that becomes a finding."""
 
 import hashlib
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from loopd.domain.findings import Finding, FindingKind
-from loopd.domain.text import one_line
+from loopd.domain.findings import Finding, FindingKind, FindingStatus
+from loopd.domain.text import count, one_line
+
+_MOST_LINES = 12
+_WIDEST = 200
 
 
 class Sign(NamedTuple):
@@ -16,6 +20,9 @@ class Sign(NamedTuple):
     message: str
     key: object
     """What changed and into what, with no line number: accepting it accepts nothing else."""
+    before: str = ""
+    after: str = ""
+    status: FindingStatus = "open"
 
 
 def as_findings(signs: Iterable[Sign]) -> list[Finding]:
@@ -25,6 +32,23 @@ def as_findings(signs: Iterable[Sign]) -> list[Finding]:
         identity = ascii((sign.kind, sign.path, sign.key))
         seen[identity] += 1
         digest = hashlib.sha256(f"{identity}{seen[identity]}".encode(errors="replace")).hexdigest()[:8]
-        message = one_line(sign.message, 300)
-        findings.append(Finding(id=digest, kind=sign.kind, path=sign.path, line=sign.line, message=message))
+        findings.append(
+            Finding(
+                id=digest,
+                kind=sign.kind,
+                path=sign.path,
+                line=sign.line,
+                message=one_line(sign.message, 300),
+                status=sign.status,
+                before=_shortened(sign.before),
+                after=_shortened(sign.after),
+            )
+        )
     return findings
+
+
+def _shortened(text: str) -> str:
+    lines = textwrap.dedent(text).strip("\n").split("\n")
+    kept = [line if len(line) <= _WIDEST else f"{line[:_WIDEST]}…" for line in lines[:_MOST_LINES]]
+    rest = [f"… and {count(len(lines) - len(kept), 'more line')}"] if lines[_MOST_LINES:] else []
+    return "\n".join(kept + rest)

@@ -44,6 +44,8 @@ class Trail:
         self.script_folders: set[str] = set()
         self.broken: set[str] = set()
         """Files of settings that don't parse."""
+        self.started: list[shell.Command] = []
+        """Every command that was met on the way."""
         self.pending: deque[shell.Command] = deque()
 
     def run(self, text: str, folder: str, own_folder: str = "") -> None:
