@@ -54,12 +54,25 @@ class ServerSettings(_Table):
     keep_awake: bool = True
 
 
+class CapSettings(_Table):
+    max_iterations: PositiveInt | None = None
+    cost_per_day: PositiveFloat | None = None
+
+
+class NotifySettings(_Table):
+    urls: list[str] = Field(default_factory=list, max_length=20)
+    command: str | None = None
+    long_wait: PositiveFloat = 1800
+
+
 class RepositoryConfig(_Table):
     default_checks: list[str] = Field(default_factory=list)
     limits: LimitSettings = LimitSettings()
     guard: GuardSettings = GuardSettings()
     worktree: WorktreeSettings = WorktreeSettings()
     sandbox: SandboxSettings = SandboxSettings()
+    jobs: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """A job's keys are checked when it is used, so that a fault in one stops no other work."""
 
 
 class Config(RepositoryConfig):
@@ -68,6 +81,8 @@ class Config(RepositoryConfig):
     permissions: Literal["allow", "ask"] = "allow"
     agents: dict[str, AgentSettings] = Field(default_factory=dict)
     server: ServerSettings = ServerSettings()
+    caps: CapSettings = CapSettings()
+    notify: NotifySettings = NotifySettings()
 
 
 def load_config(user_file: Path, checkout: Path | None = None) -> Config:
@@ -80,6 +95,16 @@ def load_config(user_file: Path, checkout: Path | None = None) -> Config:
         for key, value in theirs.items():
             settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
     return Config.model_validate(settings)
+
+
+def job_tables(user_file: Path, checkout: Path) -> dict[str, tuple[Path, dict[str, Any]]]:
+    """Each job's file and keys. A repository's job replaces the user's job of the same name."""
+    files = {user_file: Config, checkout / REPOSITORY_FILE: RepositoryConfig}
+    return {
+        name: (path, table)
+        for path, model in files.items()
+        for name, table in _read(path, model).get("jobs", {}).items()
+    }
 
 
 def _tightened(users: dict[str, Any], theirs: dict[str, Any], checkout: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from loopd.domain.caps import minute_of, within_a_day
 from loopd.domain.state import Event, Section, State
 from loopd.domain.usage import Usage
 
@@ -26,6 +27,8 @@ class Questions(Section):
 
 class Spending(Section):
     by_subject: dict[str, Usage] = Field(default_factory=dict)
+    cost_by_minute: dict[int, float] = Field(default_factory=dict)
+    """For the 24 hours up to the latest cost."""
 
     def of(self, subject: str) -> Usage:
         return self.by_subject.get(subject, Usage())
@@ -39,6 +42,11 @@ class UsageRecorded(Event):
     def apply(self, state: State) -> None:
         spending = state.of(Spending)
         spending.by_subject[self.subject] = spending.of(self.subject) + self.usage
+        if self.usage.cost:
+            minute = minute_of(self.at)
+            if minute not in spending.cost_by_minute:
+                spending.cost_by_minute = within_a_day(spending.cost_by_minute, self.at) | {minute: 0}
+            spending.cost_by_minute[minute] += self.usage.cost
 
 
 class QuestionAsked(Event):
