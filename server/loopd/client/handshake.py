@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from loopd.client.places import TOKEN_VARIABLE, ClientError, Place, locate
 HANDSHAKE_VERSION = 1
 _PATIENCE_SECONDS = 120
 _MOST_STARTS = 3
+_reading_umask = threading.Lock()
 
 
 def open_link(
@@ -30,6 +32,7 @@ def open_link(
         "env": dict(os.environ),
         "owner": owner,
         "token": token,
+        "umask": _umask(),
     }
     try:
         return _reach(place, hello, start=start and token is None)
@@ -38,6 +41,13 @@ def open_link(
     except OSError as error:
         message = f"Can't use {place.state_dir}: {error.strerror}. Set LOOPD_HOME to a folder of yours."
         raise ClientError("server_failed", message) from None
+
+
+def _umask() -> int:
+    """It can be read only by setting it. A file that another thread makes meanwhile is merely private."""
+    with _reading_umask:
+        os.umask(umask := os.umask(0o077))
+    return umask
 
 
 def _reach(place: Place, hello: dict[str, Any], *, start: bool) -> tuple[socket.socket, dict[str, Any]]:
@@ -50,7 +60,7 @@ def _reach(place: Place, hello: dict[str, Any], *, start: bool) -> tuple[socket.
             raise ClientError("not_running", "No Loopd server is running for this folder.")
         if link is None and starts == _MOST_STARTS:
             raise ClientError("server_failed", f"The server won't start. See {place.state_dir}/crash.log.")
-        if link is None and (link := start_server(place)):
+        if link is None and (link := start_server(place, Path(hello["folder"]))):
             starts += 1
         if link is not None:
             greeting = _greet(link, hello)

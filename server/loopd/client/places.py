@@ -6,6 +6,7 @@ from pathlib import Path
 
 TOKEN_VARIABLE = "LOOPD_RUN_TOKEN"
 SERVER_VARIABLE = "LOOPD_SERVER"
+_WORKERS_FOLDER = "workers"
 
 
 class ClientError(Exception):
@@ -29,6 +30,10 @@ class Place:
         self.database = state_dir / "events.db"
         # Exists while work is under way, so that an editor knows to start a server after a reboot.
         self.work_flag = state_dir / "has-work"
+
+    def for_workers(self) -> "Place":
+        """All that a sandbox shows of the server: a socket that admits only the token of a live run."""
+        return Place(self.state_dir / _WORKERS_FOLDER)
 
 
 def config_file() -> Path:
@@ -80,7 +85,8 @@ def repository_of(folder: Path) -> Path:
 
 
 def locate(folder: Path) -> Place:
-    if os.environ.get(TOKEN_VARIABLE) and (state_dir := os.environ.get(SERVER_VARIABLE)):
-        return Place(Path(state_dir))  # a worker reaches its server from any folder
+    server = Path(os.environ.get(SERVER_VARIABLE, ""))
+    if server.name == _WORKERS_FOLDER or (server.name and os.environ.get(TOKEN_VARIABLE)):
+        return Place(server)  # a worker reaches its server from any folder
     digest = hashlib.sha256(os.fsencode(repository_of(folder))).hexdigest()[:16]
     return Place(state_home() / digest)

@@ -9,9 +9,10 @@ import re
 import socket
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from loopd import __version__
+from loopd.client import sockets
 from loopd.client.handshake import HANDSHAKE_VERSION
 from loopd.client.places import Place
 from loopd.config import ServerSettings
@@ -19,6 +20,7 @@ from loopd.daemon.awake import keep_awake
 from loopd.daemon.connection import Connection
 from loopd.daemon.tool_calls import ToolCalls
 from loopd.domain.callers import USER, Caller
+from loopd.domain.environments import UMASK_VARIABLE
 from loopd.domain.errors import Refusal
 from loopd.engine.core import Engine
 from loopd.engine.jobs import Jobs
@@ -37,6 +39,7 @@ class Hello(BaseModel):
     folder: str
     owner: str | None = None
     token: str | None = None
+    umask: int | None = Field(default=None, ge=0, le=0o777)
 
 
 class Server:
@@ -44,7 +47,8 @@ class Server:
         self._place = place
         self._engine = engine
         self._jobs = Jobs()
-        self._connections: set[Connection] = set()
+        self._connections: dict[Connection, bool] = {}
+        """Each with whether it came by the workers' socket."""
         self._stop = asyncio.Event()
         self._idle_timer: asyncio.TimerHandle | None = None
         self._was_busy: bool | None = None
@@ -60,21 +64,31 @@ class Server:
     async def serve(self, listener: socket.socket) -> None:
         self._engine.service(Runs).tools_url = self._tool_calls.url
         self._engine.changed.connect(lambda _: self._review())
+        workers = self._place.for_workers()
+        workers.state_dir.mkdir(mode=0o700, exist_ok=True)
+        workers_listener = sockets.listen(workers.socket)  # before any worker can start
         await self._engine.start()
-        # Not `start_unix_server`, which from Python 3.13 looks up the path that another process bound.
-        accepting = await asyncio.start_server(
-            lambda *streams: self._jobs.spawn(self._welcome(*streams)) and None,
-            sock=listener,
-            limit=_MOST_HELLO_BYTES,
-        )
+        doors = [
+            await self._accept(listener, needs_token=False),
+            await self._accept(workers_listener, needs_token=True),
+        ]
         log.info("Loopd %s is serving as process %d", __version__, os.getpid())
         await self._stop.wait()
         self._place.socket.unlink(missing_ok=True)
-        accepting.close()
+        workers.socket.unlink(missing_ok=True)
+        for door in doors:
+            door.close()
         await self._engine.stop()
         await self._tool_calls.close()
         await self._jobs.close()
         log.info("stopped")
+
+    async def _accept(self, listener: socket.socket, *, needs_token: bool) -> asyncio.Server:
+        def welcome(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            self._jobs.spawn(self._welcome(reader, writer, needs_token=needs_token))
+
+        # Not `start_unix_server`, which from Python 3.13 looks up the path that another process bound.
+        return await asyncio.start_server(welcome, sock=listener, limit=_MOST_HELLO_BYTES)
 
     def _stop_for_user(self) -> None:
         for connection in self._connections:
@@ -99,26 +113,33 @@ class Server:
         elif self._idle_timer is None:
             self._idle_timer = asyncio.get_running_loop().call_later(self._settings.idle_seconds, self.stop)
 
-    async def _welcome(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _welcome(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, *, needs_token: bool
+    ) -> None:
         def answer(greeting: dict[str, object]) -> None:
             writer.write(json.dumps(greeting).encode() + b"\n")
 
         try:
             async with asyncio.timeout(_HELLO_SECONDS):
                 hello, env = _read_hello(await reader.readline())
-            if self._gives_way_to(hello.version):
+            if needs_token and hello.token is None:
+                raise Refusal(
+                    "invalid_token", "From inside the sandbox, only a run's token reaches the server."
+                )
+            if not needs_token and self._gives_way_to(hello.version):
                 self.stop()  # the client sees no greeting, and starts its own server
                 return
-            if len(self._connections) >= MOST_CLIENTS:
+            # Counted apart, so that workers can't use up the room that the user needs to stop them.
+            if list(self._connections.values()).count(needs_token) >= MOST_CLIENTS:
                 raise Refusal("too_many", f"{MOST_CLIENTS} clients are connected already. Close some.")
             connection = Connection(self._engine, self._caller(hello, env), writer, self._stop_for_user)
             answer({"ok": True, "version": __version__, "pid": os.getpid()})
-            self._connections.add(connection)
+            self._connections[connection] = needs_token
             self._review()
             try:
                 await connection.serve(reader)
             finally:
-                self._connections.discard(connection)
+                del self._connections[connection]
                 self._review()
         except Refusal as refusal:
             answer(refusal.as_result())
@@ -143,6 +164,8 @@ class Server:
             return run.caller
         if hello.owner == USER:
             raise Refusal("invalid_arguments", f"The owner name `{USER}` is taken. Choose another.")
+        if hello.umask is not None:
+            env = env | {UMASK_VARIABLE: f"{hello.umask:03o}"}
         return Caller("owner" if hello.owner else "user", hello.owner or USER, Path(hello.folder), env)
 
 

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel, Field
 
+UMASK_VARIABLE = "LOOPD_UMASK"
+"""A client's umask travels in its environment, and so reaches all that is started for it."""
 _HARMLESS = frozenset(
     {"PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SHELL"}
-)
+) | {UMASK_VARIABLE}
 # Without its base URL, a key would be sent to a host that the user never meant.
 _NEEDED = re.compile(r"(API_KEY|INFERENCE_KEY|AUTH_TOKEN|OAUTH_TOKEN|_BASE_URL)$")
 _SAME_PROVIDER = {"CLAUDE": "ANTHROPIC", "CODEX": "OPENAI", "GOOGLE": "GEMINI"}
@@ -31,6 +33,12 @@ class StoredEnvironment(BaseModel, frozen=True):
 
     def missing_from(self, env: Mapping[str, str]) -> list[str]:
         return [name for name in self.names if _NEEDED.search(name) and not env.get(name)]
+
+
+def umask_in(env: Mapping[str, str]) -> int:
+    """-1 if there is none, which `subprocess` takes to mean the parent's own."""
+    text = env.get(UMASK_VARIABLE, "")
+    return int(text, 8) if re.fullmatch("[0-7]{3}", text) else -1
 
 
 def without_foreign_keys(offered: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:

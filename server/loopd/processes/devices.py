@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ptyprocess import PtyProcess
 
+from loopd.domain.environments import umask_in
 from loopd.interpreter import without_collections
 
 _IUTF8 = 0x4000  # the same on Linux and macOS; Python names it only from 3.13
@@ -30,6 +31,8 @@ class Pty:
     def __init__(
         self, program: str, argv: Sequence[str], cwd: Path, env: Mapping[str, str], cols: int, rows: int
     ) -> None:
+        umask = umask_in(env)
+
         def become_the_program() -> None:
             # All that can fail is done here: elsewhere, ptyprocess lets an exception escape in the fork.
             for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU):
@@ -37,6 +40,8 @@ class Pty:
             modes = termios.tcgetattr(0)
             modes[_INPUT_FLAGS] |= _IUTF8
             termios.tcsetattr(0, termios.TCSANOW, modes)
+            if umask >= 0:
+                os.umask(umask)
             try:
                 os.chdir(cwd)
                 os.execve(program, list(argv), env)
@@ -98,6 +103,7 @@ class Pipes:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            umask=umask_in(env),
         )
         assert self._process.stdin is not None and self._process.stdout is not None
         self._pipes = (self._process.stdin, self._process.stdout)

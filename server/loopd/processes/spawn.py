@@ -7,6 +7,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import TypeVar
 
+from loopd.domain.environments import umask_in
 from loopd.processes.tree import GRACE_SECONDS, ProcessTree, finish_despite_cancellation
 
 T = TypeVar("T")
@@ -83,6 +84,7 @@ async def spawn(
             stdout=PIPE,
             stderr=PIPE if separate_stderr else STDOUT,
             start_new_session=True,
+            umask=umask_in(env),
         )
         tree.leader = transport.get_pid()
         assert protocol.stdout is not None

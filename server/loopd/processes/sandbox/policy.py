@@ -16,6 +16,18 @@ def real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
 
 
+def links_to(path: Path) -> dict[Path, str]:
+    """Each symbolic link that is followed on the way to the path, with its target."""
+    links = {}
+    for _ in range(_MOST_LINKS):
+        link = next((each for each in (*reversed(path.parents), path) if os.path.islink(each)), None)
+        if link is None:
+            break
+        links[link] = os.readlink(link)
+        path = Path(os.path.normpath(link.parent / links[link] / path.relative_to(link)))
+    return links
+
+
 @dataclass
 class Policy:
     scratch: Path
@@ -53,13 +65,13 @@ class Policy:
         yield from sorted(self.rules.items(), key=lambda rule: rule[0].parts)
 
     def open(self, path: Path, access: Access = "writable") -> None:
-        self._keep_links(path)
+        self.links |= links_to(path)
         self.rules[real(path)] = access
 
     def show(self, path: Path) -> None:
         """Makes it readable, if it is not."""
         if os.path.exists(path):
-            self._keep_links(path)
+            self.links |= links_to(path)
             if not self.is_visible(target := real(path)):
                 self.rules.setdefault(target, "read_only")
 
@@ -97,11 +109,3 @@ class Policy:
         for folder in path.parents:
             if folder not in self.rules and self.access(folder) == "writable" and folder.is_dir():
                 self.pinned.add(folder)
-
-    def _keep_links(self, path: Path) -> None:
-        for _ in range(_MOST_LINKS):
-            link = next((each for each in (*reversed(path.parents), path) if os.path.islink(each)), None)
-            if link is None:
-                return
-            self.links[real(link.parent) / link.name] = target = os.readlink(link)
-            path = Path(os.path.normpath(link.parent / target / path.relative_to(link)))
