@@ -1,5 +1,7 @@
 import json
 import os
+import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -8,28 +10,10 @@ from hypothesis import strategies as st
 
 from loopd.domain.errors import Refusal
 from loopd.plans import read_plan
+from tests.plans.shapes import shape
 
 SAMPLES = Path(__file__).parent / "samples"
 REAL_PLANS = Path(__file__).parents[3] / "shared" / "plans"
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    file = tmp_path_factory.mktemp("plans") / "plan"
-
-    def read(content, **options):
-        file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_plan(file, **options)
-
-    return read
-
-
-def shape(plan):
-    """Each task as id, `x` if done, `?` if optional, and `<` with what it needs."""
-    return " ".join(
-        task.id + "x" * task.done + "?" * task.optional + ("<" + ",".join(task.needs) if task.needs else "")
-        for task in plan.tasks
-    )
 
 
 FORMATS = [
@@ -38,6 +22,11 @@ FORMATS = [
     ("prd.json", "ralph", "US-1x US-2<US-1"),
     ("tasks.json", "taskmaster", "1x 2<1 3?<1"),
     ("issues.jsonl", "beads", "bd-1x bd-2<bd-1"),
+    ("steps.md", "checklist", "1 2<1 3<2"),
+    ("headings.md", "checklist", "1x 2<1 3<1"),
+    ("cache.plan.md", "cursor", "storex reads<store drop?<reads"),
+    ("features.json", "ralph", "1x 2"),
+    ("epics.jsonl", "beads", "bd-1 bd-2.1<bd-1 bd-2.2<bd-2.1,bd-1 bd-3<bd-2.1,bd-2.2"),
 ]
 
 
@@ -55,7 +44,7 @@ def test_progress_sections():
     assert (plan.goal, plan.verify_command) == ("No file is over 300 lines.", "make check")
     assert plan.failed_approaches == ["Splitting by verb"]
     assert (plan.tasks[2].title, plan.tasks[2].description) == ("Move the admin routes.", "Keep their names.")
-    assert plan.warnings == ['The section "House rules" was not understood, so it was left out.']
+    assert (plan.prose, plan.warnings) == ("## House rules\nBe brief.", [])
 
 
 def test_details_reach_the_description():
@@ -121,7 +110,7 @@ def test_ways_to_write_the_same_checklist(read, text):
         ("- [ ] a\n## Optional\n- [ ] b\n### More\n- [ ] c\n## Last\n- [ ] d", "1 2?<1 3?<2 4<1"),
         ("## 🔮 Future Enhancements\n- [ ] a\n## Future-proof the API\n- [ ] b", "1? 2"),
         ("# Optional chaining\n- [ ] a\n\n**Nice-to-have:**\n- [ ] b", "1 2?<1"),
-        ("- [ ] a (optional)\n  - [ ] b\n- [ ] c", "1? 2?<1 3"),
+        ("- [ ] a (optional)\n  - [ ] b\n- [ ] c", "1? 2"),
         ("- [ ] T1 [US1] **(Optional)** a\n- [ ] b (optional, if time allows).", "T1? 2?<T1"),
         ("- [ ] Add `port` (optional, default 80)\n- [ ] Add a port (optional) to it", "1 2<1"),
         ("- [ ] Parse `[optional]`\n- [ ] Add a name (optional) `flag`", "1 2<1"),
@@ -192,9 +181,9 @@ def test_unordered_keeps_only_stated_dependencies():
 
 
 def test_notes_nesting_and_long_titles_are_kept(read):
-    parent, child = read(f"- [ ] Parser\n  Use a table.\n  - [ ] {'word ' * 60}end").tasks
-    assert parent.description == "Use a table."
-    assert len(child.title) <= 200 and child.description.endswith("word end\n\nPart of: Parser")
+    (child,) = read(f"- [ ] Parser\n  Use a table.\n  - [ ] {'word ' * 60}end").tasks
+    assert child.headings == ["Parser"]
+    assert len(child.title) <= 200 and child.description.endswith("word end\n\nUse a table.")
 
 
 REFUSED = {
@@ -211,6 +200,10 @@ REFUSED = {
     "line 1: this is nested": ">" * 10_000 + " - [ ] a",
     "nested too deeply": '{"tasks":' + "[" * 100_000,
     "line 2: this is not valid JSON": '{"id": 1, "title": "a"}\n{"id": 2 3}',
+    "line 4: the front matter is not valid YAML": "---\ntodos:\n  - id: a\n    content: Fix: it\n---\n",
+    "YAML alias": "---\na: &a [x]\ntodos: *a\n---\n",
+    "inside itself": '[{"id": "a", "title": "a", "parent": "b"}, {"id": "b", "title": "b", "parent": "a"}]',
+    "it is nested too deeply": '[{"title": "a", "notes": ' + "[" * 99 + "]" * 99 + "}]",
     "not a plan": '{"name": "x"}',
     "userStories[0].passes is wrong": '{"userStories": [{"title": "a", "passes": "soon"}]}',
     "tasks[0].title is wrong": '{"tasks": [{"id": 1}]}',
@@ -251,11 +244,14 @@ BULLETS = st.sampled_from(["- ", "* ", "+ ", "3. ", "  - ", "\t* ", "      1) "]
 
 @SEEDED
 @given(boxes=st.lists(st.tuples(BULLETS, st.sampled_from(" xX"), st.booleans(), TITLES), min_size=1))
-def test_every_box_is_a_task_and_order_holds(read, boxes):
+def test_every_box_but_an_open_container_is_a_task_and_order_holds(read, boxes):
     text = "".join(
         f"{bullet}[{mark}] {'[P] ' * parallel}{title}\n" for bullet, mark, parallel, title in boxes
     )
     tasks = read(text).tasks
+    indents = [len(re.match(r" *", box[0].expandtabs(4))[0]) for box in boxes]
+    is_parent = [deeper > indent for indent, deeper in pairwise([*indents, 0])]
+    boxes = [box for box, parent in zip(boxes, is_parent, strict=True) if box[1] != " " or not parent]
     assert [(task.title, task.done) for task in tasks] == [(box[3], box[1] != " ") for box in boxes]
     waits_for, still_open = {}, set()
     for task, (_, _, parallel, _) in zip(tasks, boxes, strict=True):

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from loopd.domain.decoding import decode_text
 from loopd.domain.errors import Refusal
-from loopd.domain.text import one_line
+from loopd.domain.text import one_line, plain
 from loopd.plans.markdown import read_markdown
 from loopd.plans.model import Plan, PlanError, PlanTask
 from loopd.plans.trackers import read_json
+from loopd.plans.wrappers import without_outer_fence
 
 __all__ = ["Plan", "PlanTask", "read_plan"]
 
@@ -21,16 +22,20 @@ _STARTS_AS_JSON = re.compile(r'\s*+(?://.*+\s*+){0,20}(?:\[\s*+)?\{\s*+["}/]')
 def read_plan(path: Path, *, ordered: bool = True) -> Plan:
     """With `ordered=False`, a checklist's tasks need only what they state."""
     try:
-        text = decode_text(_read(path), str(path))
+        text = without_outer_fence(plain(decode_text(_read(path), str(path))))
         if not text.strip():
             raise PlanError("the file is empty. Add tasks such as `- [ ] Fix the parser`.")
         is_json = path.suffix.lower() in {".json", ".jsonl"} or _STARTS_AS_JSON.match(text)
         plan = read_json(text) if is_json else read_markdown(text, ordered=ordered)
         if not plan.tasks:
-            example = "one" if is_json else "lines such as `- [ ] Fix the parser`"
+            example = "one" if is_json else "lines such as `- [ ] Fix it` or `## Task 1: Fix it`"
             raise PlanError(f"there are no tasks in it. Add {example}.")
     except Refusal as refusal:
         raise Refusal("invalid_plan", one_line(refusal.message, 1000)) from None
+    except RecursionError:
+        raise Refusal(
+            "invalid_plan", one_line(f"{path}: it is nested too deeply. Flatten it.", 1000)
+        ) from None
     except PlanError as error:
         place = f"{path}, line {error.line}" if error.line else str(path)
         raise Refusal("invalid_plan", one_line(f"{place}: {error.message}", 1000)) from None

@@ -1,12 +1,15 @@
-"""Markdown checklists: every box is a task."""
+"""The tasks of a Markdown plan, which are boxes and task headings, and the text that belongs to each."""
 
 import re
-import textwrap
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from itertools import pairwise
 
-from loopd.domain.loops.plan import MOST_TASKS
-from loopd.plans.drafts import Draft, make_ids_unique
-from loopd.plans.model import PlanError, check_size
+from loopd.plans import marks
+from loopd.plans.containers import dissolve, mark_containers
+from loopd.plans.drafts import Draft, make_ids_unique, paragraphs
+from loopd.plans.headings import task_headings
+from loopd.plans.model import check_size
+from loopd.plans.order import chain, read_stated_needs
 from loopd.plans.outline import (
     BOX,
     BULLET,
@@ -16,168 +19,200 @@ from loopd.plans.outline import (
     Section,
     indent_of,
     label_of,
+    text_of,
     too_deep,
-    words_of,
 )
+from loopd.plans.roles import role_named
 
 _LOOKS_LIKE_A_BOX = re.compile(
     rf"\s*+(?:{BULLET}\s*+)?(?:[☐☑☒⬜]|［.?］|(?i:\[(?:done|todo|wip)\])(?!\())|.*\|\s*+\[[ xX]\][^(\[]"
 )
-_OPTIONAL_HEADING = re.compile(
-    r"(?:(?:phase|part|step) \w+ |\d+ ){0,5}(?:optional|future|nice to haves?|stretch|out of scope)"
-    r"(?: (?:and|or|optional|future|nice to haves?|work|tasks?|items?|steps?|ideas?|plans?|goals?|extras?"
-    r"|enhancements?|improvements?|features?|extensions?|considerations?|polish|later)){0,9}"
-)
-_OPTIONAL = r"(?i:[(\[](?:optional|nice[ -]to[ -]have))\s*+"
-_OPTIONAL_MARK = re.compile(rf"{_OPTIONAL}(?:[)\],:;—–]|- )")
-# Before a title or after it. Within one, it is about the thing that the task makes.
-_OPTIONAL_TASK = re.compile(
-    rf"^(?:\[\w{{1,20}}\]|[^\w(\[])*{_OPTIONAL_MARK.pattern}"
-    rf"|{_OPTIONAL}(?:(?:[,:;—–]|- )(?![^)\]]{{0,200}}default)[^)\]]{{0,200}}+)?[)\]](?!\s*+\w)"
-)
-_CODE_SPAN = re.compile(r"`[^`]*+`")
-_ID = r"(?:T\d{1,9}[a-z]?(?:\.\d{1,9})?|[A-Z]{1,10}-\d{1,9})\b"
-# SHA-256 or UTF-8 can start a title, so an id of that shape needs a colon, brackets or bold.
-_OWN_ID = re.compile(rf"(?:\*\*|\[|`|(?=T\d)|(?={_ID}:))({_ID}):?(?:\*\*|\]|`)?[:.]?\s*+(?:[-–—]\s+)?")
 _PARALLEL = re.compile(r"(?<!\S)\[P\](?!\S)")
-_DEPENDS = re.compile(
-    r"(?<!not )(?<!n't )(?<!no longer )"
-    r"\b(?i:depends(?: on)?|depends_on|dependencies(?=\**:)|blocked by)[:*\s]{1,6}+"
-    rf"((?:(?:{_ID}|and\b|through\b|to\b|(?i:none|nothing)\b)[\s,&+–`*-]*+){{1,10000}})"
-)
-_REFERENCE = re.compile(rf"({_ID})(?:\s*+(?:[-–]|to|through)\s*+({_ID}))?")
+_ALL_BOLD = re.compile(r"\*\*([^*]++)\*\*")
 
 
-@dataclass
-class _Box:
-    draft: Draft
-    indent: int
-    parallel: bool
-    parent: "_Box | None"
-    notes: list[str] = field(default_factory=list)
-    states_needs: bool = False
+class Checklist:
+    """Gives each line to one task, to the tasks under one heading, or to the whole plan."""
 
+    def __init__(self, sections: list[Section], warnings: list[str]) -> None:
+        self._sections, self._warnings = sections, warnings
+        self._boxes = {
+            line.number: box
+            for section in sections
+            for line in section.lines
+            if not line.code and (box := BOX.match(line.text))
+        }
+        check_size(len(self._boxes))
+        self.has_boxes = bool(self._boxes)
+        texts = {number: box["text"] for number, box in self._boxes.items()}
+        self.task_headings, criteria = task_headings(sections, texts)
+        self._criteria = {number: self._boxes.pop(number) for number in criteria}
+        self._drafts: list[Draft] = []
+        self._own_lines: dict[Draft, list[Line]] = defaultdict(list)
+        """Those indented under a box, or below a task heading. Only they can state dependencies."""
+        self._more_lines: dict[Draft, list[Line]] = defaultdict(list)
+        self._owners: dict[Section, Draft] = {}
+        self.general: list[Section] = []
+        """After `read`, the sections that speak of the whole plan, without their tasks."""
 
-def has_boxes(section: Section) -> bool:
-    return any(not line.code and BOX.match(line.text) for line in section.lines)
+    def read(self, *, ordered: bool) -> list[Draft]:
+        holders = [s for s in self._sections if s in self.task_headings or self._has_boxes(s)]
+        held = Counter(above for section in holders for above in section.upwards())
+        shared: set[Section] = set()
+        general: dict[Section, list[Line]] = {}
+        for section in held:
+            in_task = not self.task_headings.isdisjoint(section.upwards())
+            if in_task or (held[section] < len(holders) and role_named(section.heading) != "goal"):
+                shared.add(section)
+        for section in filter(held.__contains__, self._sections):
+            draft = self._owners[section] = self._heading(section)
+            lines = self._read_lines(section, draft)
+            if section in shared:
+                self._own_lines[draft] = lines
+            else:
+                general[section] = lines
+        self._place_other_sections(shared, general)
+        return self._finish(ordered=ordered)
 
+    def _has_boxes(self, section: Section) -> bool:
+        return any(line.number in self._boxes for line in section.lines)
 
-def read_checklist(sections: list[Section], warnings: list[str], *, ordered: bool) -> list[Draft]:
-    boxes: list[_Box] = []
-    optional_below: int | None = None
-    for section in sections:
-        if optional_below is None or section.level <= optional_below:
-            optional_below = section.level if _is_optional(section) else None
-        _read_section(section, optional_below is not None, boxes, warnings)
-    drafts = [box.draft for box in boxes]
-    _read_stated_needs(boxes)
-    make_ids_unique(drafts, warnings)
-    if ordered:
-        _chain(boxes)
-    return drafts
+    def _add(self, draft: Draft) -> Draft:
+        self._drafts.append(draft)
+        return draft
 
+    def _heading(self, section: Section) -> Draft:
+        parent = self._owners[section.parent] if section.parent else None
+        if section in self.task_headings:
+            draft = _task(section.heading, section.line, parent)
+        else:
+            draft = Draft("", section.heading, line=section.line, parent=parent, group=True)
+        draft.optional |= marks.is_optional_heading(section.heading)
+        return self._add(draft)
 
-def _is_optional(section: Section) -> bool:
-    before_remark = words_of(re.split(r"\(| [-–—] ", section.heading)[0])
-    return bool(_OPTIONAL_HEADING.fullmatch(before_remark) or _OPTIONAL_MARK.search(section.heading))
+    def _read_lines(self, section: Section, heading: Draft) -> list[Line]:
+        """Takes the boxes and their text. Returns the lines that are the section's own."""
+        own: list[Line] = []
+        open_boxes: list[tuple[int, Draft]] = []
+        outermost: list[Draft] = []
+        parent, below, optional = heading, own, False
+        in_task = not self.task_headings.isdisjoint(section.upwards())
+        filled = [line.number for line in section.lines if line.text]
+        before_box = {line for line, following in pairwise(filled) if following in self._boxes}
+        for line in section.lines:
+            box = self._boxes.get(line.number)
+            indent = _indent(box) if box else indent_of(line.text)
+            was_in_box = bool(open_boxes)
+            while line.text and open_boxes and indent <= open_boxes[-1][0]:
+                open_boxes.pop()
+            self._warn_if_no_task(line, box)
+            if box and box["text"]:
+                draft = self._box(line, box, open_boxes[-1][1] if open_boxes else parent)
+                draft.optional |= optional
+                if not open_boxes:
+                    outermost.append(draft)
+                    below = self._more_lines[draft]
+                open_boxes.append((indent, draft))
+                if len(open_boxes) > DEEPEST_LIST:
+                    raise too_deep(line.number)
+            elif open_boxes and not box:
+                self._own_lines[open_boxes[-1][1]].append(line)
+            elif not box:
+                label = label_of(line)
+                optional = marks.is_optional_heading(label.heading) if label else optional
+                if label and line.number in before_box:
+                    parent = self._add(Draft("", label.heading, parent=heading, group=True))
+                    continue
+                if not in_task and (label or role_named(marks.field_of(line)[0])):
+                    below = own
+                below += [Line(line.number - 1, ""), line] if was_in_box else [line]
+        # After a plain list, closing words are about the whole list.
+        if outermost and not in_task and not any(self._more_lines[draft] for draft in outermost[:-1]):
+            own += self._more_lines.pop(outermost[-1])
+        return sorted(own)
 
-
-def _read_section(section: Section, optional: bool, boxes: list[_Box], warnings: list[str]) -> None:
-    open_boxes: list[_Box] = []
-    labelled_optional = False
-    for line in section.lines:
-        match = None if line.code else BOX.match(line.text)
-        indent = len(match["indent"].expandtabs(4)) if match else indent_of(line.text)
-        while line.text and open_boxes and indent <= open_boxes[-1].indent:
-            open_boxes.pop()
-        if not (match or line.code) and _LOOKS_LIKE_A_BOX.match(line.text):
-            warnings.append(
+    def _warn_if_no_task(self, line: Line, box: re.Match[str] | None) -> None:
+        if box and not box["text"]:
+            self._warnings.append(f"The box on line {line.number} has no text and was left out.")
+        elif not (box or line.code or line.number in self._criteria) and _LOOKS_LIKE_A_BOX.match(line.text):
+            self._warnings.append(
                 f"Line {line.number} was not read as a task. To make it one, start it with `- [ ]`."
             )
-        if match and not match["text"]:
-            warnings.append(f"The box on line {line.number} has no text and was left out.")
-        elif match:
-            box = _box(line, match, indent, open_boxes[-1] if open_boxes else None, len(boxes) + 1, warnings)
-            box.draft.optional |= optional or labelled_optional
-            boxes.append(box)
-            open_boxes.append(box)
-            check_size(len(boxes))
-            if len(open_boxes) > DEEPEST_LIST:
-                raise too_deep(line.number)
-        elif open_boxes:
-            open_boxes[-1].notes.append(line.text)
-        elif label := label_of(line):
-            labelled_optional = _is_optional(label)
+
+    def _box(self, line: Line, box: re.Match[str], parent: Draft) -> Draft:
+        draft = _task(box["text"].replace("**", "", 1) if box["bold"] else box["text"], line.number, parent)
+        draft.done = _is_ticked(box)
+        draft.optional |= bool(box["star"])
+        if not draft.done and (mark := box["mark"].strip().removesuffix("\ufe0f")):
+            self._warnings.append(f"The box [{mark}] on line {line.number} was read as not done.")
+        return self._add(draft)
+
+    def _place_other_sections(self, shared: set[Section], general: dict[Section, list[Line]]) -> None:
+        """A section without tasks explains the task that it names, or else the tasks that it stands among."""
+        named = {name: d for d in self._drafts if not d.group and (name := d.id or marks.name_of(d.title))}
+        owners = {section: self._owners[section] for section in shared}
+        for section in self._sections:
+            if section in general:
+                self.general.append(
+                    Section(section.heading, section.level, general[section], section.parent, section.line)
+                )
+            elif section not in shared:
+                inherited = owners.get(section.parent) if section.parent else None
+                if owner := named.get(marks.name_of(section.heading) or "", inherited):
+                    owners[section] = owner
+                    self._more_lines[owner] += section.with_heading
+                else:
+                    self.general.append(section)
+
+    def _finish(self, *, ordered: bool) -> list[Draft]:
+        parents = {draft.parent for draft in self._drafts}
+        headings = {self._owners[section] for section in self.task_headings}
+        statements = {}
+        for draft in self._drafts:
+            own, more = self._own_lines[draft], self._more_lines[draft]
+            statements[draft] = (
+                "" if draft.group else "\n".join([draft.title, *(n.text for n in own if not n.code)])
+            )
+            if draft in headings and draft not in parents:
+                ticks = [
+                    _is_ticked(self._criteria[n.number]) for n in own + more if n.number in self._criteria
+                ]
+                draft.done = marks.is_marked_done(draft.title, own) or (bool(ticks) and all(ticks))
+            parts = [marks.take_checks(lines, self._warnings) for lines in (own, more)]
+            draft.checks = [command for commands, _ in parts for command in commands]
+            draft.description = paragraphs(*(text_of(lines) for _, lines in parts))
+        mark_containers(self._drafts, self._warnings, without_state=headings)
+        read_stated_needs(statements)
+        make_ids_unique(self._drafts, self._warnings)
+        tasks, too_long = dissolve(self._drafts)
+        self.general.append(Section("", 0, [Line(0, too_long, code=True)]))
+        if ordered:
+            chain(tasks)
+        return tasks
 
 
-def _box(
-    line: Line, match: re.Match[str], indent: int, parent: _Box | None, position: int, warnings: list[str]
-) -> _Box:
-    mark = match["mark"].strip().removesuffix("\ufe0f")
-    if mark and mark not in DONE_MARKS:
-        warnings.append(f"The box [{mark}] on line {line.number} was read as not done.")
-    text, parallel = _PARALLEL.subn("", match["text"], count=1)
-    text = (text.replace("**", "", 1) if match["bold"] else text).strip()
-    own_id = _OWN_ID.match(text)
+def _task(text: str, line: int, parent: Draft | None) -> Draft:
+    text, parallel = _PARALLEL.subn("", text, count=1)
+    text = text.strip()
+    own_id = marks.OWN_ID.match(text)
     title = text[own_id.end() :] if own_id else text
-    marked = match["star"] or _OPTIONAL_TASK.search(_CODE_SPAN.sub("code", title))
-    draft = Draft(
-        id=own_id[1] if own_id else str(position),
+    title = bold[1] if (bold := _ALL_BOLD.fullmatch(title)) else title
+    return Draft(
+        id=own_id[1] if own_id else "",
         title=title,
-        done=bool(mark) and mark in DONE_MARKS,
-        optional=bool(marked or (parent and parent.draft.optional)),
-        line=line.number,
+        optional=marks.is_optional_task(title),
+        line=line,
+        parent=parent,
+        parallel=bool(parallel),
     )
-    return _Box(draft, indent, bool(parallel), parent)
 
 
-def _read_stated_needs(boxes: list[_Box]) -> None:
-    ids = [box.draft.id for box in boxes]
-    positions = {task_id: position for position, task_id in enumerate(ids)}
-    families = {task_id.partition("-")[0] for task_id in ids}
-    links = 0
-    for box in boxes:
-        draft, notes = box.draft, textwrap.dedent("\n".join(box.notes)).strip()
-        draft.description = f"{notes}\n\nPart of: {box.parent.draft.title[:200]}" if box.parent else notes
-        for statement in _DEPENDS.findall(f"{draft.title}\n{notes}"):
-            box.states_needs |= statement.lower().startswith(("none", "nothing"))
-            for first, last in _REFERENCE.findall(statement):
-                if "-" in first and first.partition("-")[0] not in families:
-                    continue  # "depends on SHA-256"
-                between = ids[positions[first] : positions[last]] if {first, last} <= positions.keys() else []
-                draft.needs += [first, *between, last] if last else [first]
-                box.states_needs = True
-                links += len(between)
-                if links > 20 * MOST_TASKS:
-                    raise PlanError("its ranges of dependencies are too large. Shorten them.", draft.line)
+def _is_ticked(box: re.Match[str]) -> bool:
+    mark = box["mark"].strip().removesuffix("\ufe0f")
+    return bool(mark) and mark in DONE_MARKS
 
 
-def _chain(boxes: list[_Box]) -> None:
-    """Makes each task need what comes before it, unless it says otherwise."""
-    before: list[Draft] = []  # the last required task, and the [P] tasks since
-    before_optional: list[Draft] = []  # the same, for an optional task, which may follow any other
-    unfinished: list[Draft] = []  # open tasks above a ticked box, whose order must survive it
-    settled: set[str] = set()
-    for box in boxes:
-        draft = box.draft
-        follows = not (box.parallel or box.states_needs)
-        if follows and draft.optional:
-            draft.needs = [earlier.id for earlier in before_optional]
-        elif follows:
-            draft.needs = [earlier.id for earlier in (before if draft.done else unfinished + before)]
-        if not settled.issuperset(draft.needs):
-            continue  # It waits for a task further down, so waiting for it in turn could close a cycle.
-        settled.add(draft.id)
-        if not box.parallel:
-            before_optional = []
-        before_optional.append(draft)
-        if draft.optional:
-            continue
-        if box.parallel:
-            before.append(draft)
-            continue
-        if draft.done:
-            unfinished += [earlier for earlier in before if not earlier.done]
-        elif follows:
-            unfinished = []
-        before = [draft]
+def _indent(box: re.Match[str]) -> int:
+    """A box in a heading holds the lists below it, as if they were indented."""
+    hashes = len(box.string) - len(box.string.lstrip("#"))
+    return hashes - 7 if hashes else len(box["indent"].expandtabs(4))

@@ -4,13 +4,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
+from loopd.domain.loops.plan import MOST_TASKS
 from loopd.domain.text import one_line, plain
 from loopd.plans.model import PlanError, PlanTask, check_size
 
 _LONGEST_TITLE = 200
 
 
-@dataclass
+@dataclass(eq=False)
 class Draft:
     id: str
     title: str
@@ -19,6 +20,29 @@ class Draft:
     done: bool = False
     optional: bool = False
     line: int | None = None
+    checks: list[str] = field(default_factory=list)
+    headings: list[str] = field(default_factory=list)
+    parent: "Draft | None" = None
+    group: bool = False
+    """It only gathers other tasks, as a heading does."""
+    parallel: bool = False
+    states_needs: bool = False
+
+
+def check_links(links: int, draft: Draft) -> None:
+    if links > 20 * MOST_TASKS:
+        raise PlanError("its tasks have too many dependencies. Split the plan.", draft.line)
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def all_of(commands: list[str]) -> str | None:
+    """One command that passes when each of these does."""
+    if len(commands) > 1:
+        commands = [f"({command})" if ";" in command or "||" in command else command for command in commands]
+    return " && ".join(commands) or None
 
 
 def make_ids_unique(drafts: list[Draft], warnings: list[str]) -> None:
@@ -76,6 +100,8 @@ def _task(draft: Draft) -> PlanTask:
         id=draft.id,
         title=one_line(title, _LONGEST_TITLE) or f"Task {draft.id}",
         description=description,
+        headings=draft.headings,
+        check=all_of([plain(check) for check in draft.checks]),
         needs=draft.needs,
         done=draft.done,
         optional=draft.optional,

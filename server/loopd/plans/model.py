@@ -26,7 +26,7 @@ class Plan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: str
-    """checklist, headings, progress, cursor, ralph, taskmaster or beads."""
+    """checklist, progress, cursor, ralph, taskmaster or beads."""
     tasks: list[PlanTask]
     goal: str | None = None
     verify_command: str | None = None

@@ -5,13 +5,14 @@ number them in ways that CommonMark would fold into a paragraph, and a box must 
 """
 
 import re
+import textwrap
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from loopd.domain.text import plain
 from loopd.plans.model import PlanError
 
 DEEPEST_LIST = 30
@@ -26,7 +27,7 @@ BOX = re.compile(
 )
 _MOST_LINES = 1_000_000
 _DEEPEST_TOKEN = 2 * DEEPEST_LIST + 2
-_FRONT_MATTER = re.compile(r"---\n(?=[\w-]+:)(?:.*\n){1,200}?---\n")
+_RULE = re.compile(r"[-*_ ]*+")
 _CODE_OR_COMMENT = re.compile(r"`[^`]*+`|<!--")
 _LABEL = re.compile(r"(?:\*\*|__)([^*_]{1,80})(?:\*\*|__):?|(\w[\w -]{0,40}):")
 _LABEL_LEVEL = 7
@@ -38,16 +39,38 @@ class Line(NamedTuple):
     code: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Section:
     heading: str
     level: int
     """0 for the text above the first heading."""
     lines: list[Line] = field(default_factory=list)
+    parent: "Section | None" = None
+    line: int = 0
 
     @property
     def text(self) -> str:
-        return "\n".join(line.text for line in self.lines).strip()
+        return text_of(self.lines)
+
+    @property
+    def with_heading(self) -> list[Line]:
+        heading = [Line(self.line, f"{'#' * self.level} {self.heading}")] if self.level else []
+        return heading + self.lines
+
+    def upwards(self) -> Iterator["Section"]:
+        """This section, then each one that it is in."""
+        section: Section | None = self
+        while section:
+            yield section
+            section = section.parent
+
+
+def text_of(lines: Iterable[Line]) -> str:
+    """Without the indentation that the lines share, or a dividing rule at the end."""
+    texts = [line.text for line in lines]
+    while texts and _RULE.fullmatch(texts[-1]):
+        texts.pop()
+    return textwrap.dedent("\n".join(texts)).strip()
 
 
 def words_of(text: str) -> str:
@@ -68,10 +91,7 @@ def indent_of(text: str) -> int:
 def outline(text: str) -> list[Section]:
     if text.count("\n") > _MOST_LINES:
         raise PlanError(f"there are more than {_MOST_LINES:,} lines. Split the plan.")
-    if front_matter := _FRONT_MATTER.match(text):
-        text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
-    # Text pasted from a web page has no-break spaces, and text from a terminal has colours.
-    lines = [line.rstrip() for line in plain(text).replace("\xa0", " ").split("\n")]
+    lines = [line.rstrip() for line in text.split("\n")]
     code, headings = _structure(lines)
     _remove_comments(lines, code)
     sections = [Section("", 0)]
@@ -79,7 +99,8 @@ def outline(text: str) -> list[Section]:
     for index, line in enumerate(lines):
         if index in headings and line and not BOX.match(line):
             level, heading_end = headings[index]
-            sections.append(Section(line.strip().strip("#").strip(), level))
+            parent = next(above for above in sections[-1].upwards() if above.level < level)
+            sections.append(Section(line.strip().strip("#").strip(), level, [], parent, index + 1))
         elif index >= heading_end:
             sections[-1].lines.append(Line(index + 1, line, index in code))
     return sections

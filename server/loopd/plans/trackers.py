@@ -1,110 +1,46 @@
-"""The JSON plans of other tools: Ralph's prd.json, Task Master's tasks.json and beads' issues.jsonl."""
+"""Plans that are data: Ralph's prd.json and its kin, Task Master's tasks.json, beads, and Cursor's to-dos."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, TypeVar
-
-from pydantic import (
-    AliasChoices,
-    BaseModel,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    ValidationError,
-    model_validator,
-)
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from loopd.domain.jsonc import without_comments, without_last_commas
 from loopd.domain.text import plain
-from loopd.plans.drafts import Draft, finish, make_ids_unique
+from loopd.plans.containers import dissolve, mark_containers
+from loopd.plans.drafts import Draft, all_of, finish, make_ids_unique, paragraphs
+from loopd.plans.entries import Entry, as_text, fields_of, labelled, read_entry, words_of_key
 from loopd.plans.model import Plan, PlanError, check_size
+from loopd.plans.order import chain
 
-_DONE = {"done", "complete", "completed", "closed"}
-_SET_ASIDE = {"cancelled", "canceled", "deferred"}
-_OPEN = {"", "pending", "open", "todo", "in-progress", "in_progress", "in progress", "review", "blocked"}
-_Priority = Annotated[float, Field(allow_inf_nan=False)]
-_LAST = 1e9
-_DEPENDENCIES = AliasChoices("dependsOn", "depends_on", "dependencies")
+# The first of these that an object has holds its tasks.
+_LISTS = (
+    *("user stories", "stories", "tasks", "todos", "features", "items", "issues"),
+    *("phases", "epics", "milestones", "sprints"),
+)
+_NAMES = ("title", "name", "project")
+_GOALS = ("goal", "objective", "description", "overview", *_NAMES)
+_VERIFY_COMMANDS = ("verify command", "verify")
 
-
-class _Entry(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, value: Any) -> Any:
-        return {k: v for k, v in value.items() if v is not None} if isinstance(value, dict) else value
-
-
-class _Item(_Entry):
-    """Agents write these files too, and mix up the tools' words for done."""
-
-    id: str = ""
-    title: str
-    description: str = ""
-    status: Annotated[str, StringConstraints(to_lower=True)] = ""
-    passes: bool | None = Field(None, validation_alias=AliasChoices("passes", "done", "completed"))
-
-    @property
-    def is_done(self) -> bool:
-        return self.status in _DONE if self.passes is None else self.passes
-
-    def draft(self, text: str, needs: list[str], line: int | None = None) -> Draft:
-        return Draft(self.id, self.title, text, needs, self.is_done, self.status in _SET_ASIDE, line)
-
-
-class _Story(_Item):
-    criteria: list[str] = Field([], validation_alias="acceptanceCriteria")
-    notes: str = ""
-    priority: _Priority = _LAST
-    dependencies: list[str] = Field([], validation_alias=_DEPENDENCIES)
-
-
-class _Prd(_Entry):
-    description: str = ""
-
-
-class _Subtask(_Item):
-    details: str = ""
-
-
-class _Task(_Subtask):
-    test_strategy: str = Field("", validation_alias="testStrategy")
-    dependencies: list[str] = Field([], validation_alias=_DEPENDENCIES)
-    subtasks: list[_Subtask] = []
-
-
-class _Link(_Entry):
-    depends_on_id: str
-    type: str = "blocks"
-
-
-class _Issue(_Item):
-    design: str = ""
-    acceptance_criteria: str = ""
-    priority: _Priority = _LAST
-    dependencies: list[_Link] = []
-
-
-_Model = TypeVar("_Model", bound=_Entry)
+_Listed = tuple[Any, str, int | None]
+"""A task's value, where it is in the document, and its line if that is known."""
 
 
 def read_json(text: str) -> Plan:
     values = _parse(without_last_commas(without_comments(text)))
     first = values[0][1] if values else None
-    if len(values) == 1 and isinstance(first, list) and first:  # as `bd list --json` prints them
-        return _beads([(None, issue) for issue in first])
+    if len(values) == 1 and isinstance(first, list):
+        from_beads = any(isinstance(each, dict) and "issue_type" in each for each in first)
+        return _plan("beads" if from_beads else "ralph", _listed(first, ""))
     if len(values) == 1 and isinstance(first, dict):
-        if "userStories" in first:
-            return _ralph(first)
-        tags = {"": first} if isinstance(first.get("tasks"), list) else first
-        if lists := {tag: v["tasks"] for tag, v in tags.items() if isinstance(v, dict) and "tasks" in v}:
-            return _task_master(lists)
+        if key := _key_of_tasks(first):
+            return read_document(first, "taskmaster" if key == "tasks" else "ralph")
+        if inner := {key: v for key, v in first.items() if isinstance(v, dict) and _key_of_tasks(v)}:
+            return _one_tag(inner)
     if isinstance(first, dict) and (len(values) > 1 or {"id", "title"} <= first.keys()):
-        return _beads(values)
+        return _plan("beads", [(value, "issue", line) for line, value in values])
     raise PlanError(
-        'this JSON is not a plan. Give one with "userStories" (Ralph), "tasks" (Task Master), '
-        "or one issue a line (beads)."
+        'this JSON is not a plan. Give a list of tasks, alone or under "tasks", "userStories" or "features", '
+        "or one task a line."
     )
 
 
@@ -134,96 +70,88 @@ def _parse(text: str) -> list[tuple[int, Any]]:
         line += text.count("\n", start, position)
 
 
-def _validate(model: type[_Model], value: Any, where: str, line: int | None = None) -> _Model:
-    try:
-        return model.model_validate(value)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join([where, *map(str, fault["loc"])])
-        reason = "Input should be an object" if fault["type"] == "model_type" else fault["msg"]
-        raise PlanError(f"{place} is wrong ({reason}). Correct it.", line) from None
+def _key_of_tasks(document: dict[str, Any], *, by_any_name: bool = True) -> str | None:
+    lists = {words_of_key(key): key for key, value in document.items() if isinstance(value, list)}
+    keys = [lists[name] for name in _LISTS if name in lists]
+    # Under any other name, a list is the plan's only if its entries say whether they are done.
+    if by_any_name:
+        keys += [k for k in lists.values() if any(isinstance(v, dict) and "passes" in v for v in document[k])]
+    of_objects = [key for key in keys if any(isinstance(each, dict) for each in document[key])]
+    return next(iter(of_objects or keys), None)
 
 
-def _validate_all(model: type[_Model], values: Any, key: str) -> list[_Model]:
-    if not isinstance(values, list):
-        raise PlanError(f'"{key}" must be a list. Correct it.')
+def _listed(values: list[Any], key: str, line: int | None = None) -> list[_Listed]:
     check_size(len(values))
-    return [_validate(model, value, f"{key}[{index}]") for index, value in enumerate(values)]
+    return [(value, f"{key}[{index}]", line) for index, value in enumerate(values)]
 
 
-def _paragraphs(*parts: tuple[str, str]) -> str:
-    return "\n\n".join(f"{label}:\n{text}" if label else text for label, text in parts if text)
-
-
-def _unknown_statuses(items: Iterable[_Item]) -> list[str]:
-    unknown = {item.status for item in items if item.passes is None} - _DONE - _SET_ASIDE - _OPEN
-    return [f'The status "{status}" is unknown, so it was read as not done.' for status in sorted(unknown)]
-
-
-def _plan(name: str, drafts: list[Draft], warnings: list[str], goal: str | None = None) -> Plan:
-    for position, draft in enumerate(drafts, 1):
-        draft.id = draft.id or str(position)
-    make_ids_unique(drafts, warnings)
-    return Plan(format=name, tasks=finish(drafts, warnings), goal=goal, warnings=warnings)
-
-
-def _ralph(document: dict[str, Any]) -> Plan:
-    stories = _validate_all(_Story, document["userStories"], "userStories")
-    drafts = []
-    for story in sorted(stories, key=lambda story: story.priority):
-        criteria = "\n".join(f"- {criterion}" for criterion in story.criteria)
-        text = _paragraphs(("", story.description), ("Acceptance criteria", criteria), ("Notes", story.notes))
-        drafts.append(story.draft(text, story.dependencies))
-    goal = plain(_validate(_Prd, document, "plan").description) or None
-    return _plan("ralph", drafts, _unknown_statuses(stories), goal)
-
-
-def _task_master(lists: dict[str, Any]) -> Plan:
-    filled = [tag for tag, tasks in lists.items() if tasks] or list(lists)
+def _one_tag(tags: dict[str, dict[str, Any]]) -> Plan:
+    filled = [tag for tag, document in tags.items() if document[_key_of_tasks(document) or ""]] or list(tags)
     chosen = "master" if "master" in filled else filled[0]
+    plan = read_document(tags[chosen], "taskmaster" if "tasks" in tags[chosen] else "ralph")
     warnings = [f'The tag "{tag}" was left out; only "{chosen}" was read.' for tag in filled if tag != chosen]
-    tasks = _validate_all(_Task, lists[chosen], "tasks")
-    warnings += _unknown_statuses(item for task in tasks for item in (task, *task.subtasks))
-    owners = {f"{task.id}.{subtask.id}": task.id for task in tasks for subtask in task.subtasks}
-    drafts = []
-    for task in tasks:
-        text = _paragraphs(
-            ("", task.description),
-            ("Details", task.details),
-            ("Test strategy", task.test_strategy),
-            ("Subtasks", "\n".join(map(_subtask, task.subtasks))),
+    return plan.model_copy(update={"warnings": warnings + plan.warnings})
+
+
+def read_document(document: dict[str, Any], format: str, *, ordered: bool = False) -> Plan:
+    """With `ordered`, a list that states no dependency at all is done from top to bottom."""
+    key = _key_of_tasks(document) or ""
+    plan = _plan(format, _listed(document[key], key), ordered=ordered)
+    fields = fields_of({name: value for name, value in document.items() if name != key})
+    goal = next((as_text(fields.pop(name)) for name in _GOALS if isinstance(fields.get(name), str)), "")
+    verify = [plain(fields.pop(name)) for name in _VERIFY_COMMANDS if isinstance(fields.get(name), str)]
+    prose = plain(
+        paragraphs(
+            labelled({k: v for k, v in fields.items() if k not in _NAMES and v != "false"}), plan.prose
         )
-        needs = [owners.get(need, need) for need in task.dependencies if owners.get(need) != task.id]
-        drafts.append(task.draft(text, needs))
-    return _plan("taskmaster", drafts, warnings)
+    )
+    return plan.model_copy(
+        update={"goal": plain(goal) or None, "verify_command": all_of(verify), "prose": prose}
+    )
 
 
-def _subtask(subtask: _Subtask) -> str:
-    if subtask.is_done:
-        return f"- [x] {subtask.title}"
-    state = f" ({subtask.status})" if subtask.status in _SET_ASIDE else ""
-    lines = [
-        f"- [ ] {subtask.title}{state}",
-        *subtask.description.splitlines(),
-        *subtask.details.splitlines(),
-    ]
-    return "\n  ".join(lines)
+def _entries(listed: Sequence[_Listed], parent: Draft | None = None) -> Iterator[tuple[Entry, Draft]]:
+    """By priority. A phase or an epic that lists tasks of its own is followed by them."""
+    read = []
+    for value, where, line in listed:
+        key = _key_of_tasks(value, by_any_name=False) if isinstance(value, dict) else None
+        inner = []
+        if key and any(isinstance(each, dict) for each in value[key]):
+            inner = _listed(value[key], f"{where}.{key}", line)
+            value = {name: each for name, each in value.items() if name != key}
+            value = (
+                value
+                if fields_of(value).keys() & {"title", "name", "description"}
+                else {"title": where, **value}
+            )
+        read.append((read_entry(value, where, line), inner, line))
+    for entry, inner, line in sorted(read, key=lambda each: each[0].rank):
+        draft = entry.draft(line, parent)
+        draft.group = bool(inner)
+        draft.done |= bool(parent and parent.done and entry.passes is None and not entry.status)
+        yield entry, draft
+        yield from _entries(inner, draft)
 
 
-def _beads(values: Sequence[tuple[int | None, Any]]) -> Plan:
-    check_size(len(values))
-    issues = [(line, _validate(_Issue, value, "issue", line)) for line, value in values]
-    deleted = {issue.id for _, issue in issues if issue.status == "tombstone"}
-    drafts = []
-    for line, issue in sorted(issues, key=lambda entry: entry[1].priority):
-        if issue.id in deleted:
-            continue
-        text = _paragraphs(
-            ("", issue.description),
-            ("Design", issue.design),
-            ("Acceptance criteria", issue.acceptance_criteria),
-        )
-        blockers = [link.depends_on_id for link in issue.dependencies if link.type == "blocks"]
-        needs = [blocker for blocker in blockers if blocker not in deleted]
-        drafts.append(issue.draft(text, needs, line))
-    return _plan("beads", drafts, _unknown_statuses(issue for _, issue in issues if issue.id not in deleted))
+def _plan(format: str, listed: Sequence[_Listed], *, ordered: bool = False) -> Plan:
+    entries = list(_entries(listed))
+    deleted = {entry.id for entry, _ in entries if entry.status == "tombstone"}
+    entries = [(entry, draft) for entry, draft in entries if entry.status != "tombstone"]
+    drafts = [draft for _, draft in entries]
+    by_id = {draft.id: draft for draft in drafts if draft.id}
+    owners = {
+        subtask: entry.id for entry, _ in entries for subtask in entry.subtask_ids if subtask not in by_id
+    }
+    for entry, draft in entries:
+        parents = [by_id[name] for name in (entry.parent, *entry.linked("parent-child")) if name in by_id]
+        draft.parent = draft.parent or next(iter(parents), None)
+        needs = [need for need in draft.needs if need not in deleted and owners.get(need) != draft.id]
+        draft.needs = [owners.get(need, need) for need in needs]
+    unknown = sorted({status for entry, _ in entries if (status := entry.unknown_status)})
+    warnings = [f'The status "{status}" is unknown, so it was read as not done.' for status in unknown]
+    mark_containers(drafts, warnings)
+    make_ids_unique(drafts, warnings)
+    tasks, prose = dissolve(drafts)
+    if ordered and not any(task.needs for task in tasks):
+        chain(tasks)
+    return Plan(format=format, tasks=finish(tasks, warnings), prose=plain(prose), warnings=warnings)

@@ -9,6 +9,7 @@ from loopd.cli.calls import perform
 from loopd.cli.options import AnyOrder, AsJson, InLoop
 from loopd.cli.usage import Commands
 from loopd.client.connection import Json
+from loopd.domain.text import count, one_line
 
 tasks = Commands("List and change a loop's tasks.")
 app.add_typer(tasks, name="task", rich_help_panel="Loops")
@@ -24,9 +25,18 @@ def _listing(result: Json) -> str:
     for task in result["tasks"]:
         needs = f"  (needs {', '.join(task['needs'])})" if task["needs"] else ""
         lines.append(f"{task['id']:{width}}  {task['status']:9}  {task['title']}{needs}")
-        lines += [f"{'':{width}}  {'':9}    {note}" for note in task["notes"]]
+        below = [f"Check: {task['check']}"] if task.get("check") else []
+        lines += [f"{'':{width}}  {'':9}    {note}" for note in below + task["notes"]]
     counts = ", ".join(f"{number:,} {status}" for status, number in result["counts"].items() if number)
     return "\n".join([*lines, counts or "No tasks.", *result.get("warnings", [])])
+
+
+def _preview(result: Json) -> str:
+    facts = {"Goal": result["goal"], "Verify": result["verify_command"]}
+    if prose := result.get("prose"):
+        facts["For every worker"] = f"{one_line(prose, 80)} ({count(len(prose.split()), 'word')})"
+    top = [f"{name}: {text}" for name, text in facts.items() if text]
+    return "\n\n".join(filter(None, ["\n".join(top), _listing(result)]))
 
 
 @tasks.command("list")
@@ -90,10 +100,10 @@ _add_simple("merge", "task_integrate", "Merge work that was kept back after a co
 @app.command(rich_help_panel="Loops")
 def plan(
     file: Annotated[
-        str, Argument(metavar="FILE", help="A checklist, PROGRESS.md, prd.json, tasks.json or issues.jsonl.")
+        str, Argument(metavar="FILE", help="A Markdown plan, prd.json, tasks.json or issues.jsonl.")
     ],
     any_order: AnyOrder = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what `run --plan` would import from a file."""
-    perform("preview_plan", as_json, _listing, path=file, any_order=any_order)
+    perform("preview_plan", as_json, _preview, path=file, any_order=any_order)
