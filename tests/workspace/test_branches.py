@@ -1,7 +1,13 @@
 import pytest
 
 from loopd.domain.errors import Refusal
-from loopd.workspace.branches import commit_tree, delete_branch, free_branch_name, set_branch
+from loopd.workspace.branches import (
+    commit_tree,
+    delete_branch,
+    free_branch_name,
+    require_new_branch,
+    set_branch,
+)
 from tests.support.repos import git, write
 from tests.workspace.folders import tree
 
@@ -56,3 +62,16 @@ async def test_free_names(checkout_of, title, existing, expected):
         git(checkout.root, "branch", name)
     assert await free_branch_name(checkout, title) == expected
     await set_branch(checkout, expected, "HEAD")
+
+
+async def test_a_chosen_name_must_be_valid_and_new(checkout_of):
+    checkout = await checkout_of()
+    git(checkout.root, "branch", "fix/a")
+    git(checkout.root, "update-ref", "refs/remotes/origin/release", "HEAD")
+    for name in ("-f", "a b", "a..b", "HEAD", "@{-1}", "a\nb", "x.lock", "refs/heads/x"):
+        with pytest.raises(Refusal, match="allows no branch"):
+            await require_new_branch(checkout, name)
+    for name in ("main", "Main", "main/x", "fix", "release"):
+        with pytest.raises(Refusal, match="already"):
+            await require_new_branch(checkout, name)
+    await require_new_branch(checkout, "fix/é;$(b)")

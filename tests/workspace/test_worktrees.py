@@ -7,8 +7,9 @@ from loopd.domain.errors import Refusal
 from loopd.workspace.checkout import Head, open_checkout
 from loopd.workspace.lent import Lent
 from loopd.workspace.merge import Merge, merge_into
+from loopd.workspace.set_aside import SET_ASIDE
 from loopd.workspace.worktree_records import registered
-from loopd.workspace.worktrees import SET_ASIDE, add_worktree, remove_worktree, reset_worktree
+from loopd.workspace.worktrees import add_worktree, remove_worktree, reset_worktree
 from tests.support.repos import commit, git, make_repo, write
 from tests.workspace.folders import read, tree, users_state
 

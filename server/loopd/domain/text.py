@@ -1,6 +1,7 @@
 """Making untrusted output safe and short enough to show."""
 
 import re
+from collections.abc import Sequence
 
 ESCAPES = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])",
@@ -39,6 +40,12 @@ def excerpt(text: str, limit: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return one_line(", ".join(map(storable, names[:most])), 2000) + more
 
 
 def duration(seconds: float) -> str:

@@ -5,6 +5,7 @@ import unicodedata
 from itertools import count
 
 from loopd.domain.errors import Refusal
+from loopd.domain.text import one_line
 from loopd.workspace.checkout import REFS, Checkout
 from loopd.workspace.disk import parents
 from loopd.workspace.git import LOOPD_IDENTITY
@@ -62,16 +63,40 @@ async def _refuse_if_checked_out(checkout: Checkout, name: str) -> None:
 
 
 async def _branches(checkout: Checkout) -> list[str]:
-    return (await checkout.git.line("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/")).split(
-        "\n"
-    )
+    return (
+        await checkout.git.line("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/")
+    ).splitlines()
+
+
+async def _remote_branches(checkout: Checkout) -> list[str]:
+    return (
+        await checkout.git.line("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/")
+    ).splitlines()
+
+
+def slug_of(title: str) -> str:
+    letters = "".join(c for c in unicodedata.normalize("NFKD", title) if not unicodedata.combining(c))
+    return "-".join(re.findall(r"[a-z0-9]+", letters.lower()))[:_LONGEST_SLUG].rstrip("-")
+
+
+async def require_new_branch(checkout: Checkout, name: str) -> None:
+    """For a name that the user chose. Loopd never moves a branch that it didn't make."""
+    is_odd = name.startswith(("-", "refs/")) or name in ("HEAD", "@") or not name.isprintable()
+    if is_odd or await checkout.git.ask("check-ref-format", f"refs/heads/{name}") is None:
+        message = f"Git allows no branch called `{one_line(name)}`. Use a name such as `fix/types`."
+        raise Refusal("invalid_arguments", message)
+    wanted = name.lower()
+    for other in (*await _branches(checkout), *await _remote_branches(checkout)):
+        if other.lower() in (wanted, *parents(wanted)) or wanted in parents(other.lower()):
+            message = f"There is a branch called {other} already, here or on a remote. Choose another name."
+            raise Refusal("branch_exists", message)
 
 
 async def free_branch_name(checkout: Checkout, title: str) -> str:
-    letters = "".join(c for c in unicodedata.normalize("NFKD", title) if not unicodedata.combining(c))
-    slug = "-".join(re.findall(r"[a-z0-9]+", letters.lower()))[:_LONGEST_SLUG].rstrip("-") or "loop"
+    slug = slug_of(title) or "loop"
     # Lower case, since some file systems don't tell branches apart by it.
-    branches = {name.lower() for name in await _branches(checkout)}
+    # A name that a remote has could not be pushed.
+    branches = {name.lower() for name in (*await _branches(checkout), *await _remote_branches(checkout))}
     taken = branches | {folder for name in branches for folder in parents(name)}
     # Git allows no `loopd/...` beside a branch called `loopd`.
     stem = f"loopd-{slug}" if "loopd" in branches else f"loopd/{slug}"

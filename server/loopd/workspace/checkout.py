@@ -173,10 +173,14 @@ class Checkout:
                 output.read(1)
         return blobs
 
-    async def diff(self, before: str, after: str, paths: Sequence[str] = ()) -> bytes:
+    async def diff(
+        self, before: str, after: str, paths: Sequence[str] = (), *, binary: bool = False
+    ) -> bytes:
+        """`binary` adds what `git apply` needs for files that aren't text."""
         if before == after:
             return b""
-        options = ("-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+        form = "--binary" if binary else "-p"
+        options = ("-r", form, "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
         return await self.git.run("diff-tree", *options, "--end-of-options", before, after, "--", *paths)
 
     async def keep(self, refs: Mapping[str, str]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import signal
 from collections.abc import Awaitable, Iterable, Mapping
 from contextlib import suppress
@@ -57,6 +58,7 @@ _ENVIRONMENT = {
     "GIT_ASKPASS": "false",
     "GIT_EDITOR": "false",
     "GIT_ALLOW_PROTOCOL": "file",
+    "GIT_LFS_SKIP_SMUDGE": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NO_REPLACE_OBJECTS": "1",
@@ -139,6 +141,22 @@ class Git:
                 raise Refusal("git_failed", f"{self.folder} is gone. Restore it and try again.") from None
             message = f"Can't run git ({error.strerror}). Install git {MINIMUM_VERSION} or newer."
             raise Refusal("git_failed", message) from None
+
+
+async def git_version_problem(folder: Path) -> str | None:
+    """A sentence that names the installed version, if git is too old for worktrees and merges."""
+    found = re.search(r"(\d+)\.(\d+)[\d.]*", await Git(folder, {}).line("version"))
+    if found and (int(found[1]), int(found[2])) < tuple(map(int, MINIMUM_VERSION.split("."))):
+        return (
+            f"Worktrees and merges need git {MINIMUM_VERSION} or newer, and this is git {found[0]}. "
+            "Upgrade git."
+        )
+    return None
+
+
+async def require_recent_git(folder: Path) -> None:
+    if problem := await git_version_problem(folder):
+        raise Refusal("git_failed", problem)
 
 
 async def _wind_down(running: asyncio.Task[T]) -> None:

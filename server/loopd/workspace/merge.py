@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loopd.processes.tree import finish_despite_cancellation
-from loopd.workspace import merge_files, trees, unstored
+from loopd.workspace import conversions, merge_files, trees, unstored
 from loopd.workspace.branches import tree_of
 from loopd.workspace.checkout import Checkout, below
 from loopd.workspace.disk import Disk, refusing_disk_errors
 from loopd.workspace.merge_plan import merge_trees
+from loopd.workspace.set_aside import SetAside
 from loopd.workspace.trees import Difference, Entry, is_submodule
 
 
@@ -21,6 +22,8 @@ class Merge:
     applied: bool
     conflicts: list[str]
     changed: list[str]
+    notice: str = ""
+    """For the user, when files were set aside before they were replaced."""
 
 
 class _Journal:
@@ -60,6 +63,8 @@ class _Plan:
     """The changes that are still to be made on disk: fewer, when an interrupted call made some."""
     staged: Path
     versions: merge_files.Versions
+    irreplaceable: list[str]
+    """The files among the writes whose bytes git could not give back."""
 
 
 async def merge_into(
@@ -80,15 +85,20 @@ async def merge_into(
         conflicts = {plan.prefix + path for plan in plans for path in plan.conflicts}
         if conflicts and not skip_conflicts:
             return Merge(False, sorted(conflicts), [])
-        conflicts |= await finish_despite_cancellation(asyncio.to_thread(_install, plans))
+        aside = SetAside(checkout.state_dir, checkout.root)
+        conflicts |= await finish_despite_cancellation(asyncio.to_thread(_install, plans, aside))
         added = {plan.prefix + change.path for plan in plans for change in plan.changes if not change.old}
         unstored.note_delivered(checkout, added - conflicts)
     changed = {plan.prefix + change.path for plan in plans for change in plan.changes}
-    return Merge(skip_conflicts or not conflicts, sorted(conflicts), sorted(changed - conflicts))
+    return Merge(
+        skip_conflicts or not conflicts, sorted(conflicts), sorted(changed - conflicts), aside.notice
+    )
 
 
-def _install(plans: list[_Plan]) -> set[str]:
+def _install(plans: list[_Plan], aside: SetAside) -> set[str]:
     for plan in plans:
+        for path in plan.irreplaceable:
+            aside.copy(plan.checkout.root / path)
         plan.journal.record(plan.before, plan.changes)
     return {
         plan.prefix + path
@@ -137,7 +147,7 @@ async def _plan(
             writes = [w for w in await trees.differences(git, present, merged) if w.path in involved]
         spared = await merge_files.newly_ignored(checkout, merged, changes, folder)
         writes = [write for write in writes if write.path not in spared]
-        staged = await merge_files.stage(checkout, merged, writes, folder)
+        staged = await merge_files.stage(checkout, merged, [w.path for w in writes if w.new], folder)
         versions = merge_files.versions(root, writes)
         # Edits up to here show in a second snapshot; later ones show in the versions.
         edits = await trees.differences(git, present, (await checkout.snapshot(ignore)).tree)
@@ -145,6 +155,7 @@ async def _plan(
         if unsafe <= blocked:
             break
         blocked |= unsafe
+    writes = [write for write in writes if write.path not in unsafe]
     plan = _Plan(
         checkout,
         prefix,
@@ -153,9 +164,10 @@ async def _plan(
         is_resumed=ours != present,
         conflicts=conflicts | unmergeable,
         changes=[change for change in changes if change.path not in spared],
-        writes=[write for write in writes if write.path not in unsafe],
+        writes=writes,
         staged=staged,
         versions=versions,
+        irreplaceable=await conversions.fit_to_disk(checkout, present, writes, staged, folder / "present"),
     )
     return [plan, *inner]
 

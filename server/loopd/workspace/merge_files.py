@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from loopd.workspace import lfs
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import Disk, parents, remove_file, remove_folder, same_content, version
 from loopd.workspace.git import Git, join, split
@@ -16,16 +17,17 @@ _TEMPORARY = ".loopd-merge.tmp"
 Versions = Mapping[str, tuple[int, ...] | None]
 
 
-async def stage(checkout: Checkout, tree: str, writes: Sequence[Difference], scratch: Path) -> Path:
-    """Checks the new files out in a scratch folder, so that git applies modes, line ends and filters."""
+async def stage(checkout: Checkout, tree: str, paths: Sequence[str], scratch: Path) -> Path:
+    """Checks these files out in a scratch folder, so that git applies modes, line ends and filters."""
     staged = scratch / "files"
-    paths = [write.path for write in writes if write.new]
     remove_folder(staged)
     staged.mkdir(parents=True)
     if paths:
         git = checkout.git.using(GIT_INDEX_FILE=scratch / "index")
         await git.run("read-tree", tree)
         await git.run("checkout-index", "-z", f"--prefix={staged}/", "--stdin", stdin=join(paths))
+        if lfs.pointers(staged, paths):
+            await lfs.fill_pointers(checkout, git, staged)
     return staged
 
 
@@ -37,7 +39,7 @@ async def newly_ignored(
     if not deleted or not any(_is_rules(write.path) for write in writes):
         return set()
     found = await entries(checkout.git, tree)
-    rules = [Difference(p, p, None, entry) for p, entry in found.items() if _is_rules(p)]
+    rules = [path for path in found if _is_rules(path)]
     folder = await stage(checkout, tree, rules, scratch / "rules")
     git = Git(folder, checkout.git.env).using(GIT_WORK_TREE=folder, GIT_LITERAL_PATHSPECS="0")
     _, ignored, _ = await git.attempt("check-ignore", "-z", "--stdin", stdin=join(deleted))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from loopd.workspace import trees
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import parents
-from loopd.workspace.git import LOOPD_IDENTITY, split, together
+from loopd.workspace.git import LOOPD_IDENTITY, require_recent_git, split, together
 from loopd.workspace.trees import Difference, Entry
 
 # Git moves a file that is in a folder's way to `path~<commit>`.
@@ -60,6 +60,7 @@ async def _merge_once(checkout: Checkout, base: str, ours: str, theirs: str) -> 
         return ours, set()
     if ours == base:
         return theirs, set()
+    await require_recent_git(checkout.root)
     # Git 2.39 can't be told the merge base, so it gets a history in which to find it.
     git = checkout.git.using(**LOOPD_IDENTITY)
     root = await git.line("commit-tree", "-m", "base", base)

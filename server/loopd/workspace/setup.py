@@ -66,7 +66,10 @@ async def copy_included(source: Checkout, target: Checkout, patterns: Sequence[s
     stored = {
         path for path in split(not_ignored) if not (status := disk.file(path)) or may_store(path, status)
     }
-    return await _copy(source, target, set(split(named)) - stored)
+    copied = await _copy(source, target, set(split(named)) - stored)
+    with refusing_disk_errors():
+        unstored.note_included(target, copied)
+    return copied
 
 
 async def copy_unstored(source: Checkout, target: Checkout) -> list[str]:

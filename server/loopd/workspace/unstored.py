@@ -8,9 +8,10 @@ from pathlib import Path
 from loopd.workspace import trees
 from loopd.workspace.checkout import Checkout, Snapshot
 from loopd.workspace.disk import Disk, parents, version
+from loopd.workspace.git import join, split
 from loopd.workspace.index import may_store
 
-_DELIVERED, _PRIVATE = "delivered.json", "private.json"
+_DELIVERED, _PRIVATE, _INCLUDED = "delivered.json", "private.json", "included.json"
 
 
 def note_delivered(checkout: Checkout, paths: Iterable[str]) -> None:
@@ -35,6 +36,32 @@ def note_private(checkout: Checkout, snapshot: Snapshot) -> None:
 
 def private(checkout: Checkout) -> set[str]:
     return set(_read(checkout.private_dir / _PRIVATE))
+
+
+def note_included(worktree: Checkout, paths: Iterable[str]) -> None:
+    """For the user's ignored and unstored files that were copied into a worktree."""
+    _write(worktree, _INCLUDED, [*included(worktree), *paths])
+
+
+def included(worktree: Checkout) -> set[str]:
+    return set(_read(worktree.private_dir / _INCLUDED))
+
+
+async def only_tracked(checkout: Checkout, before: str, after: str) -> set[str]:
+    """The new files of `after` that snapshots hold only because somebody ran `git add`.
+
+    They may have been there all along, so undoing the change must not delete them.
+    """
+    changes = await trees.differences(checkout.git, before, after, renames=True)
+    disk = Disk(checkout.root)
+    added = {each.path: status for each in changes if not each.old and (status := disk.file(each.path))}
+    if not added:
+        return set()
+    git = checkout.git.using(GIT_LITERAL_PATHSPECS="0")
+    names = join(f"./{path}" for path in added)
+    _, ignored, _ = await git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=names)
+    too_private_or_large = {path for path, status in added.items() if not may_store(path, status)}
+    return too_private_or_large | {path.removeprefix("./") for path in split(ignored)}
 
 
 def _read(file: Path) -> dict[str, list[int] | None]:

@@ -8,35 +8,34 @@ would take the user's uncommitted work with it, and that loss would be merged li
 """
 
 import asyncio
-import os
-import shutil
-import tempfile
-from collections.abc import Collection
 from pathlib import Path
 
 from loopd.domain.errors import Refusal
 from loopd.processes.tree import finish_despite_cancellation
-from loopd.workspace import trees
+from loopd.workspace import conversions, lfs, trees, worktree_places
 from loopd.workspace.branches import tree_of
 from loopd.workspace.checkout import OPERATIONS, REFS, Checkout, locate, private_dir
 from loopd.workspace.disk import refusing_disk_errors, remove_file, remove_folder, same_content
-from loopd.workspace.git import LOOPD_IDENTITY, split
+from loopd.workspace.git import LOOPD_IDENTITY, join, require_recent_git, split
+from loopd.workspace.pushing import forbid_pushing
+from loopd.workspace.set_aside import SetAside
 from loopd.workspace.trees import is_submodule
 from loopd.workspace.worktree_records import Record, folder_of, git_dir_of, registration_lock
-
-SET_ASIDE = "set-aside"
-"""The folder, in the state folder, for what had to leave a worktree and that no ref can hold."""
 
 _MOST_PASSES = 8
 
 
 async def add_worktree(checkout: Checkout, path: Path, tree: str) -> Checkout:
     """A worktree of Loopd's at that path is reused; what it held is saved under `refs/loopd/recovered/`."""
+    await require_recent_git(checkout.root)
     commit = (await checkout.head()).commit
     if commit is None:
         raise Refusal("no_commit", f"A worktree needs a commit, and {checkout.root} has none. Commit first.")
     with refusing_disk_errors():
+        if path.is_relative_to(worktree_places.worktrees_dir(checkout.state_dir)):
+            worktree_places.make_private(checkout.state_dir)
         worktree, record = await _register(checkout, path.resolve(), commit)
+        await forbid_pushing(worktree)
         if record.state == "ready" and (found := (await worktree.snapshot()).tree) != tree:
             await checkout.keep({f"recovered/{found}": found})
         await _fill(worktree, record, tree, commit)
@@ -62,9 +61,9 @@ async def _clear(checkout: Checkout, path: Path, git_dir: Path | None, record: R
     """Removes a worktree that was saved, or the remains of one. Anything else in it is kept."""
     is_empty = not path.exists() or all(item.name == ".git" and item.is_file() for item in path.iterdir())
     if not is_empty and not (record and record.state == "removing"):
-        if record is None and (git_dir or not path.is_relative_to(checkout.state_dir)):
+        if record is None and (git_dir or not worktree_places.is_ours(checkout.state_dir, path)):
             raise _not_ours(path)
-        await _set_aside(checkout.state_dir, path.parent, [path.name])
+        await SetAside(checkout.state_dir, path.parent).move(path.parent, [path.name])
 
     def remove() -> None:
         remove_folder(path)
@@ -128,7 +127,11 @@ async def _fill(worktree: Checkout, record: Record, tree: str, commit: str) -> N
     for _ in range(_MOST_PASSES):
         # The index holds the whole tree, so that a file which a worker ignores doesn't look deleted.
         await git.run("read-tree", "--reset", "-u", tree)
-        await _fill_submodules(worktree, record, tree)
+        entries = await trees.entries(git, tree)
+        has_attributes = any(path.endswith(".gitattributes") for path in entries)
+        if has_attributes and (filled := await lfs.fill_pointers(worktree, git, worktree.root)):
+            await git.run("update-index", "-z", "--stdin", stdin=join(filled))
+        await _fill_submodules(worktree, record, {p: e.id for p, e in entries.items() if is_submodule(e)})
         wrong = await trees.differences(git, tree, (await worktree.snapshot()).tree)
         strays = [c.path for c in wrong if c.old is None and not is_submodule(c.new)]
         # Each may be an ignore file that hid others.
@@ -150,20 +153,20 @@ async def _drop_flagged_index(worktree: Checkout) -> bool:
 
 async def _remove_repositories(worktree: Checkout, tree: str) -> None:
     """Those that `tree` doesn't have, or that Loopd can't bring to the commit that it wants."""
+    aside = SetAside(worktree.state_dir, worktree.root)
     for change in await trees.differences(worktree.git, (await worktree.snapshot()).tree, tree):
         if change.old and is_submodule(change.old) and (inner := await worktree.submodule(change.path)):
             if Record.read(inner.git_dir) is None:
-                await _set_aside(worktree.state_dir, worktree.root, [change.path])
+                await aside.move(worktree.root, [change.path])
                 continue
             await inner.retain(change.old.id)
             if not is_submodule(change.new):
-                await _set_aside_unsaved(inner, None)
+                await _set_aside_unsaved(inner, None, aside)
                 remove_folder(inner.root)
                 _unregister(worktree.state_dir, inner.git_dir)
 
 
-async def _fill_submodules(worktree: Checkout, record: Record, tree: str) -> None:
-    links = {path: e.id for path, e in (await trees.entries(worktree.git, tree)).items() if is_submodule(e)}
+async def _fill_submodules(worktree: Checkout, record: Record, links: dict[str, str]) -> None:
     source = await locate(Path(record.source), worktree.state_dir) if links else None
     for path, link in links.items():
         original = await source.submodule(path) if source else None
@@ -177,9 +180,12 @@ async def _fill_submodules(worktree: Checkout, record: Record, tree: str) -> Non
             await _fill(inner, inner_record, await tree_of(inner, link), link)
 
 
-async def remove_worktree(checkout: Checkout, path: Path, *, save_as: str) -> str | None:
+async def remove_worktree(
+    checkout: Checkout, path: Path, *, save_as: str, aside: SetAside | None = None
+) -> str | None:
     """Returns the ref that holds its last tree, or None if there was nothing to save. Safe to repeat."""
     path = path.resolve()
+    aside = aside or SetAside(checkout.state_dir, path)
     with refusing_disk_errors():
         git_dir = git_dir_of(checkout, path)
         record = Record.read(git_dir) if git_dir else None
@@ -187,7 +193,7 @@ async def remove_worktree(checkout: Checkout, path: Path, *, save_as: str) -> st
             if record.state == "ready":
                 worktree = Checkout(path, git_dir, checkout.common_dir, checkout.state_dir)
                 await checkout.keep({save_as: (await worktree.snapshot()).tree})
-                await _set_aside_unsaved(worktree, checkout.root)
+                await _set_aside_unsaved(worktree, checkout.root, aside)
             record.state = "removing"
             record.write(git_dir)
         async with registration_lock(checkout):
@@ -195,35 +201,24 @@ async def remove_worktree(checkout: Checkout, path: Path, *, save_as: str) -> st
     return REFS + save_as if save_as in await checkout.refs(save_as) else None
 
 
-async def _set_aside_unsaved(worktree: Checkout, source: Path | None) -> None:
-    """Unstored files that the source has no copy of, and repositories that a worker made."""
+async def _set_aside_unsaved(worktree: Checkout, source: Path | None, aside: SetAside) -> None:
+    """Unstored and filtered files that the source has no copy of, and repositories that a worker made."""
     snapshot = await worktree.snapshot()
     paths = [
         path
-        for path in snapshot.unstored
+        for path in (*snapshot.unstored, *await conversions.stripped_by_filters(worktree, snapshot.tree))
         if not (source and same_content(worktree.root / path, source / path))
     ]
-    await _set_aside(worktree.state_dir, worktree.root, paths)
+    await aside.move(worktree.root, paths)
     others = split(await worktree.git.run("ls-files", "-z", "--others", "--exclude-standard"))
     repositories = {path[:-1] for path in others if path.endswith("/")}
     for path, entry in (await trees.entries(worktree.git, snapshot.tree)).items():
         if is_submodule(entry) and (inner := await worktree.submodule(path)):
             if Record.read(inner.git_dir):
                 await inner.retain(entry.id)
-                await _set_aside_unsaved(inner, source and source / path)
+                await _set_aside_unsaved(inner, source and source / path, aside)
                 repositories.discard(path)
             else:
                 repositories.add(path)
-    await _set_aside(worktree.state_dir, worktree.root, repositories)
-    await _set_aside(worktree.state_dir, worktree.git_dir, ["modules"])
-
-
-async def _set_aside(state_dir: Path, root: Path, paths: Collection[str]) -> None:
-    paths = [path for path in paths if os.path.lexists(root / path)]
-    if not paths:
-        return
-    (state_dir / SET_ASIDE).mkdir(parents=True, exist_ok=True, mode=0o700)
-    folder = Path(tempfile.mkdtemp(prefix=f"{root.name}-", dir=state_dir / SET_ASIDE))
-    for path in paths:
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        await finish_despite_cancellation(asyncio.to_thread(shutil.move, root / path, folder / path))
+    await aside.move(worktree.root, repositories)
+    await aside.move(worktree.git_dir, ["modules"])
