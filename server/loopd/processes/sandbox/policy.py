@@ -98,10 +98,11 @@ class Policy:
         """With all that is in it, except for the folders in `but`."""
         if (target := real(path)) in but or target == ROOT:
             return
+        was_visible = self.is_visible(target)
         for inner in [each for each in self.rules if each.parts[: len(target.parts)] == target.parts]:
             if not any(inner.is_relative_to(kept) and kept.is_relative_to(target) for kept in but):
                 del self.rules[inner]
-        if self.is_visible(target):
+        if was_visible or self.is_visible(target):
             self.rules[target] = "hidden"
             self._pin_parents(target)
 
