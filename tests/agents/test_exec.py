@@ -3,7 +3,10 @@ import asyncio
 import pytest
 
 from loopd.agents.contract import Agent, AgentError
+from loopd.agents.exec_faults import fault_of_exit
 from loopd.agents.resolve import resolve_agent
+from loopd.domain.agents import AgentSettings
+from loopd.domain.turns import Fault
 
 FILES = [
     "plain.py",
@@ -101,6 +104,40 @@ async def test_a_command_that_cannot_run_is_unavailable(bench, agent):
     fault = (await (await bench.start(agent)).prompt("")).fault
     assert fault.kind == "unavailable"
     assert (agent.worker or agent.command[0]) in fault.message
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "output", "kind", "wait"),
+    [
+        ("./mine", 75, "", "rate_limit", None),
+        ("./mine", 75, "Busy. Try again in 90s", "rate_limit", 90),
+        ("./wrapper", 1, "You've hit your limit · resets in 2h", "rate_limit", 7200),
+        ("codex exec", 1, "ERROR: You\u2019ve hit your usage limit.\ntokens used\n12", "rate_limit", None),
+        ("claude -p", 1, "API Error: 529 Overloaded", "outage", None),
+        ("cd x && ~/bin/claude -p", 1, "API Error: Unable to connect to API", "outage", None),
+        ("claude -p", 1, "Not logged in · Please run /login", "auth", None),
+        ("gemini -y", 1, "TerminalQuotaError: Your quota will reset after 1h", "rate_limit", 3600),
+        ("claude -p", 0, "You've hit your limit", None, None),
+        ("claude -p", 1, "I could not fix the rate limit test.", None, None),
+        ("claude -p", 1, "You've hit your limit\n" + "more\n" * 10, None, None),
+        ("./mine", 1, "Error: rate limit test failed with status 503", None, None),
+    ],
+)
+def test_a_limit_is_told_from_a_failure(line, code, output, kind, wait):
+    fault = fault_of_exit(worker(line), code, output, None)
+    assert (fault and fault.kind, fault and fault.retry_after) == (kind, wait)
+
+
+@pytest.mark.parametrize(
+    ("words", "status"), [("Out of Tokens, retry in 5m", "failed"), ("Oops", "finished")]
+)
+async def test_an_agents_own_pattern_marks_a_limit(bench, words, status):
+    command = ["sh", "-c", f"echo '{words}'; exit 1"]
+    configured = {"mine": AgentSettings(command=command, protocol="exec", rate_limit_pattern="out of tok")}
+    agent = resolve_agent("mine", worker=None, configured=configured, env=bench.env)
+    result = await (await bench.start(agent)).prompt("")
+    assert result.status == status
+    assert result.fault in (None, Fault(kind="rate_limit", message=words, retry_after=300))
 
 
 @pytest.mark.parametrize("started", [True, False])

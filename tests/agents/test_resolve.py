@@ -53,7 +53,35 @@ def test_the_servers_own_path_and_keys_do_not_count(having, monkeypatch, env):
     for name, value in having("opencode", OPENAI_API_KEY="k").items():
         monkeypatch.setenv(name, value)
     with pytest.raises(Refusal, match="No agent is installed"):
-        resolve(None, env)
+        resolve(None, env, {})
+
+
+def test_the_one_configured_agent_is_the_default(having):
+    configured = {name: CONFIGURED[name] for name in ("mine", "codemod")}
+    assert resolve(None, having("opencode", "my-agent"), configured).name == "codemod"
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+@pytest.mark.parametrize("is_named", [True, False])
+def test_an_agent_without_its_adapter_is_offered_that(having, name, is_named):
+    with pytest.raises(Refusal, match=rf"needs an adapter.*`loopd init`.*/{name}.*acp@\d") as caught:
+        resolve(name if is_named else None, having(name), {})
+    assert [offer["tool"] for offer in caught.value.details["offers"]] == ["loopd_init"]
+
+
+def test_an_untested_agent_is_marked_and_never_a_default(having):
+    env = having("goose")
+    assert resolve("goose", env).command == ("goose", "acp")
+    listed = {agent.name: agent.description for agent in list_agents({}, env)}
+    assert listed["goose"] == "Goose (untested)" and "kimi" not in listed
+    with pytest.raises(Refusal, match="Name one of goose"):
+        resolve(None, env, {})
+
+
+def test_a_bad_rate_limit_pattern_is_refused_at_once():
+    configured = {"mine": AgentSettings(command=["/bin/sh"], protocol="exec", rate_limit_pattern="(limit")}
+    with pytest.raises(Refusal, match="is not valid"):
+        resolve("mine", {}, configured)
 
 
 def test_settings_and_mode_carry_over(having):
@@ -69,7 +97,8 @@ def test_settings_and_mode_carry_over(having):
 @pytest.mark.parametrize(
     ("name", "worker", "cure"),
     [
-        (None, None, "npm install -g opencode-ai"),
+        (None, None, "Name one of codemod"),
+        ("opencode", None, "npm install -g opencode-ai"),
         ("opencod", None, "Did you mean `opencode`?"),
         ("zzz", None, "Choose one of opencode"),
         ("claude", None, "npm install -g @agentclientprotocol/claude-agent-acp"),
@@ -96,6 +125,7 @@ def test_a_refusal_names_the_cure(having, name, worker, cure):
         ("builtin", "openai/x", {"OPENAI_BASE_URL": "http://127.0.0.1:1"}, "OPENAI_API_KEY"),
         ("builtin", None, {"OPENAI_API_KEY": " "}, "OPENAI_API_KEY"),
         ("builtin", "antropic/x", {}, "Did you mean `anthropic`?"),
+        ("builtin", "openai-chat/x", {}, None),
         ("builtin", "vllm/x", {}, "set VLLM_BASE_URL"),
         ("builtin", "ollama/x", {"OLLAMA_BASE_URL": "no-scheme"}, "OLLAMA_BASE_URL is no address"),
         ("builtin", "openai/x", {"OPENAI_API_KEY": "“k”"}, "copy the key again"),

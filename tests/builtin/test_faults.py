@@ -30,9 +30,11 @@ async def fault_of(work):
         (Reply("tiny does not support tools", status=400), "unknown_model", None, 1, "can't call tools"),
         (Reply("This exceeds the available context size", status=400), "overflow", None, 1, "too long"),
         (Reply("Odd request", status=400), "passing", None, 1, "Odd request"),
-        (Reply(status=500), "passing", None, 4, "HTTP 500"),
-        (Reply("No worker with this context size is up", status=503), "passing", None, 4, "HTTP 503"),
-        (Reply(status=503, retry_after=60), "passing", 60, 1, "HTTP 503"),
+        (Reply(status=500), "outage", None, 4, "HTTP 500"),
+        (Reply("No worker with this context size is up", status=503), "outage", None, 4, "HTTP 503"),
+        (Reply(status=503, retry_after=60), "outage", 60, 1, "HTTP 503"),
+        (Reply(status=403, body="<html><title>Blocked</title></html>"), "outage", None, 1, "“Blocked”"),
+        (Reply("Try again in 2m5s", status=429), "rate_limit", 125, 1, "rate limited"),
     ],
 )
 async def test_provider_errors(each_dialect, model, start, reply, kind, retry_after, calls, words):
@@ -91,7 +93,7 @@ async def test_a_server_that_is_down_is_named_without_its_password(model, start,
         address = f"127.0.0.1:{unserved.getsockname()[1]}"
         env["OPENAI_BASE_URL"] = f"http://me:hunter2@{address}/v1"
         kind, _, message = await fault_of((await start()).prompt())
-    assert kind == "passing"
+    assert kind == "outage"
     assert address in message and "OPENAI_BASE_URL" in message and "hunter2" not in message
 
 
@@ -104,6 +106,9 @@ async def test_a_server_that_is_down_is_named_without_its_password(model, start,
         ({"LOOPD_AGENT_MODEL": "openai/x", "OPENAI_API_KEY": f"“{KEY}”"}, "auth", "copy the key again"),
         ({"LOOPD_AGENT_MODEL": "gpt-5"}, "unknown_model", "provider/model"),
         ({"LOOPD_AGENT_MODEL": "opnai/gpt-5"}, "unknown_model", "no provider 'opnai'"),
+        ({"LOOPD_AGENT_MODEL": "nobody/x"}, "unknown_model", "no provider 'nobody'"),
+        ({"LOOPD_AGENT_MODEL": "deepseek/x"}, "auth", "DEEPSEEK_API_KEY"),
+        ({"LOOPD_AGENT_MODEL": "groq/x"}, "unavailable", "pydantic-ai-slim[groq]"),
         ({"LOOPD_AGENT_MODEL": "vllm/x"}, "unavailable", "set VLLM_BASE_URL"),
         ({"OLLAMA_BASE_URL": "no-scheme"}, "unavailable", "OLLAMA_BASE_URL is no address"),
         ({"LOOPD_AGENT_COST_LIMIT": "nan"}, "unavailable", "set it to a number"),
@@ -143,7 +148,7 @@ async def test_an_unknown_session_is_refused(model, start):
 async def test_an_answer_that_breaks_off_is_no_finished_turn(model, start):
     model.script = lambda call: Reply("I will now", broken_off=True)
     kind, _, message = await fault_of((await start()).prompt())
-    assert (kind, len(model.calls)) == ("passing", 4) and "broke off" in message
+    assert (kind, len(model.calls)) == ("outage", 4) and "broke off" in message
 
 
 async def test_a_context_that_no_summary_makes_room_in_is_a_fault(model, start, env):

@@ -52,11 +52,20 @@ async def test_the_default_model_is_one_that_the_provider_has(env, provider):
     assert str(await default_model()) in await available_models()
 
 
-@pytest.mark.parametrize("provider", PROVIDERS.values(), ids=PROVIDERS)
+USUAL = "alibaba cerebras crusoe deepseek fireworks meta moonshotai nebius ovhcloud sambanova together zai"
+KEY_VARIABLES = {name: f"{name.upper()}_API_KEY" for name in [*PROVIDERS, *USUAL.split()]} | {
+    "azure": "AZURE_OPENAI_API_KEY",
+    "heroku": "HEROKU_INFERENCE_KEY",
+    "vercel": "VERCEL_AI_GATEWAY_API_KEY",
+    "openai-responses": "OPENAI_API_KEY",
+}
+
+
+@pytest.mark.parametrize("provider", KEY_VARIABLES)
 def test_every_provider_can_be_built(model, env, provider):
-    env.update({provider.key_variable: KEY, "VLLM_BASE_URL": model.url})
+    env.update({KEY_VARIABLES[provider]: KEY, "VLLM_BASE_URL": model.url})
     env["AZURE_OPENAI_ENDPOINT"] = f"{model.url}/openai/v1"
-    built = build(usable_model(f"{provider.name}/maker/model"))
+    built = build(usable_model(f"{provider}/maker/model"))
     assert (built.model_name, built.client.api_key) == ("maker/model", KEY)
 
 

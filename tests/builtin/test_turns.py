@@ -92,6 +92,14 @@ async def test_agents_files_are_read_from_the_repository_root_down(model, repo):
     assert "Outside rule." not in system
 
 
+async def test_claude_md_is_read_where_there_is_no_agents_md(model, repo):
+    write(repo, {"CLAUDE.md": "Root rule.", "lib/AGENTS.md": "Inner rule.", "lib/CLAUDE.md": "A copy."})
+    async with in_process(repo / "lib") as agent:
+        await (await agent.open()).prompt()
+    system = model.calls[0].system
+    assert ("Root rule." in system, "Inner rule." in system, "A copy." in system) == (True, True, False)
+
+
 async def test_plan_mode_neither_offers_nor_runs_tools_that_change_things(model, start, repo):
     model.script = in_order(ToolCall("write", {"path": "b.txt", "content": "b"}), "Done.")
     agent = await start()

@@ -26,6 +26,7 @@ class Agent:
     manual: bool = False
     worker: str | None = None
     """The shell line of a `--worker`, in which `{files}` stands for the task's files."""
+    rate_limit_pattern: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Launch:
     """The sandbox's command, under which each of the agent's processes is started."""
     source: Path | None = None
     """The user's checkout, when `cwd` is in a worktree of it."""
+
+    @property
+    def agent_env(self) -> dict[str, str]:
+        return {**self.env, **self.agent.env}
 
     @property
     def sandboxed(self) -> bool:

@@ -6,11 +6,13 @@ import shlex
 from collections.abc import Sequence
 
 from loopd.agents.contract import AgentError, Launch, Listener
+from loopd.agents.exec_faults import fault_of_exit
+from loopd.agents.logins import with_login_advice
 from loopd.agents.output import TAIL_CHARACTERS, read_text, redactor_for, spawn_agent
 from loopd.domain.agents import Catalog
-from loopd.domain.text import one_line, plain
+from loopd.domain.text import plain
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
-from loopd.processes.spawn import CANNOT_RUN, DRAIN_SECONDS, Child
+from loopd.processes.spawn import DRAIN_SECONDS, Child
 
 _TOKENS = re.compile(r"""\{files\}|\\.|["']""", re.DOTALL)
 _QUOTED_ALONE = re.compile(r"""(?<!\S)(["'])\{files\}\1(?![^\s;&|)])""")
@@ -70,10 +72,9 @@ class ExecSession:
         tail = plain(self._tail).strip()
         if self._cancelled:
             return TurnResult(status="cancelled", text=tail)
-        if code in CANNOT_RUN:
-            last_line = one_line(tail.rpartition("\n")[2]) or "no output"
-            message = f"the {self._launch.agent.name} command can't be run (exit {code}: {last_line})"
-            fault = Fault(kind="unavailable", message=message)
+        agent, env = self._launch.agent, self._launch.agent_env
+        if fault := fault_of_exit(agent, code, tail, env.get("TZ")):
+            fault = with_login_advice(fault, agent, env)
             return TurnResult(status="failed", text=tail, exit_code=code, fault=fault)
         return TurnResult(status="finished", text=tail, exit_code=code)
 
@@ -97,7 +98,7 @@ class ExecSession:
     async def _run(self, prompt: str) -> int:
         launch, agent = self._launch, self._launch.agent
         argv = [*agent.command, *([with_files(agent.worker, launch.files)] if agent.worker else [])]
-        env = {**launch.env, **agent.env, **({"LOOPD_AGENT_MODEL": launch.model} if launch.model else {})}
+        env = launch.agent_env | ({"LOOPD_AGENT_MODEL": launch.model} if launch.model else {})
         child = self._child = await spawn_agent(launch, argv, env)
         reading = asyncio.create_task(self._read(child))
         assert child.stdin is not None

@@ -34,7 +34,7 @@ async def spawn_agent(launch: Launch, argv: Sequence[str], env: Mapping[str, str
 
 def redactor_for(launch: Launch) -> Redactor:
     """For all that comes from the agent, before it is shortened: half a secret would not be recognised."""
-    env = {**launch.env, **launch.agent.env}
+    env = launch.agent_env
     env.pop(TOKEN_VARIABLE, None)  # it is worthless once the run ends
     return Redactor(env)
 

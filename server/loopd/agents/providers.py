@@ -1,11 +1,14 @@
-"""The built-in agent's providers. Both the server and the agent check a model against this table."""
+"""The providers from which the built-in agent can take a default, and whose settings are checked at arming.
 
+Any other provider is pydantic-ai's to find, which is too slow to import in the server.
+"""
+
+import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from loopd.domain.errors import Refusal
-from loopd.domain.validation import suggestion
 
 SET_A_KEY = "set ANTHROPIC_API_KEY or OPENAI_API_KEY"
 
@@ -44,9 +47,6 @@ class Provider:
             raise Refusal("unavailable", f"{self.url_variable} is no address: write it as http://HOST:PORT/…")
 
 
-_WITH_USUAL_KEY_NAME = """
-    alibaba cerebras crusoe deepseek fireworks moonshotai nebius ovhcloud sambanova together zai
-"""
 # In the order in which a default is sought.
 _TABLE = (
     Provider("anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "claude-sonnet-5-5"),
@@ -60,10 +60,6 @@ _TABLE = (
         needs_key=False,
     ),
     Provider("vllm", "VLLM_API_KEY", "VLLM_BASE_URL", needs_key=False),
-    Provider("azure", "AZURE_OPENAI_API_KEY"),
-    Provider("heroku", "HEROKU_INFERENCE_KEY"),
-    Provider("vercel", "VERCEL_AI_GATEWAY_API_KEY"),
-    *(Provider(name, f"{name.upper()}_API_KEY") for name in _WITH_USUAL_KEY_NAME.split()),
 )
 PROVIDERS = {provider.name: provider for provider in _TABLE}
 
@@ -78,19 +74,21 @@ def require_a_provider(env: Mapping[str, str]) -> None:
         raise Refusal("missing_api_key", f"The built-in agent has no API key: {cure}.")
 
 
-def usable_provider(model: str, env: Mapping[str, str]) -> Provider:
-    """That of a `provider/model`, after all the checks that need no call to it."""
+def checked_provider(model: str, env: Mapping[str, str]) -> Provider | None:
+    """That of a `provider/model`, after all the checks that need no call to it. None if it is not in here."""
     name, _, rest = model.partition("/")
-    if not rest or model.split() != [model]:
+    if not name or not rest or model.split() != [model]:
         raise Refusal("invalid_model", f"{model!r} is not a model. Write it as provider/model.")
-    if name not in PROVIDERS:
-        raise Refusal(
-            "invalid_model",
-            f"The built-in agent has no provider {name!r}.{suggestion(name, PROVIDERS)} "
-            "openai/NAME with OPENAI_BASE_URL reaches any compatible server.",
-        )
-    PROVIDERS[name].check(env)
-    return PROVIDERS[name]
+    if name in PROVIDERS:
+        PROVIDERS[name].check(env)
+    elif meant := difflib.get_close_matches(name.lower(), PROVIDERS, n=1, cutoff=0.88):
+        raise no_such_provider(name, f" Did you mean `{meant[0]}`?")
+    return PROVIDERS.get(name)
+
+
+def no_such_provider(name: str, hint: str = "") -> Refusal:
+    cure = "openai/NAME with OPENAI_BASE_URL reaches any compatible server."
+    return Refusal("invalid_model", f"The built-in agent has no provider {name!r}.{hint} {cure}")
 
 
 def _is_web_address(url: str) -> bool:

@@ -6,12 +6,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from loopd.agents.contract import Agent
-from loopd.agents.known import BUILTIN, BUILTIN_COMMAND, KNOWN_AGENTS, known_as
-from loopd.agents.providers import SET_A_KEY, providers_set_up, require_a_provider, usable_provider
+from loopd.agents.known import (
+    BUILTIN,
+    BUILTIN_COMMAND,
+    EVERY_KNOWN_AGENT,
+    KNOWN_AGENTS,
+    UNTESTED_AGENTS,
+    known_as,
+)
+from loopd.agents.providers import SET_A_KEY, checked_provider, providers_set_up, require_a_provider
 from loopd.domain.agents import AgentSettings
 from loopd.domain.errors import Refusal
 from loopd.domain.usage import Budget
 from loopd.domain.validation import suggestion
+from loopd.processes.patterns import Pattern
+
+_OFFERS = [{"title": "Set up Loopd", "tool": "loopd_init", "args": {}}]
 
 
 @dataclass(frozen=True)
@@ -30,13 +40,59 @@ def resolve_agent(
         if not worker.strip():
             raise Refusal("missing_agent", "The worker command is empty. Give a shell line, or an agent.")
         return Agent("worker", ("/bin/sh", "-c"), "exec", worker=worker)
-    name, _, mode = (name or _default_name(configured, env)).partition("/")
+    name, _, mode = (name or default_name(configured, env)).partition("/")
     agent = _agent(name, mode or None, configured)
     if agent.mode and agent.protocol == "exec":
         raise Refusal("missing_agent", f"The agent {name} is a plain command with no modes. Drop /{mode}.")
     if not _is_installed(agent, env):
+        if name in lacking_adapters(configured, env):
+            raise _needs_adapter(name)
         raise Refusal("missing_agent", f"The agent {name} is not installed: {_how_to_install(agent)}.")
+    if agent.rate_limit_pattern:
+        Pattern(agent.rate_limit_pattern)  # refuses a bad one now, and not at the first failure
     return agent
+
+
+def default_name(
+    configured: Mapping[str, AgentSettings], env: Mapping[str, str], model: str | None = None
+) -> str:
+    """The one configured agent, else the first known one that is installed."""
+    own = [name for name, settings in configured.items() if not settings.manual]
+    for name in [*(own if len(own) == 1 else ()), *KNOWN_AGENTS, BUILTIN]:
+        agent = _describe(name, configured, env)
+        if agent.installed and not agent.manual:
+            return name
+    if lacking := lacking_adapters(configured, env):
+        raise _needs_adapter(lacking[0])
+    if model and "/" in model:
+        return BUILTIN  # only the provider knows which variables it needs
+    if ready := [
+        agent.name for agent in list_agents(configured, env) if agent.installed and not agent.manual
+    ]:
+        message = (
+            f"No agent is the default. Name one of {', '.join(ready)} with --agent, or run `loopd init`."
+        )
+        raise Refusal("missing_agent", message, offers=_OFFERS)
+    if len(own) == 1 and configured[own[0]].command:
+        return own[0]  # what is wrong with it is the better advice
+    raise Refusal(
+        "missing_agent",
+        f"No agent is installed. Run `loopd init`, {KNOWN_AGENTS['opencode'].install}, or "
+        f"{SET_A_KEY} for the built-in one. A loop or goal can also take --worker CMD.",
+        offers=_OFFERS,
+    )
+
+
+def lacking_adapters(configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> list[str]:
+    """The agents that the user has, but that Loopd can't talk to yet."""
+    return [
+        name
+        for name, known in KNOWN_AGENTS.items()
+        if known.adapter
+        and shutil.which(name, path=env.get("PATH", ""))
+        and not _is_installed(agent := _agent(name, None, configured), env)
+        and known_as(agent) == name
+    ]
 
 
 def check_model(agent: Agent, model: str | None, env: Mapping[str, str]) -> None:
@@ -49,11 +105,17 @@ def check_model(agent: Agent, model: str | None, env: Mapping[str, str]) -> None
     if model is None:
         require_a_provider({**env, **agent.env})
     else:
-        usable_provider(model, {**env, **agent.env})
+        checked_provider(model, {**env, **agent.env})
 
 
 def list_agents(configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> list[AgentInfo]:
-    return [_describe(name, configured, env) for name in agent_names(configured)]
+    """An untested agent is listed only once it is there."""
+    agents = [_describe(name, configured, env) for name in agent_names(configured)]
+    return [
+        each
+        for each in agents
+        if each.installed or each.name in configured or each.name not in UNTESTED_AGENTS
+    ]
 
 
 def unmeasurable(agent: Agent, model: str | None, budget: Budget) -> str | None:
@@ -67,7 +129,7 @@ def unmeasurable(agent: Agent, model: str | None, budget: Budget) -> str | None:
 
 
 def agent_names(configured: Mapping[str, AgentSettings]) -> list[str]:
-    return list(dict.fromkeys([*KNOWN_AGENTS, BUILTIN, *configured]))
+    return list(dict.fromkeys([*KNOWN_AGENTS, BUILTIN, *configured, *UNTESTED_AGENTS]))
 
 
 def _agent(name: str, mode: str | None, configured: Mapping[str, AgentSettings]) -> Agent:
@@ -77,24 +139,28 @@ def _agent(name: str, mode: str | None, configured: Mapping[str, AgentSettings])
     settings = configured.get(name, AgentSettings())
     if settings.command:
         command = (os.path.expanduser(settings.command[0]), *settings.command[1:])
-    elif name in KNOWN_AGENTS:
-        command = KNOWN_AGENTS[name].command
+    elif name in EVERY_KNOWN_AGENT:
+        command = EVERY_KNOWN_AGENT[name].command
     elif name == BUILTIN:
         command = BUILTIN_COMMAND
     else:
         raise Refusal("missing_agent", f"The agent {name} has no command. Add one under [agents.{name}].")
-    return Agent(name, command, settings.protocol, mode, settings.env, settings.manual)
+    return Agent(
+        name,
+        command,
+        settings.protocol,
+        mode,
+        settings.env,
+        settings.manual,
+        rate_limit_pattern=settings.rate_limit_pattern,
+    )
 
 
-def _default_name(configured: Mapping[str, AgentSettings], env: Mapping[str, str]) -> str:
-    for name in [*KNOWN_AGENTS, BUILTIN]:
-        agent = _describe(name, configured, env)
-        if agent.installed and not agent.manual:
-            return name
-    raise Refusal(
-        "missing_agent",
-        f"No agent is installed. Install one (`{KNOWN_AGENTS['opencode'].install}`), or "
-        f"{SET_A_KEY} for the built-in one. A loop or goal can also take --worker CMD.",
+def _needs_adapter(name: str) -> Refusal:
+    known = KNOWN_AGENTS[name]
+    message = f"{known.description} is installed, but Loopd needs an adapter to talk to it."
+    return Refusal(
+        "missing_agent", f"{message} Run `loopd init` to get it, or {known.install}.", offers=_OFFERS
     )
 
 
@@ -108,9 +174,12 @@ def _describe(name: str, configured: Mapping[str, AgentSettings], env: Mapping[s
         description = "Loopd's own agent" if has_key else f"{SET_A_KEY}, or use an ollama/ model"
         return AgentInfo(name, has_key, description, agent.manual)
     if not _is_installed(agent, env):
+        if name in lacking_adapters(configured, env):
+            return AgentInfo(name, False, "only its adapter is missing: run `loopd init`", agent.manual)
         return AgentInfo(name, False, _how_to_install(agent), agent.manual)
-    known = KNOWN_AGENTS.get(name)
-    return AgentInfo(name, True, known.description if known else agent.command[0], agent.manual)
+    known = EVERY_KNOWN_AGENT.get(name)
+    description = known.description if known else agent.command[0]
+    return AgentInfo(name, True, description + " (untested)" * (name in UNTESTED_AGENTS), agent.manual)
 
 
 def _is_installed(agent: Agent, env: Mapping[str, str]) -> bool:
@@ -121,7 +190,7 @@ def _is_installed(agent: Agent, env: Mapping[str, str]) -> bool:
 
 
 def _how_to_install(agent: Agent) -> str:
-    known = KNOWN_AGENTS.get(agent.name)
+    known = EVERY_KNOWN_AGENT.get(agent.name)
     if known and known.command == agent.command:
-        return f"run `{known.install}`"
+        return known.install
     return f"{agent.command[0]} was not found; install it, or mend the command under [agents.{agent.name}]"

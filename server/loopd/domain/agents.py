@@ -11,6 +11,8 @@ class AgentSettings(BaseModel, extra="forbid", frozen=True):
     protocol: Literal["acp", "exec"] = "acp"
     env: dict[str, str] = Field(default_factory=dict)
     manual: bool = False
+    rate_limit_pattern: str | None = Field(default=None, min_length=1, max_length=1000)
+    """For an exec agent: what the end of a failed run's output holds when it met a limit."""
 
 
 class Choice(BaseModel, frozen=True):

@@ -8,6 +8,7 @@ from loopd.domain.errors import Refusal
 from loopd.domain.turns import Fault
 
 MOST_FALLBACKS = 16
+_LONGEST_WAIT = 1800.0
 # The agent's name comes first, so `ollama/qwen3:8b` is a model and `claude:` an agent.
 _AGENT_AND_MODEL = re.compile(r"([\w.-]+):(.*)")
 
@@ -19,9 +20,12 @@ def backoff_seconds(failures: int) -> float:
 
 def rate_limit_wait(fault: Fault, waits: int) -> tuple[float, bool]:
     """The seconds to wait after `waits` earlier ones in a row, and whether the provider named them."""
-    if fault.retry_after is not None:
+    own = min(_LONGEST_WAIT, 60.0 * 2.0 ** min(waits, 10))
+    if fault.retry_after is not None and fault.kind == "rate_limit":
         return max(1.0, fault.retry_after), True
-    return min(1800.0, 60.0 * 2.0 ** min(waits, 10)), False
+    # A server that is down can't know when it will be back, so it may only ask for more patience.
+    asked = min(_LONGEST_WAIT, fault.retry_after or 0)
+    return max(own, asked), asked >= own
 
 
 def spelt_identity(text: str) -> Identity:

@@ -18,7 +18,8 @@ A script takes a `Call` and returns a `Reply`, or as a shorthand a string, a `To
   `call.tool("task_update")` finds an offered tool whatever prefix or namespace the agent gave it, and
   `call.use("task_update", status="completed")` makes a call of it.
 - `Reply`: `text`, `tool_calls`, `input_tokens`, `output_tokens`; `status` with `text` as the error's message
-  and an optional `retry_after`; `hold=threading.Event()` keeps the request open until the event is set or
+  and an optional `retry_after`; more `headers`; a `body` (a page or JSON) that is sent as it is;
+  `hold=threading.Event()` keeps the request open until the event is set or
   the server stops; `truncated=True` ends the reply as if it had run out of output tokens. In chat
   completions, `deltas` are streamed as they are, and `broken_off=True` closes the stream before its end.
 - `ScriptedModel`: `url` (without `/v1`), `calls`, `side_calls`, `wait_for(predicate)`, and `script`, which

@@ -84,6 +84,8 @@ class Reply:
     output_tokens: int = 20
     status: int = 200
     retry_after: str | float | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    body: str | dict | None = None
     hold: threading.Event | None = None
     truncated: bool = False
     deltas: Sequence[dict] = ()

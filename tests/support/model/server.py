@@ -66,15 +66,15 @@ class ScriptedModel:
             for dialect in self._dialects:
                 parsed = dialect.parse(request)
                 if isinstance(parsed, Response):
-                    return parsed, None
+                    return parsed, {}
                 if parsed is not None:
                     return self._run_script(dialect, replace(parsed, path=target))
         except Exception as error:
             with self._recorded:
                 self._errors.append(error)
                 self._recorded.notify_all()
-            return json_response({"error": {"message": f"the script failed: {error!r}"}}, 400), None
-        return json_response({"error": {"message": f"nothing is served at {path}"}}, 404), None
+            return json_response({"error": {"message": f"the script failed: {error!r}"}}, 400), {}
+        return json_response({"error": {"message": f"nothing is served at {path}"}}, 404), {}
 
     def _run_script(self, dialect, call):
         with self._recorded:
@@ -84,9 +84,12 @@ class ScriptedModel:
         # A thread can't wait for either of two events.
         while reply.hold and not reply.hold.wait(0.05) and not self._stopped.is_set():
             pass
-        if reply.status != 200:
-            return dialect.render_error(reply), reply.retry_after
-        return dialect.render(call, reply), None
+        headers = reply.headers | ({} if reply.retry_after is None else {"Retry-After": reply.retry_after})
+        if isinstance(reply.body, str):
+            return Response(reply.body.encode(), "text/html", reply.status), headers
+        if reply.body is not None:
+            return json_response(reply.body, reply.status), headers
+        return dialect.render(call, reply) if reply.status == 200 else dialect.render_error(reply), headers
 
 
 class _Server(ThreadingHTTPServer):
@@ -103,13 +106,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
-        response, retry_after = self.server.answer(self.command, self.path, headers, self._content())
+        response, extra_headers = self.server.answer(self.command, self.path, headers, self._content())
         self.send_response(response.status)
         self.send_header("Content-Type", response.content_type)
         self.send_header("Content-Length", str(len(response.content)))
         self.send_header("Connection", "close")
-        if retry_after is not None:
-            self.send_header("Retry-After", str(retry_after))
+        for name, value in extra_headers.items():
+            self.send_header(name, str(value))
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(response.content)

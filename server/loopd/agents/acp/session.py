@@ -16,6 +16,7 @@ from loopd.agents.acp.permissions import answer_permission
 from loopd.agents.acp.profiles import profile_for
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import AgentError, Launch, Listener
+from loopd.agents.logins import with_login_advice
 from loopd.agents.output import redactor_for, spawn_agent
 from loopd.domain.agents import Catalog
 from loopd.domain.text import duration
@@ -73,6 +74,8 @@ class AcpSession:
             answer, fault = await self._exchange(turn, text)
             self._profile.on_answer(answer)
             result = turn.result(answer.get("stopReason"), fault)
+            if result.fault:
+                result = result.model_copy(update={"fault": self._advised(result.fault)})
             self._profile.turn = None
             if turn.interrupted.is_set() and self._profile.cancel_leaves_commands:
                 await self._reopen()
@@ -186,10 +189,13 @@ class AcpSession:
             async with asyncio.timeout(ANSWER_SECONDS):
                 return await self._link.request(method, params)
         except RequestError as error:
-            raise AgentError(self._profile.fault(error)) from error
+            raise AgentError(self._advised(self._profile.fault(error))) from error
         except TimeoutError:
             message = f"{self._name} gave no answer to {method} in {duration(ANSWER_SECONDS)}"
             raise AgentError(Fault(kind="silent", message=message + self._link.last_words())) from None
+
+    def _advised(self, fault: Fault) -> Fault:
+        return with_login_advice(fault, self._launch.agent, self._launch.agent_env)
 
     def _check_mode(self, mode: str) -> None:
         if mode not in self._options.ids("mode"):

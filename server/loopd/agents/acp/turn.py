@@ -16,6 +16,11 @@ MOST_TOOL_CALLS = 1000
 """A model that goes in circles or on for ever is never silent. Without a budget only these two stop it."""
 _TOOL_OUTPUT_CHARACTERS = 2000
 _TEXT_CHARACTERS = 2**21
+_STOP_REASONS = {
+    "max_turn_requests": "reached its limit of model calls in one turn",
+    "max_tokens": "ran out of output tokens",
+    "refusal": "refused to go on",
+}
 
 
 class Turn:
@@ -37,6 +42,11 @@ class Turn:
         self._calls_made = 0
         self._retry_wait = 0.0
         self._retry_timer: asyncio.TimerHandle | None = None
+
+    @property
+    def text(self) -> str:
+        """The latest message."""
+        return self._text.strip()
 
     def take(self, update: Json) -> None:
         match update.get("sessionUpdate"):
@@ -75,7 +85,7 @@ class Turn:
         self._retry_wait, self._retry_timer = 0.0, None
 
     def result(self, stop_reason: Any, error: Fault | None) -> TurnResult:
-        text, fault = self._text.strip(), self.fault or error
+        text, fault = self.text, self.fault or error
         # A side channel that couldn't name the trouble gives way to the answer's own error.
         if fault and error and fault.kind == "passing" and not self.interrupted.is_set():
             fault = error
@@ -84,6 +94,12 @@ class Turn:
         if fault is None and not self._has_output:
             reason = "" if stop_reason == "end_turn" else f" ({one_line(str(stop_reason), 40)})"
             fault = Fault(kind="empty", message=f"the agent ended its turn without a word or a deed{reason}")
+        elif fault is None and stop_reason != "end_turn":
+            why = _STOP_REASONS.get(string(stop_reason), "gave a reason that Loopd doesn't know")
+            message = f"the agent stopped before it was done: it {why} ({one_line(str(stop_reason), 40)})"
+            fault = Fault(kind="unfinished", message=message)
+        if fault and self._announced:
+            fault = fault.model_copy(update={"after_answers": True})
         return TurnResult(status="failed" if fault else "finished", text=text, fault=fault)
 
     def _say(self, text: str) -> None:

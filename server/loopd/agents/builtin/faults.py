@@ -16,8 +16,12 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)")
 _KIND_OF_REFUSAL: dict[str, FaultKind] = {"missing_api_key": "auth", "invalid_model": "unknown_model"}
 
 
-def failure(kind: FaultKind, message: str, retry_after: float | None = None) -> AgentError:
-    return AgentError(Fault(kind=kind, message=safe_line(message, 600), retry_after=retry_after))
+def failure(
+    kind: FaultKind, message: str, retry_after: float | None = None, *, doubtful: bool = False
+) -> AgentError:
+    return AgentError(
+        Fault(kind=kind, message=safe_line(message, 600), retry_after=retry_after, doubtful=doubtful)
+    )
 
 
 def safe_line(text: str, limit: int) -> str:
@@ -38,4 +42,5 @@ def fault_of_refusal(refusal: Refusal) -> Fault:
 
 def as_request_error(fault: Fault) -> RequestError:
     code = _AUTH_REQUIRED if fault.kind == "auth" else _INTERNAL_ERROR
-    return RequestError(code, fault.message, {"kind": fault.kind, "retryAfter": fault.retry_after})
+    data = {"kind": fault.kind, "retryAfter": fault.retry_after, "doubtful": fault.doubtful}
+    return RequestError(code, fault.message, data)

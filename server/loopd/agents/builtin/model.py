@@ -11,7 +11,7 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
-from pydantic_ai.providers import infer_provider_class
+from pydantic_ai.providers import infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
@@ -19,7 +19,8 @@ from loopd.agents.builtin.faults import describe, failure
 from loopd.agents.builtin.model_errors import classify, is_rejection
 from loopd.agents.builtin.model_names import ModelName
 from loopd.agents.builtin.reporter import Reporter
-from loopd.domain.turns import Fault
+from loopd.agents.providers import PROVIDERS
+from loopd.domain.turns import PROVIDER_FAULTS, Fault
 from loopd.domain.usage import Budget, Usage
 
 RETRY_PAUSES = (0.5, 1.0, 2.0)
@@ -138,7 +139,10 @@ def build(name: ModelName) -> Model:
     given = {"api_key": provider.key(os.environ), "base_url": url or provider.default_url}
     options = {option: value for option, value in given.items() if value}
     try:
-        server = infer_provider_class(provider.name)(**options)
+        if provider.name in PROVIDERS:
+            server = infer_provider_class(provider.name)(**options)
+        else:
+            server = infer_provider(provider.name)
         model = infer_model(f"{kind}:{name.name}", lambda _: server)
         if provider.name in ("openai", "azure") and model.profile.get(_NEEDS_RESPONSES):
             return infer_model(f"openai-responses:{name.name}", lambda _: server)
@@ -152,10 +156,10 @@ def build(name: ModelName) -> Model:
 
 
 def _pause_after(fault: Fault, planned: float | None) -> float | None:
-    if planned is None or fault.kind not in ("passing", "rate_limit"):
+    if planned is None or fault.kind not in ("passing", *PROVIDER_FAULTS):
         return None
     if fault.retry_after is None:
-        return planned if fault.kind == "passing" else None
+        return None if fault.kind == "rate_limit" else planned
     return max(planned, fault.retry_after) if fault.retry_after <= _LONGEST_PAUSE else None
 
 

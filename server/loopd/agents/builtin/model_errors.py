@@ -2,12 +2,16 @@
 
 import os
 import re
+import time
 
+import httpx2
 from pydantic_ai import exceptions
 
 from loopd.agents.builtin.faults import describe, failure, safe_line
 from loopd.agents.builtin.model_names import ModelName
 from loopd.agents.contract import AgentError
+from loopd.agents.errors import page_fault
+from loopd.agents.resets import seconds_until_reset
 
 # pydantic-ai knows the large providers' error codes; compatible servers say it only in words.
 _OVERFLOW = re.compile(
@@ -15,11 +19,20 @@ _OVERFLOW = re.compile(
 )
 _NO_TOOLS = re.compile(r"not support tool|tool choice requires|tools param requires", re.IGNORECASE)
 _NO_MODEL = re.compile(r"(invalid|unknown|not a valid) model|model.{0,80}not (exist|found)", re.IGNORECASE)
+_PROVIDERS_TROUBLE = (
+    exceptions.ModelUnavailableError,
+    exceptions.ModelServerError,
+    httpx2.TransportError,
+    EOFError,
+)
 
 
 def classify(error: Exception, model: ModelName) -> AgentError:
     provider, status, detail = model.provider, _status(error), _detail(error)
-    retry_after = getattr(error, "retry_after", None)
+    if (retry_after := getattr(error, "retry_after", None)) is None:
+        retry_after = seconds_until_reset(detail, time.time())
+    if page := page_fault(str(getattr(error, "body", "")), status):
+        return failure(page.kind, f"{model} failed, since {page.message}.", doubtful=page.doubtful)
     chosen_url = provider.url(os.environ)
     rejected = status in (400, 422)
     if isinstance(error, exceptions.ModelQuotaExceededError) or status == 402:
@@ -29,13 +42,12 @@ def classify(error: Exception, model: ModelName) -> AgentError:
         message = f"{model} is rate limited ({detail}): wait, or use another model."
         return failure("rate_limit", message, retry_after)
     if isinstance(error, exceptions.ModelAuthenticationError) or status in (401, 403):
-        return failure(
-            "auth", f"{provider.name} refused the API key ({detail}): check {provider.key_variable}."
-        )
+        variable = provider.key_variable if provider.key(os.environ) else "its variable"
+        return failure("auth", f"{provider.name} refused the API key ({detail}): check {variable}.")
     failed = f"{model} failed ({detail}): try again, or use another model."
     # The provider's own trouble, whatever its words are about. Not 500, which local servers give any error.
     if status > 500:
-        return failure("passing", failed, retry_after)
+        return failure("outage", failed, retry_after)
     if (
         isinstance(error, exceptions.ModelContextWindowExceededError)
         or status == 413
@@ -55,8 +67,10 @@ def classify(error: Exception, model: ModelName) -> AgentError:
     if isinstance(error, exceptions.ModelConnectionError):
         url = chosen_url or provider.default_url
         cure = f"check that a server runs at {url} ({provider.url_variable})" if url else "check the network"
-        return failure("passing", f"{model} can't be reached ({detail}): {cure}.")
-    return failure("passing", failed, retry_after)
+        return failure("outage", f"{model} can't be reached ({detail}): {cure}.", doubtful=True)
+    # An error in the middle of a stream comes with no status of its own.
+    lost = status in (408, 500) or isinstance(error, _PROVIDERS_TROUBLE)
+    return failure("outage" if lost else "passing", failed, retry_after)
 
 
 def is_rejection(error: Exception) -> bool:

@@ -2,10 +2,22 @@
 
 import asyncio
 import os
+import re
 from dataclasses import dataclass
 
-from loopd.agents.builtin.faults import failure
-from loopd.agents.providers import Provider, providers_set_up, require_a_provider, usable_provider
+from pydantic_ai.exceptions import UserError
+from pydantic_ai.models import known_model_names
+from pydantic_ai.providers import infer_provider, infer_provider_class
+
+from loopd.agents.builtin.faults import describe, failure
+from loopd.agents.providers import (
+    PROVIDERS,
+    Provider,
+    checked_provider,
+    no_such_provider,
+    providers_set_up,
+    require_a_provider,
+)
 
 LISTING_SECONDS = 2.0
 
@@ -20,7 +32,30 @@ class ModelName:
 
 
 def usable_model(text: str) -> ModelName:
-    return ModelName(usable_provider(text, os.environ), text.partition("/")[2])
+    provider, _, name = text.partition("/")
+    if provider == "gateway" and "/" in name:  # pydantic-ai's own, which names the provider behind it
+        route, _, name = name.partition("/")
+        provider = f"{provider}/{route}"
+    return ModelName(checked_provider(text, os.environ) or _looked_up(provider), name)
+
+
+def _looked_up(name: str) -> Provider:
+    try:
+        infer_provider_class(name)
+    except ValueError:
+        raise no_such_provider(name) from None
+    except ImportError as error:
+        raise failure("unavailable", f"{name} needs a package beside Loopd: {describe(error)}.") from error
+    try:
+        infer_provider(name)
+    except UserError as error:  # it names the variables; the rest is for Python programmers
+        advice = re.split(r" or pass | To try ", describe(error))[0].rstrip(".,")
+        raise failure("auth", f"The provider {name} is not set up. {advice}.") from error
+    return _with_usual_key(name)
+
+
+def _with_usual_key(name: str) -> Provider:
+    return Provider(name, re.sub(r"\W", "_", name.upper()) + "_API_KEY")
 
 
 async def default_model() -> ModelName:
@@ -37,7 +72,9 @@ async def default_model() -> ModelName:
 
 async def available_models() -> list[str]:
     """Asks only servers that the user named. The hosted providers' models come from pydantic-ai's list."""
-    ready = providers_set_up(os.environ)
+    others = {name.partition(":")[0] for name in known_model_names()} - PROVIDERS.keys()
+    keyed = [provider for provider in map(_with_usual_key, sorted(others)) if provider.key(os.environ)]
+    ready = [*providers_set_up(os.environ), *keyed]
     listings = await asyncio.gather(*map(_offered, ready))
     return [
         f"{provider.name}/{name}" for provider, names in zip(ready, listings, strict=True) for name in names
@@ -47,8 +84,6 @@ async def available_models() -> list[str]:
 async def _offered(provider: Provider) -> list[str]:
     if provider.url(os.environ):
         return await _served(provider)
-    from pydantic_ai.models import known_model_names
-
     prefix = f"{provider.name}:"
     return [name.removeprefix(prefix) for name in known_model_names() if name.startswith(prefix)]
 

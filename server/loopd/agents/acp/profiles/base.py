@@ -37,12 +37,13 @@ class Profile:
         self.listener = listener
         self.meter = Meter(listener.spent)
         self.turn: Turn | None = None
+        self.zone = launch.agent_env.get("TZ")
 
     def command(self) -> Sequence[str]:
         return self.launch.agent.command
 
     def environment(self) -> dict[str, str]:
-        return {**self.launch.env, **self.launch.agent.env}
+        return self.launch.agent_env
 
     def mcp_servers(self, tools: ToolEndpoint, *, speaks_http: bool) -> list[Json]:
         if speaks_http:
@@ -74,7 +75,7 @@ class Profile:
         return not self.launch.read_only and await self.listener.permit(request)
 
     def fault(self, error: RequestError) -> Fault:
-        return fault_of(error)
+        return fault_of(error, self.zone)
 
     def on_update(self, turn: Turn, update: Json) -> None:
         turn.take(update)

@@ -35,4 +35,5 @@ class Builtin(Profile):
         if (kind := dig(error.data, "kind")) not in get_args(FaultKind):
             return super().fault(error)
         message = one_line(string(str(error)), 500)
-        return Fault(kind=kind, message=message, retry_after=number(dig(error.data, "retryAfter")))
+        wait, doubtful = number(dig(error.data, "retryAfter")), bool(dig(error.data, "doubtful"))
+        return Fault(kind=kind, message=message, retry_after=wait, doubtful=doubtful)

@@ -1,19 +1,36 @@
 """Claude Code, through claude-agent-acp."""
 
+import re
 import time
 
 from acp.exceptions import RequestError
 
-from loopd.agents.acp.faults import classify
 from loopd.agents.acp.messages import Json, dig, number, string, whole
 from loopd.agents.acp.profiles.base import SERVER_NAME, TOKEN_VARIABLE, Profile
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import ToolEndpoint
+from loopd.agents.errors import classify
+from loopd.domain.text import one_line
 from loopd.domain.turns import Fault
 
-_WRITING_TOOLS = ["Bash", "Edit", "Write", "NotebookEdit", "Monitor", "Agent", "Workflow"]
+_WRITING_TOOLS = ["Bash", "Edit", "Write", "NotebookEdit", "Agent", "Workflow"]
 # These would move the work to another checkout, or to a time when the run is over.
-_STRAYING_TOOLS = ["EnterWorktree", "ExitWorktree", "CronCreate", "ScheduleWakeup"]
+_STRAYING_TOOLS = [
+    "EnterWorktree",
+    "ExitWorktree",
+    "CronCreate",
+    "ScheduleWakeup",
+    "Monitor",
+    "RemoteTrigger",
+]
+# A run ends with its turn, and so would a command that was left in the background.
+_DEFAULTS = {
+    "ENABLE_TOOL_SEARCH": "false",
+    "BASH_DEFAULT_TIMEOUT_MS": str(30 * 60_000),
+    "BASH_MAX_TIMEOUT_MS": str(120 * 60_000),
+}
+# All that it passes on of a proxy's page is the title. Anthropic's own refusals are sentences or JSON.
+_PROXY_REFUSAL = re.compile(r"API Error: 403\b(?!.*(?:\{|permission|api.?key|token|organi[sz]ation))", re.I)
 
 
 class Claude(Profile):
@@ -23,7 +40,7 @@ class Claude(Profile):
     _limit_ends_at: float | None = None
 
     def environment(self) -> dict[str, str]:
-        env = {"ENABLE_TOOL_SEARCH": "false"} | super().environment()
+        env = _DEFAULTS | super().environment() | {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
         if self.launch.tools:
             env[TOKEN_VARIABLE] = self.launch.tools.token
         if self.launch.model:  # the only way to a model that isn't on its list
@@ -61,11 +78,11 @@ class Claude(Profile):
         retry = params.get("message")
         if method != "_claude/sdkMessage" or dig(retry, "subtype") != "api_retry":
             return
-        status = dig(retry, "error_status")
-        cause = string(dig(retry, "error")).replace("_", " ")
-        fault = classify(
-            f"Anthropic answered {status}: {cause}" if status else "no answer from Anthropic", status
-        )
+        if status := dig(retry, "error_status"):
+            cause = string(dig(retry, "error")).replace("_", " ")
+            fault = classify(f"Anthropic answered {status}: {cause}", status)
+        else:
+            fault = Fault(kind="outage", message="no answer from Anthropic", doubtful=True)
         # The first retry may come with a refreshed token. The other nine take three minutes.
         if fault.kind == "auth" and whole(dig(retry, "attempt")) > 1:
             turn.interrupt(fault)
@@ -76,4 +93,8 @@ class Claude(Profile):
         fault = super().fault(error)
         if fault.kind == "rate_limit" and (wait := (self._limit_ends_at or 0) - time.time()) > 0:
             return fault.model_copy(update={"retry_after": wait})
-        return fault
+        if fault.kind == "auth" and self.turn and (found := _PROXY_REFUSAL.search(self.turn.text)):
+            message = f"{one_line(self.turn.text[found.start() :])}: check the proxy and the address"
+            return Fault(kind="outage", message=message, doubtful=True)
+        # It words any 404 like this, a proxy's page included.
+        return fault.model_copy(update={"doubtful": True}) if fault.kind == "unknown_model" else fault

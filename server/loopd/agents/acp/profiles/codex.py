@@ -4,11 +4,11 @@ import contextlib
 import json
 from collections.abc import Sequence
 
-from loopd.agents.acp.faults import classify
 from loopd.agents.acp.messages import Json, dig, string
 from loopd.agents.acp.profiles.base import TOKEN_VARIABLE, Profile
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import ToolEndpoint
+from loopd.agents.errors import classify
 from loopd.domain.turns import Fault
 
 # Not `loopd`, which would be merged with a server that the user has set up under that name.
@@ -49,11 +49,13 @@ class Codex(Profile):
         return []
 
     def mode(self, asked: str | None, offered: Sequence[str]) -> str | None:
-        if self.launch.ask_permission:  # only in this mode does it ask before it writes in the checkout
-            asked = asked or self.read_only_mode
-        elif self.launch.sandboxed and _UNCONFINED_MODE in offered:
-            asked = asked or _UNCONFINED_MODE
-        return super().mode(asked, offered)
+        launch = self.launch
+        if launch.sandboxed and _UNCONFINED_MODE in offered:
+            if launch.read_only:  # our sandbox has the tree read-only then
+                return _UNCONFINED_MODE
+            asked = asked or (None if launch.ask_permission else _UNCONFINED_MODE)
+        # Only in `read-only` does it ask before it writes in the checkout.
+        return super().mode(asked or (self.read_only_mode if launch.ask_permission else None), offered)
 
     def is_our_tool(self, call: Json) -> bool:
         return (
@@ -70,7 +72,7 @@ class Codex(Profile):
         elif dig(news, "error", "willRetry"):
             turn.retrying(_fault_in(news["error"]), None)
         elif text and turn.fault is _UNEXPLAINED:
-            turn.fault = classify(text)
+            turn.fault = classify(text, zone=self.zone)
         elif text.startswith("Warning: "):
             turn.note(text)
         else:
@@ -89,4 +91,9 @@ def _with_command_output(turn: Turn, update: Json) -> Json:
 def _fault_in(error: Json) -> Fault:
     info = error.get("codexErrorInfo")
     status = dig(next(iter(info.values()), None), "httpStatusCode") if isinstance(info, dict) else None
-    return classify(string(error.get("additionalDetails") or error.get("message")), status, hint=string(info))
+    fault = classify(
+        string(error.get("additionalDetails") or error.get("message")), status, hint=string(info)
+    )
+    if fault.kind == "passing" and not status:  # it retries only what may pass
+        return fault.model_copy(update={"kind": "outage", "doubtful": True})
+    return fault

@@ -13,15 +13,15 @@ from functools import cached_property
 import httpx2
 from acp.exceptions import RequestError
 
-from loopd.agents.acp.faults import classify
 from loopd.agents.acp.messages import Json, dig, number, redacted, string, whole
 from loopd.agents.acp.meter import price
 from loopd.agents.acp.profiles.base import SERVER_NAME, Profile
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import Launch, Listener
+from loopd.agents.errors import classify, page_fault
 from loopd.agents.output import redactor_for
 from loopd.domain.text import duration, one_line
-from loopd.domain.turns import Fault
+from loopd.domain.turns import Fault, FaultKind
 from loopd.domain.usage import Usage
 
 _CONNECT_SECONDS = 20.0
@@ -92,9 +92,12 @@ class OpenCode(Profile):
         message = string(dig(details, "message"))
         if not dig(details, "statusCode") or message not in str(error):
             return super().fault(error)
-        delay = string(dig(details, "responseHeaders", "retry-after"))
-        return classify(
-            message, dig(details, "statusCode"), retry_after=int(delay) if delay.isdecimal() else None
+        status, delay = (
+            whole(dig(details, "statusCode")),
+            string(dig(details, "responseHeaders", "retry-after")),
+        )
+        return page_fault(string(dig(details, "responseBody")), status) or classify(
+            message, status, retry_after=int(delay) if delay.isdecimal() else None, zone=self.zone
         )
 
     async def close(self) -> None:
@@ -187,7 +190,8 @@ def _on_retry(turn: Turn, retry: Json) -> None:
     message = one_line(string(retry.get("message")), 500)
     # Its own backoff doubles from two seconds, with jitter. A longer wait is the provider's.
     if wait > 1.5 * 2 ** whole(retry.get("attempt")):
-        turn.retrying(Fault(kind="rate_limit", message=message, retry_after=wait), wait)
+        kind: FaultKind = "outage" if classify(message).kind == "outage" else "rate_limit"
+        turn.retrying(Fault(kind=kind, message=message, retry_after=wait), wait)
     else:  # it gives up after five tries, and only then tells the status
         turn.note(f"The agent retries in {duration(wait)}: {message}")
 
