@@ -127,8 +127,8 @@ class WorkBranch:
         """The branch's tree, and those untracked files of the user's that no task changed or removed."""
         tree = await branches.tree_of(checkout, self.ref)
         untracked = await self._files(checkout, "untracked")
-        kept = (await self._files(checkout, "whole", untracked)).keys()
-        kept -= (await trees.entries(checkout.git, tree, untracked)).keys()
+        in_worktree = await self._files(checkout, "whole", untracked)
+        kept = in_worktree.keys() - (await trees.entries(checkout.git, tree, untracked)).keys()
         return await trees.edited(checkout.git, checkout.state_dir, tree, {p: untracked[p] for p in kept})
 
     async def _public(self, worktree: Checkout, tree: str) -> str:
