@@ -130,10 +130,10 @@ class GitLab(Forge):
 def choose_forge(user: AsUser, destination: Destination) -> Forge:
     """By the remote's host. For a host with another name, by the project's CI file and what is installed."""
     host = _split(destination.target_url)[0].lower()
-    usual: list[type[GitHub | GitLab]] = [GitLab, GitHub] if (user.folder / ".gitlab-ci.yml").exists() else [GitHub, GitLab]
-    kinds = (
-        [GitLab] if "gitlab" in host else [GitHub] if "github" in host else usual
+    usual: list[type[GitHub | GitLab]] = (
+        [GitLab, GitHub] if (user.folder / ".gitlab-ci.yml").exists() else [GitHub, GitLab]
     )
+    kinds = [GitLab] if "gitlab" in host else [GitHub] if "github" in host else usual
     for kind in kinds:
         if shutil.which(kind.program, path=user.env.get("PATH")):
             return kind(user, destination)

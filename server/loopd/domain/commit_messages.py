@@ -1,0 +1,48 @@
+"""The messages of the commits on an isolated branch."""
+
+import re
+from dataclasses import dataclass
+
+from loopd.domain.errors import Refusal
+from loopd.domain.text import excerpt, one_line, plain
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_NAMES = ("title", "id")
+_LONGEST_SUMMARY = 4000
+# To git, a line of dashes or a diff's header ends the message.
+_ENDS_MESSAGE = re.compile(r"^(?=---|diff -|Index: )", re.MULTILINE)
+_SKIPS_CI = re.compile(r"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class CommitMessage:
+    title: str
+    summary: str = ""
+    """What the worker said that it did."""
+    task_id: str | None = None
+    agent: str | None = None
+    template: str | None = None
+
+    def text(self, subject: str, note: str = "") -> str:
+        """`subject` is the id of the loop or goal."""
+        values = {"title": _inert(one_line(self.title)), "id": self.task_id or subject}
+        heading = _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), self.template or "{title}")
+        kind = "Goal" if subject.startswith("goal") else "Loop"
+        trailers = {kind: subject, "Task": self.task_id, "Agent": self.agent}
+        paragraphs = [
+            plain(heading),
+            _inert(excerpt(plain(self.summary).strip(), _LONGEST_SUMMARY)),
+            note,
+            "\n".join(f"Loopd-{name}: {one_line(value)}" for name, value in trailers.items() if value),
+        ]
+        return "\n\n".join(filter(None, paragraphs))
+
+
+def _inert(text: str) -> str:
+    return _SKIPS_CI.sub(r"(\1)", _ENDS_MESSAGE.sub(" ", text))
+
+
+def check_template(template: str) -> None:
+    if unknown := [name for name in _PLACEHOLDER.findall(template) if name not in _NAMES]:
+        message = f"A commit message can have {{title}} and {{id}}, but not {{{one_line(unknown[0], 40)}}}."
+        raise Refusal("invalid_arguments", message)
