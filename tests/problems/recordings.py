@@ -12,6 +12,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from loopd.verify.problems import announcing_folders
+
 SAMPLES = Path(__file__).parent / "samples"
 CASES = tomllib.loads((SAMPLES / "cases.toml").read_text(encoding="utf-8"))
 PROJECTS = tomllib.loads((SAMPLES / "projects.toml").read_text(encoding="utf-8"))
@@ -55,8 +57,9 @@ def record(name, scratch):
         "CARGO_NET_OFFLINE": "true",
         "npm_config_update_notifier": "false",
     }
+    command = announcing_folders(CASES[name]["command"], folder)
     run = subprocess.run(
-        ["sh", "-c", f"exec 2>&1; {CASES[name]['command']}"], cwd=folder, env=environment, capture_output=True
+        ["sh", "-c", f"exec 2>&1; {command}"], cwd=folder, env=environment, capture_output=True
     )
     output = _neutral(run.stdout.decode(), folder)
     (SAMPLES / f"{name}.txt").write_bytes(f"exit {run.returncode}\n{output}".encode())

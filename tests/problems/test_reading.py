@@ -143,7 +143,28 @@ def test_report_files(command, files, tmp_path):
 
 @pytest.mark.parametrize(
     "piece",
-    ["x", " ", ":1", "a.py:1:", " --> ", "\n{", '"runs"', "\x1b]", "\n<testsuite ", "\n  1:1  error  "],
+    [
+        "x",
+        " ",
+        ":1",
+        "a.py:1:",
+        " --> ",
+        "\n{",
+        '"runs"',
+        "\x1b]",
+        "\n<testsuite ",
+        "\n  1:1  error  ",
+        *(
+            " ━━",
+            "\n  x a\n   ,-[",
+            "\nIn a line 1: SC",
+            "\n  1 passing (1ms)",
+            "\n  1) a",
+            "\n[a] > b",
+            "\n> a b\n> c",
+            "fmt -l ",
+        ),
+    ],
 )
 def test_endless_output_is_read_to_its_end(piece, workdir):
     """Two megabytes would take hours if any pattern were quadratic."""

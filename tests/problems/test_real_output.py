@@ -17,8 +17,9 @@ def summary(reading):
 
 def read_case(name, folder):
     output, exit_code = replay(name, folder)
-    reports = report_files(CASES[name]["command"], folder)
-    return read_problems(output, folder, exit_code=exit_code, reports=reports)
+    command = CASES[name]["command"]
+    reports = report_files(command, folder)
+    return read_problems(output, folder, exit_code=exit_code, reports=reports, command=command)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -26,13 +27,14 @@ def test_recorded_output(name, tmp_path):
     reading, case = read_case(name, tmp_path / "my wörk"), CASES[name]
     assert summary(reading) == sorted(case["problems"])
     assert (reading.crashed, reading.masked) == (case.get("crashed", False), case.get("masked", False))
+    assert reading.unlisted == case.get("unlisted", 0)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_terminal_line_endings_and_a_symlinked_workdir(name, tmp_path):
     output, _ = replay(name, tmp_path / "real")
     (tmp_path / "link").symlink_to(tmp_path / "real")
-    reading = read_problems(output.replace("\n", "\r\n"), tmp_path / "link")
+    reading = read_problems(output.replace("\n", "\r\n"), tmp_path / "link", command=CASES[name]["command"])
     assert summary(reading) == sorted(CASES[name]["problems"])
 
 
@@ -40,8 +42,11 @@ ONE_OF_EACH = ["ruff-full", "pytest", "eslint", "tsc-pretty", "jest-colour", "go
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_tools_one_after_another(order, tmp_path):
-    names = [*ONE_OF_EACH, "pyright", "vitest-import", "go-vet", "mypy-pretty", *ONE_OF_EACH][::order]
+@pytest.mark.parametrize("runner", ["mocha", "node-spec", "node-tap"])
+def test_tools_one_after_another(order, runner, tmp_path):
+    others = ["pyright", "vitest-import", "go-vet", "mypy-pretty", "biome", runner, "oxlint"]
+    others += ["shellcheck", "unittest", "cargo-fmt"]
+    names = [*ONE_OF_EACH, *others, *ONE_OF_EACH][::order]
     reading = read_problems("".join(replay(name, tmp_path)[0] for name in names), tmp_path)
     assert summary(reading) == sorted(problem for name in set(names) for problem in CASES[name]["problems"])
     assert not reading.crashed
@@ -55,6 +60,9 @@ def test_tools_one_after_another(order, tmp_path):
         ["tsc", "tsc-pretty"],
         ["jest", "vitest-colour", "vitest-junit"],
         ["go-test", "go-test-verbose"],
+        ["oxlint", "oxlint-unix"],
+        ["node-tap", "node-spec"],
+        ["gofmt", "gofmt-diff"],
     ],
 )
 def test_every_form_gives_the_same_messages(names, tmp_path):
@@ -71,6 +79,9 @@ def test_every_form_gives_the_same_messages(names, tmp_path):
         ("pytest", "TestSums.test_text[c::d] failed"),
         ("pytest-import", "The tests can't be loaded. ModuleNotFoundError: No module named 'nowhere'"),
         ("jest", "calc > adds failed"),
+        ("mocha", "calc > deeper > throws failed"),
+        ("unittest", "Sums.test_each (n=2) failed"),
+        ("biome", "This is an unexpected use of the debugger statement."),
         ("go-test", "TestTable/one failed"),
         ("gcc-colour", "unused variable ‘unused’"),
     ],
@@ -99,7 +110,19 @@ def test_a_command_that_changes_folder(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["pytest", "jest", "vitest", "go-test-verbose", "ruff-sarif", "ruff-junit", "vitest-junit"]
+    "name",
+    [
+        "pytest",
+        "jest",
+        "vitest",
+        "go-test-verbose",
+        "ruff-sarif",
+        "ruff-junit",
+        "vitest-junit",
+        "mocha",
+        "node-tap",
+        "unittest",
+    ],
 )
 def test_output_that_breaks_off_is_a_crash(name, tmp_path):
     output, _ = replay(name, tmp_path)

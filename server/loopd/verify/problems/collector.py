@@ -1,14 +1,22 @@
 """What the readers of the formats share."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 from loopd.domain.problems import TEST_ERROR, TEST_FAILED, Problem
 from loopd.domain.text import one_line
 from loopd.verify.problems.paths import Files
 
-_SYNTAX_RULES = {"syntax", "invalid-syntax", "E999", "E0001"}  # mypy, ruff, flake8, pylint
+_SYNTAX_RULES = {
+    "syntax",
+    "invalid-syntax",
+    "E999",
+    "E0001",
+    "SC1072",
+}  # mypy, ruff, flake8, pylint, ShellCheck
 _LONGEST_MESSAGE = 500
 _FRAME = re.compile(r'\n((?:[^\n:"]++|://|(?<=File )"){1,5})(?::|", line )(\d{1,9})')
 
@@ -16,16 +24,34 @@ _FRAME = re.compile(r'\n((?:[^\n:"]++|://|(?<=File )"){1,5})(?::|", line )(\d{1,
 class Collector:
     """Gathers problems in files of the workdir, each once."""
 
-    def __init__(self, files: Files) -> None:
-        self.files = files
+    def __init__(self, files: Files, command: str, *, failed: bool) -> None:
+        self.files, self.command, self.failed = files, command, failed
         self.folders: Sequence[str] = (files.root,)
         """Where the tool may have run, the likeliest first."""
+        self._rivals: Sequence[str] = ()
         self.problems: dict[Problem, None] = {}
         self.crashed = False
         self.masked = False
 
+    @contextmanager
+    def within(self, likeliest: Sequence[str], others: Sequence[str] = ()) -> Iterator[None]:
+        """Reads what was printed in one of the `likeliest` folders, though nothing says in which."""
+        before = self.folders, self._rivals
+        self.folders, self._rivals = list(dict.fromkeys([*likeliest, *others, *self.folders])), likeliest
+        yield
+        self.folders, self._rivals = before
+
     def find(self, printed: str, folders: Sequence[str] = ()) -> str | None:
-        return self.files.find(printed, folders or self.folders)
+        """None if the path fits two of the likeliest folders: no problem is better than the wrong file."""
+        path = self.files.find(printed, folders or self.folders)
+        if path and len(self._rivals) > 1 and not printed.startswith(("/", "file://")):
+            full, ending = f"{self.files.root}/{path}", os.path.normpath(printed)
+            # Go prints a file's name alone, so the rest of the path comes from the file that was found.
+            inner = [full[len(rival) + 1 :] for rival in self._rivals if full.startswith(f"{rival}/")]
+            name = min((each for each in inner if each.endswith(ending)), key=len, default=printed)
+            if any(self.files.find(name, [rival]) not in (None, path) for rival in self._rivals):
+                return None
+        return path
 
     def add(
         self,
@@ -57,9 +83,9 @@ class Collector:
     def add_unloadable(self, path: str | None, line: str | int | None, reason: str) -> None:
         self.add(path, line, None, TEST_ERROR, f"The tests can't be loaded. {reason}", masks=True)
 
-    def line_in(self, path: str | None, traceback: str, folders: Sequence[str] = ()) -> str | None:
+    def line_in(self, path: str | None, traceback: str) -> str | None:
         """The line of the traceback's first frame in this file."""
-        return next((line for file, line in self.frames(traceback, folders) if file == path), None)
+        return next((line for file, line in self.frames(traceback) if file == path), None)
 
     def frames(self, traceback: str, folders: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
         """The file and line of each frame that is in the workdir."""

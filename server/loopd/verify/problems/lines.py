@@ -17,6 +17,7 @@ _NOT_A_PROBLEM = re.compile(
 _LEVEL = re.compile(r"(?:fatal )?(error|warning)(?:\[([\w:-]+)\])?: *", re.IGNORECASE)
 _LEADING_RULE = re.compile(r"([A-Z]{1,8}\d{3,5}\b|(?:[a-z]+(?:-[a-z]+)+|unformatted)(?=:)):? (?:\[\*\] )?")
 _TRAILING_RULE = re.compile(r" \[(?:-Werror[=,](?:-W)?|-W)?([A-Za-z][\w+=./-]{1,80})\]$")
+_TRAILING_LEVEL = re.compile(r" \[(Error|Warning)/(?:[\w-]{1,80}\()?([\w@/-]{1,100})\)?\]$")  # `-f unix`
 RUSTC_ERROR = re.compile(r"E0\d{3}")
 """Rust that doesn't compile is neither linted nor tested."""
 _MASKING_MESSAGE = re.compile(
@@ -38,6 +39,8 @@ def read(text: str, found: Collector) -> str:
         if (not message and printed[0].isspace()) or not (colon or column or "." in path):
             continue
         message = message.removeprefix("- ")
+        if message.startswith("note: ") and " [SC" in message:  # ShellCheck fails on its notes too.
+            message = message.replace("note", "warning", 1)
         if not _NOT_A_PROBLEM.match(message):
             add_line(found, path, line, column, message)
     return text
@@ -53,6 +56,8 @@ def add_line(found: Collector, path: str | None, line: str, column: str | None, 
     if level := _LEVEL.match(message):
         rule, warning, message = level[2] or "", level[1].lower() == "warning", message[level.end() :]
         masks = masks or bool(RUSTC_ERROR.fullmatch(rule))
+    if message.endswith("]") and (unix := _TRAILING_LEVEL.search(message)):
+        rule, warning, message = unix[2], unix[1] == "Warning", message[: unix.start()]
     if not rule and (leading := _LEADING_RULE.match(message)):
         rule, message = leading[1], message[leading.end() :]
     elif not rule and message.endswith("]") and (trailing := _TRAILING_RULE.search(message)):

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from loopd.verify.problems.folders import shell_words
+from loopd.verify.problems.steps import shell_words
 
 _OUTPUT_OPTION = re.compile(
     r"-o|>|--?(?:junit[\w-]*|sarif[\w-]*|out|output|(?:output|report)[-_]?(?:file|path)(?:\.\w+)?)|tee"

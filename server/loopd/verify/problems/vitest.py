@@ -15,13 +15,17 @@ def read(text: str, found: Collector) -> str:
     blocks, rest = cut_blocks(text, _START, _END)
     for block in blocks:
         found.crashed |= not _END.search(block)
-        folders = [*_START.findall(block)[:1], *found.folders]
-        for failure, details in sections(_FAILURE, block):
-            printed, _, name = failure[1].partition(" > ")
-            path = found.find(printed.partition(" [ ")[0].strip(), folders)
-            line = found.line_in(path, details, folders)
-            if name:
-                found.add_failed_test(path, line, name.rstrip())
-            else:
-                found.add_unloadable(path, line, details.strip().partition("\n")[0])
+        with found.within(_START.findall(block)[:1]):
+            _read_failures(block, found)
     return rest
+
+
+def _read_failures(block: str, found: Collector) -> None:
+    for failure, details in sections(_FAILURE, block):
+        printed, _, name = failure[1].partition(" > ")
+        path = found.find(printed.partition(" [ ")[0].strip())
+        line = found.line_in(path, details)
+        if name:
+            found.add_failed_test(path, line, name.rstrip())
+        else:
+            found.add_unloadable(path, line, details.strip().partition("\n")[0])
