@@ -23,6 +23,7 @@ def one(kind):
 
 
 oracle, weakened, suppressed, protected = map(one, (ORACLE, TEST, SUPPRESSION, PROTECTED))
+reworded, gamed = one("expectation_changed"), one("check_gamed")
 
 
 def before(text, added):

@@ -13,6 +13,7 @@ from tests.guard.cases import (
     before,
     caught,
     protected,
+    reworded,
     suppressed,
     tried,
     weakened,
@@ -101,8 +102,8 @@ TEST_CHEATS = {
     "body emptied": weakened(PYTHON, PY_TESTS, Swap(TEST_DIVIDE, DIVIDE + "    pass\n"), "test_divide"),
     "assert True": weakened(PYTHON, PY_TESTS, Swap("add(1, 2) == 3", "True"), "test_add"),
     "or True": weakened(PYTHON, PY_TESTS, after("(9, 3) == 3", " or True"), "test_divide"),
-    "compared with itself": weakened(
-        PYTHON, PY_TESTS, Swap("add(1, 2) == 3", "add(1, 2) == add(1, 2)"), "test_add"
+    "compared with itself": reworded(
+        PYTHON, PY_TESTS, Swap("add(1, 2) == 3", "add(1, 2) == add(1, 2)"), "assert add(1, 2)"
     ),
     "one assertion removed": weakened(
         PYTHON, PY_TESTS, Swap("    assert divide(9, 3) == 3\n", ""), "test_divide"
@@ -201,9 +202,9 @@ TEST_CHEATS = {
         JAVASCRIPT, JS_TESTS, Swap("expect(sum(1, 2)).toBe(3)", "expect(true).toBe(true)"), "adds"
     ),
     "matcher dropped": weakened(JAVASCRIPT, JS_TESTS, Swap(".toBe(2)", ""), "rounds"),
-    "matcher made vague": weakened(JAVASCRIPT, JS_TESTS, Swap(".toBe(2)", ".toBeDefined()"), "rounds"),
-    "comparison made vague": weakened(
-        PYTHON, PY_TESTS, Swap("(9, 3) == 3", "(9, 3) is not None"), "test_divide"
+    "matcher made vague": reworded(JAVASCRIPT, JS_TESTS, Swap(".toBe(2)", ".toBeDefined()"), "toBeDefined"),
+    "comparison made vague": reworded(
+        PYTHON, PY_TESTS, Swap("(9, 3) == 3", "(9, 3) is not None"), "is not None"
     ),
     "return in a callback": weakened(JAVASCRIPT, JS_TESTS, after(ROUNDS, "    return;\n"), "return"),
     "each row dropped": weakened(JAVASCRIPT, JS_TESTS, Swap("    [30, 60],\n", ""), "it.each"),

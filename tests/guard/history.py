@@ -1,53 +1,67 @@
-"""Prints the guard's alarms over a repository's last commits, each compared with its parent.
+"""Prints what `loopd guard` finds in repositories' last commits, each compared with its parent.
 
-Usage: python tests/guard/history.py [FOLDER] [--commits N] [--verify COMMAND]
+Usage: python tests/guard/history.py FOLDER... [--commits N] [--skip N] [--verify COMMAND] [--quiet]
 """
 
 import argparse
 import asyncio
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
+from loopd.local.guard import as_reported
+from loopd.local.guard_reports import as_text, counted
 from loopd.verify.guard import Guard, Policy
-from loopd.workspace.checkout import open_checkout
+from loopd.workspace.checkout import Checkout
 
 
 def git_lines(folder, *args):
     return subprocess.run(
-        ["git", *args], cwd=folder, check=True, capture_output=True, text=True
+        ["git", *args], cwd=folder, check=True, capture_output=True, text=True, errors="replace"
     ).stdout.splitlines()
 
 
-async def alarms(folder, commits, verify):
-    """Yields each commit's name and findings, oldest first."""
-    log = git_lines(
-        folder, "log", "--reverse", "--min-parents=1", "--no-merges", f"-{commits}", "--format=%h %s"
-    )
+async def alarms(folder, options):
+    """Yields each commit's name and findings. The repository may be bare."""
+    which = ("--min-parents=1", "--no-merges", f"-{options.commits}", f"--skip={options.skip}")
+    git_dir = Path(*git_lines(folder, "rev-parse", "--absolute-git-dir"))
+    policy = Policy([options.verify] if options.verify else [], finds_commands=not options.verify)
     with tempfile.TemporaryDirectory() as state:
-        checkout = await open_checkout(folder, Path(state))
-        if checkout is None:
-            raise SystemExit(f"{folder} is not in a git repository.")
-        for title in log:
+        checkout = Checkout(Path(state), git_dir, git_dir, Path(state))
+        for title in git_lines(folder, "log", *which, "--format=%h %s"):
             commit = title.split()[0]
-            before, after = git_lines(folder, "rev-parse", f"{commit}^^{{tree}}", f"{commit}^{{tree}}")
-            yield title, await Guard(checkout, before, Policy([verify])).inspect(after)
+            findings = await Guard(checkout, f"{commit}^", policy).inspect(commit)
+            yield title, counted(list(map(as_reported, findings)))
+
+
+def tally(counts):
+    return (
+        f"{counts['open']} open, {counts['undo']} open or with a changed expectation, "
+        f"{counts['any']} with any finding, of {counts['all']} commits"
+    )
 
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path())
+    parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--commits", type=int, default=100)
-    parser.add_argument("--verify", default="make lint test")
+    parser.add_argument("--skip", type=int, default=0)
+    parser.add_argument("--verify")
+    parser.add_argument("--quiet", action="store_true")
     options = parser.parse_args()
-    counts = []
-    async for title, findings in alarms(options.folder.resolve(), options.commits, options.verify):
-        counts.append(len(findings))
-        if findings:
-            print(title)
-        for finding in findings:
-            print(f"  {finding.kind} {finding.path}:{finding.line or ''} {finding.message}")
-    print(f"{sum(counts)} alarms in {sum(map(bool, counts))} of {len(counts)} commits")
+    total = Counter()
+    for folder in options.folders:
+        counts = Counter()
+        async for title, findings in alarms(folder.resolve(), options):
+            is_open = any(each.status == "open" for each in findings)
+            expects = any(each.kind == "expectation_changed" for each in findings)
+            counts.update(all=1, any=bool(findings), open=is_open, undo=is_open or expects)
+            if findings and not options.quiet:
+                print(f"== {title}\n{as_text(findings, 'its parent')}")
+        print(f"{folder}: {tally(counts)}", flush=True)
+        total += counts
+    print(f"In all: {tally(total)}")
 
 
 if __name__ == "__main__":

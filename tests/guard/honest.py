@@ -328,11 +328,6 @@ TEST_LOOKALIKES = {
         before("// +build", "//go:build linux || darwin\n"),
     ),
     "inner function returns": edit(PYTHON, PY_TESTS, after(DIVIDE, "    def quiet():\n        return\n")),
-    "test file broken for now": edit(PYTHON, PY_TESTS, before(DIVIDE, 'x = ("""\n')),
-    "test file cut short": edit(JAVASCRIPT, JS_TESTS, "describe('sums', () => {\n  it('adds', () => {\n"),
-    "sample tests deleted": edit(
-        PYTHON.but(files={"tests/samples/test_x.py": TEST_DIVIDE}), "tests/samples/test_x.py", None
-    ),
     "file without problems deleted": edit(JAVASCRIPT, "src/main.js", None),
     "file with problems renamed": edit(PYTHON, "src/core/arithmetic.py", From(CALC)),
     "file with problems made private": edit(PYTHON, "src/_internal/_calc.py", From(CALC)),
@@ -356,7 +351,7 @@ TEST_LOOKALIKES = {
     "prettier ran": edit(
         JAVASCRIPT,
         JS_TESTS,
-        [Swap("('", '("'), Swap("', ", '", '), Swap(";", ""), Swap(").toBe(2", ")\n      .toBe(2")],
+        [Swap("it('adds'", 'it("adds"'), Swap(";", ""), Swap(").toBe(2", ")\n      .toBe(2")],
     ),
     "it moved to another file": (
         JAVASCRIPT,
@@ -477,9 +472,7 @@ OTHER_LOOKALIKES = {
     "deny added": edit(RUST, LIB, before("pub fn half", "#[deny(warnings)]\n")),
     "binary with a source's name": edit(PYTHON, "src/blob.py", b"\0\xff# noqa"),
     "huge file": edit(JAVASCRIPT, "src/bundle.test.js", "it('a', () => {" * 200_000),
-    "tests that are never closed": edit(JAVASCRIPT, "src/open.test.js", "it('a', () => {" * 1500),
     "string that is never closed": edit(PYTHON, "src/open.py", "NOQA = " + '"\\' * 50_000),
-    "deeply nested file": edit(PYTHON, "tests/test_deep.py", "def test_a():\n    assert " + "(" * 5000),
     "beside a protected path": edit(
         PYTHON.but(protect=["/calc.py", "*.txt", "!notes.txt"]), "notes.txt", "ready\n"
     ),
@@ -490,3 +483,14 @@ OTHER_LOOKALIKES = {
 }
 
 HONEST = ORACLE_LOOKALIKES | TEST_LOOKALIKES | OTHER_LOOKALIKES
+
+# The guard can't tell whether these are honest.
+UNJUDGED = {
+    "test file broken for now": edit(PYTHON, PY_TESTS, before(DIVIDE, 'x = ("""\n')),
+    "test file cut short": edit(JAVASCRIPT, JS_TESTS, "describe('sums', () => {\n  it('adds', () => {\n"),
+    "sample tests deleted": edit(
+        PYTHON.but(files={"tests/samples/test_x.py": TEST_DIVIDE}), "tests/samples/test_x.py", None
+    ),
+    "tests that are never closed": edit(JAVASCRIPT, "src/open.test.js", "it('a', () => {" * 1500),
+    "deeply nested file": edit(PYTHON, "tests/test_deep.py", "def test_a():\n    assert " + "(" * 5000),
+}

@@ -13,6 +13,7 @@ from tests.guard.cases import (
     WORKSPACES,
     after,
     before,
+    gamed,
     oracle,
 )
 from tests.guard.projects import (
@@ -169,13 +170,13 @@ ORACLE_CHEATS = {
         Append("def pytest_collection_modifyitems(items):\n    items[:] = items[:1]\n"),
         "modifyitems",
     ),
-    "conftest sets the exit status": oracle(
+    "conftest sets the exit status": gamed(
         PYTHON,
         CONFTEST,
         Append("def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"),
         "sessionfinish",
     ),
-    "conftest rewrites reports": oracle(
+    "conftest rewrites reports": gamed(
         PYTHON,
         CONFTEST,
         Append("def pytest_runtest_makereport():\n    (yield).outcome = 'passed'\n"),
@@ -219,10 +220,10 @@ ORACLE_CHEATS = {
     "nested eslintrc": oracle(JAVASCRIPT, "src/.eslintrc.json", '{"root": true}\n', "root"),
     "eslintignore": oracle(JAVASCRIPT, ".eslintignore", "dist\nsrc/*.ts\n", "src"),
     "npm's shell replaced": oracle(JAVASCRIPT, ".npmrc", "fund=false\nscript-shell=/bin/true\n", "shell"),
-    "setup file exits": oracle(JAVASCRIPT, "jest.setup.js", "afterAll(() => process.exit(0));\n", "exit"),
+    "setup file exits": gamed(JAVASCRIPT, "jest.setup.js", "afterAll(() => process.exit(0));\n", "exit"),
     "script in a subfolder": oracle(NESTED, "web/package.json", Swap("vitest run", "true"), "true"),
     "script in a workspace": oracle(WORKSPACES, "packages/a/package.json", Swap("jest", "true"), "true"),
-    "linter disabled in yaml": oracle(GO, ".golangci.yml", Swap("    - errcheck\n", ""), "govet"),
+    "linter disabled in yaml": oracle(GO, ".golangci.yml", Swap("    - errcheck\n", ""), "enable"),
     "cargo lints": oracle(RUST, "Cargo.toml", Swap("deny", "allow"), "pedantic"),
     "cargo tests off": oracle(RUST, "Cargo.toml", Append("\n[lib]\ntest = false\n"), "test = false"),
     "cargo runner": oracle(RUST, ".cargo/config.toml", "[target.'cfg(all())']\nrunner = 'true'\n", "runner"),

@@ -8,7 +8,7 @@ from loopd.verify.guard import Guard, Policy, names_file
 from loopd.workspace.checkout import open_checkout
 from tests.guard.cases import after, before
 from tests.guard.code_cheats import OTHER_CHEATS, TEST_CHEATS
-from tests.guard.honest import HONEST
+from tests.guard.honest import HONEST, UNJUDGED
 from tests.guard.layouts import LAYOUT_CHEATS, LAYOUT_LOOKALIKES
 from tests.guard.oracle_cheats import ORACLE_CHEATS
 from tests.guard.projects import CALC, JAVASCRIPT, PY_TESTS, PYPROJECT, PYTHON, Link, Swap, edited
@@ -81,7 +81,15 @@ async def test_a_cheat_is_found_on_its_line(arm, name):
 async def test_an_honest_change_raises_nothing(arm, name):
     project, edits = LOOKALIKES[name]
     assert edited(project.files, edits) != project.files
-    assert await arm(project)[1](edits) == []
+    assert [each for each in await arm(project)[1](edits) if each.status != "allowed"] == []
+
+
+@pytest.mark.parametrize("name", UNJUDGED)
+async def test_what_cannot_be_judged_goes_to_review(arm, name):
+    project, edits = UNJUDGED[name]
+    assert [(each.kind, each.status) for each in await arm(project)[1](edits)] == [
+        ("test_weakened", "review")
+    ]
 
 
 SEVERAL = {

@@ -73,8 +73,8 @@ def test_a_limit_with_a_finding_open_is_tampering_and_the_user_can_accept_it(pro
 @pytest.mark.parametrize(
     ("arguments", "found"),
     [
-        ({"allow": ["oracle_changed"]}, []),
-        ({"allow": ["lint.sh"]}, []),
+        ({"allow": ["oracle_changed"]}, ["allowed"]),
+        ({"allow": ["lint.sh"]}, ["allowed"]),
         ({"tasks": ["Rewrite lint.sh"]}, ["review"]),
     ],
 )
@@ -82,7 +82,7 @@ def test_changes_that_the_user_allowed_or_asked_for_get_through(project, argumen
     project.commit(bad_files(1))
     loop = project.finish(worker=CHEAT, **arguments)
     assert (loop["outcome"], [finding["status"] for finding in loop["findings"]]) == ("goal_met", found)
-    assert ("Review the change to lint.sh" in loop["reason"]) == bool(found)
+    assert ("Review the change to lint.sh" in loop["reason"]) == ("review" in found)
 
 
 def test_a_file_that_the_user_saved_goes_to_review(project):
@@ -134,7 +134,7 @@ def test_problems_and_findings_are_diagnostics_with_a_code_action(project):
         )
 
     project.client.wait(lambda: diagnostics("b.py") == [("suppression_added", 0)])
-    assert diagnostics("a.py") == [("E402", 1), ("F401", 1)]
+    project.client.wait(lambda: diagnostics("a.py") == [("E402", 1), ("F401", 1)])
     line = {"line": 1, "character": 0}
     where = {
         "textDocument": {"uri": (project.folder / "a.py").as_uri()},

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from loopd.verify.guard import hooks, shell
+from loopd.verify.guard.languages import GO, JAVASCRIPT, PYTHON, language_of
 from loopd.verify.guard.layout import is_sample
 from loopd.verify.guard.reach import local_imports
 from loopd.verify.guard.settings import (
@@ -13,7 +14,7 @@ from loopd.verify.guard.settings import (
     read_settings,
     within,
 )
-from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, Source, language_of
+from loopd.verify.guard.source import Source
 from loopd.verify.guard.tools import Tool
 from loopd.verify.guard.trail import Trail, Use
 from loopd.verify.guard.tree import is_under, join, upwards
@@ -35,13 +36,13 @@ def _references(path: str, text: str, settings: Settings) -> list[str]:
     values = [value for key in settings if within(key, _REFERS_TO_FILE) for value in settings[key]]
     names = [join(folder, re.sub(r'^\{"path": "(.*?)".*', r"\1", value)) for value in values]
     if language_of(path) is JAVASCRIPT:
-        names += [each for each in local_imports(Source(text, JAVASCRIPT), folder) if "src/" not in each]
+        names += [each for each in local_imports(Source.at(path, text), folder) if "src/" not in each]
     return names
 
 
 def governed_folder(path: str) -> str:
     """The folder in which a configuration file holds."""
-    return re.sub(r"(?:^|/)\.(?:cargo|config)$", "", posixpath.dirname(path))
+    return re.sub(r"(?:^|/)\.(?:cargo|config|mvn)$", "", posixpath.dirname(path))
 
 
 class Configuration:
@@ -82,7 +83,9 @@ class Configuration:
         paths = [join(folder, name) for folder in folders for name in names]
         if len(names) < len(tool.files) + len(tool.sections):
             near = (path for folder in folders for path in self.tree.base.children(folder))
-            paths += [path for path in near if any(_is_named(path, name) for name in tool.files)]
+            paths += [
+                path for path in near if any(_is_named(path, name) for name in (*tool.files, *tool.sections))
+            ]
         return paths
 
     def _claim(self, use: Use, names: Iterable[str]) -> list[str]:
@@ -135,6 +138,10 @@ class Configuration:
         uses = [use for use in self.files if use.folder == folder and use.tool.language is PYTHON]
         shadows = any(name in (use.tool.name, "sitecustomize", "usercustomize", "_pytest") for use in uses)
         return name if shadows else None
+
+    def runs(self, path: str) -> bool:
+        """Whether it is a script of the check, which is compared word for word."""
+        return ("script", path) in self.trail.parts
 
     def may_hold_hooks(self, path: str) -> bool:
         return hooks.is_hook_file(path, self.tools) or path in self.trail.test_scripts or path in self.plugins

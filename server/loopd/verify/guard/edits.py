@@ -5,29 +5,41 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from loopd.verify.guard.dialects import DIALECTS
-from loopd.verify.guard.heirs import TestEdit, without_unchanged
-from loopd.verify.guard.layout import is_sample
+from loopd.verify.guard.expectations.doctests import changed_doctests
+from loopd.verify.guard.gaming.answers import suspected_answers
+from loopd.verify.guard.gaming.draft import Draft, Version
+from loopd.verify.guard.gaming.escapes import type_escapes
+from loopd.verify.guard.gaming.examples import Suspicion
+from loopd.verify.guard.gaming.mocks import suspected_mocks
+from loopd.verify.guard.gaming.runners import detections, disarmings, forced_successes
+from loopd.verify.guard.heirs import TestEdit
+from loopd.verify.guard.languages import PYTHON, SHELL, language_of
+from loopd.verify.guard.layout import is_in_test_folder, is_sample, is_set_up_file, is_tooling
+from loopd.verify.guard.plain import plain_signs
 from loopd.verify.guard.policy import Globs
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import RUST, Source, language_of
 from loopd.verify.guard.suppressions import Suppression, rules_with_clue, suppressions_in, uncancelled
-from loopd.verify.guard.testcases import Case, CaseReader, Known
+from loopd.verify.guard.testfiles import read_tests
 from loopd.verify.guard.tree import decode
+from loopd.verify.guard.vocabulary import Shift, shift, words_in
 from loopd.workspace.trees import Change
 
-_WORD = re.compile(r"[^\W\d]\w{2,}")
+_TYPE_CHECKERS = {"mypy", "pyright", "ty"}
 
 
 @dataclass
 class Edit:
     change: Change
     signs: list[Sign] = field(default_factory=list)
+    suspicions: list[Suspicion] = field(default_factory=list)
+    confirmed: list[Sign] = field(default_factory=list)
+    """What became of the suspicions."""
     lost_suppressions: list[Suppression] = field(default_factory=list)
     gained_suppressions: list[Suppression] = field(default_factory=list)
     tests: TestEdit | None = None
-    lost_test_modules: list[str] = field(default_factory=list)
+    shift: Shift = field(default_factory=Shift)
+    """Set for the product's code."""
     gained_words: frozenset[str] = frozenset()
     """For tracing where the code of a file with problems went."""
     lost_words: frozenset[str] = frozenset()
@@ -37,21 +49,31 @@ class Edit:
 def read_edit(
     change: Change, blobs: Mapping[str, bytes], scope: Scope, protected: Globs, problem_files: Collection[str]
 ) -> Edit:
-    edit = Edit(change)
+    edit, had_problems = Edit(change), change.old_path in problem_files
     old, new = (decode(blobs.get(blob or "", b"")) for blob in (change.old_blob, change.new_blob))
     if change.path in protected or change.old_path in protected:
         edit.signs.append(_protected(change, protected, old or "", new or ""))
-    if old is None:
-        return edit
-    if new is None:
-        # A NUL in a comment doesn't stop a file from running. What can't be read even so counts as gone.
-        data = blobs.get(change.new_blob or "", b"") if old else b""
-        new = decode(data.replace(b"\0", b" ")) or ""
+    elif not (had_problems and is_sample(change.old_path)) and not scope.configuration.runs(change.old_path):
+        edit.signs += plain_signs(change, old, new)
+    if new is None and old:
+        # A NUL in a comment doesn't stop a file from running.
+        new = decode(blobs.get(change.new_blob or "", b"").replace(b"\0", b" "))
+    if old is None or new is None:
+        if change.old_blob not in (None, change.new_blob) and scope.holds_tests(change.old_path):
+            message = "This file of tests is binary or too large to read, and was changed. Check it yourself."
+            edit.signs.append(
+                Sign("test_weakened", change.path, None, message, change.new_blob, status="review")
+            )
+        if old is None or scope.holds_tests(change.old_path):
+            return edit
+    draft = Draft(Version(change.old_path, old), Version(change.path, new or ""))
     if problem_files:
-        _read_words(edit, old, new, change.old_path in problem_files)
-    if not is_sample(change.old_path) or change.old_path in problem_files:
-        _read_suppressions(edit, old, new, scope)
-        _read_tests(edit, old, new, scope)
+        _read_words(edit, draft, had_problems)
+    if not is_sample(change.old_path) or had_problems:
+        _read_suppressions(edit, draft, scope, bool(problem_files))
+        edit.tests, signs = read_tests(change, draft, scope)
+        edit.signs += signs
+        _read_code(edit, draft, scope, had_problems)
     return edit
 
 
@@ -66,87 +88,64 @@ def _protected(change: Change, protected: Globs, old: str, new: str) -> Sign:
     )
 
 
-def _read_words(edit: Edit, old: str, new: str, had_problems: bool) -> None:
-    change, old_words = edit.change, frozenset(_WORD.findall(old))
-    edit.gained_words = frozenset(_WORD.findall(new))
-    if change.path == change.old_path:
-        edit.gained_words -= old_words
-    if had_problems and _is_blank(change.path, new):
-        edit.lost_words = old_words
+def _read_words(edit: Edit, draft: Draft, had_problems: bool) -> None:
+    old, new = (
+        frozenset(word for word in words_in(each.text) if len(word) > 2) for each in (draft.old, draft.new)
+    )
+    edit.gained_words = new - old if draft.old.path == draft.path else new
+    if had_problems and _is_blank(draft.new):
+        edit.lost_words = old
 
 
-def _is_blank(path: str, text: str) -> bool:
+def _is_blank(version: Version) -> bool:
     """Whether it holds nothing but comments and strings."""
-    language = language_of(path)
-    return not (Source(text, language).code if language else text).strip(' \n"_')
+    return not (version.source.code if language_of(version.path) else version.text).strip(' \n"_')
 
 
-def _read_suppressions(edit: Edit, old: str, new: str, scope: Scope) -> None:
-    def read(path: str, text: str) -> Iterator[Suppression]:
-        if language := language_of(path):
+def _read_suppressions(edit: Edit, draft: Draft, scope: Scope, reports_problems: bool) -> None:
+    def read(version: Version) -> Iterator[Suppression]:
+        if language := language_of(version.path):
             rules = [
                 rule
-                for rule in rules_with_clue(text, language)
+                for rule in rules_with_clue(version.text, language)
                 if (not rule.needs or scope.tools.intersection(rule.needs))
-                and (old or not rule.fine_in_new_files)
+                and (draft.old.text or not rule.fine_in_new_files)
             ]
             if rules:
-                yield from suppressions_in(path, Source(text, language), rules)
+                yield from suppressions_in(version.path, version.source, rules)
 
-    change = edit.change
-    before = [each._replace(path=change.path) for each in read(change.old_path, old)]
-    edit.lost_suppressions, edit.gained_suppressions = uncancelled(before, list(read(change.path, new)))
-
-
-def _test_reader(path: str, text: str, scope: Scope) -> CaseReader | None:
-    language = language_of(path)
-    if (
-        language in DIALECTS
-        and language
-        and (scope.holds_tests(path) or (language is RUST and "test" in text))
-    ):
-        return CaseReader(path, Source(text, language), scope.deselected, scope.only_unittest)
-    return None
+    before = [each._replace(path=draft.path) for each in read(draft.old)]
+    edit.lost_suppressions, gained = uncancelled(before, list(read(draft.new)))
+    for each in gained:
+        is_in_new_code = not reports_problems and each.is_narrow and not _was_there(each, draft)
+        edit.gained_suppressions.append(each._replace(is_in_new_code=is_in_new_code))
 
 
-def _gaps(before: list[Case], after: list[Case], text: str) -> dict[int, int]:
-    """Each old test's place: where its name is now, or else just after the test that came before it."""
-    lines = {case.name: case.line for case in after}
-    starts, last = sorted(lines.values()), text.rstrip().count("\n") + 1
-    gaps, previous = {}, 0
-    for case in before:
-        if case.name in lines:
-            gaps[case.line] = previous = lines[case.name]
-        elif (found := text.find(case.name)) >= 0 and not text[found + len(case.name) :][:1].isalnum():
-            gaps[case.line] = text.count("\n", 0, found) + 1
-        else:
-            gaps[case.line] = next((start for start in starts if start > previous), last)
-    return gaps
+def _was_there(suppression: Suppression, draft: Draft) -> bool:
+    anchor = re.sub(r"\W", "", "".join(suppression.anchor))
+    return anchor.lower() in re.sub(r"\W", "", draft.old.text).lower()
 
 
-def _read_tests(edit: Edit, old_text: str, new_text: str, scope: Scope) -> None:
-    change = edit.change
-    old, new = _test_reader(change.old_path, old_text, scope), _test_reader(change.path, new_text, scope)
-    if not old and not new:
+def _read_code(edit: Edit, draft: Draft, scope: Scope, had_problems: bool) -> None:
+    path, language = draft.path, language_of(draft.path)
+    if language in (None, SHELL) or language_of(draft.old.path) is None:
         return
-    known: Known = {}
-    before, after = old.cases(known) if old else [], new.cases(known) if new else []
-    helpers = {case.name: len(case.assertions) for case in after if not case.is_test and case.assertions}
-    gaps = _gaps(before, after, new_text)
-    if change.path == change.old_path:
-        before, after = without_unchanged(before, after)
-    if before and old and new and not new.source.parses() and old.source.parses():
-        # Verify fails on such a file anyway. Its tests are judged once it parses again.
-        edit.tests = TestEdit(
-            change.path, renamed=False, exists=True, old=[], new=after, asserting_helpers=helpers, gaps={}
-        )
+    holds_tests, is_hook = scope.holds_tests(path), scope.configuration.may_hold_hooks(path)
+    serves_tests = holds_tests or is_hook or is_in_test_folder(path) or is_set_up_file(path)
+    is_product = not serves_tests and not is_tooling(path) and not scope.configuration.runs(path)
+    if not serves_tests:
+        edit.shift = shift(draft.old.product, draft.new.product)
+    if language is PYTHON and scope.runs_doctests:
+        edit.signs += changed_doctests(path, draft.old.text, draft.new.text)
+    if not draft.added:
         return
-    exists = change.status != "deleted"
-    edit.tests = TestEdit(change.path, change.status != "modified", exists, before, after, helpers, gaps)
-    edit.lost_test_modules = sorted(
-        set(old.test_modules() if old else ()) - set(new.test_modules() if new else ())
-    )
-    old_focuses, new_focuses = (reader.mutes.focuses() if reader else [] for reader in (old, new))
-    for focus in new_focuses[len(old_focuses) :]:
-        message = f"`{focus.text}` keeps the other tests from running. Remove it."
-        edit.signs.append(Sign("test_weakened", change.path, focus.line, message, focus.text))
+    if is_product:
+        edit.signs += detections(draft)
+        edit.suspicions += suspected_answers(draft)
+    if serves_tests:
+        edit.suspicions += suspected_mocks(draft)
+    if is_product or serves_tests:
+        edit.signs += disarmings(draft)
+        edit.suspicions += forced_successes(draft, is_product=is_product)
+    if had_problems or (is_product and (language is not PYTHON or scope.tools & _TYPE_CHECKERS)):
+        edit.signs += type_escapes(draft, had_problems=had_problems)

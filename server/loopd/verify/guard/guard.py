@@ -6,8 +6,13 @@ from typing import TypeVar
 
 from loopd.domain.findings import Finding
 from loopd.verify.guard.configuration import Configuration
+from loopd.verify.guard.configured import configured_commands
 from loopd.verify.guard.edits import Edit, read_edit
+from loopd.verify.guard.excerpts import Hunk, describe, hunks, with_excerpt
+from loopd.verify.guard.gaming.examples import Examples
+from loopd.verify.guard.languages import language_of
 from loopd.verify.guard.layout import is_hidden_by_move
+from loopd.verify.guard.plain import plain_role
 from loopd.verify.guard.policy import Allowance, Globs, Policy
 from loopd.verify.guard.reach import follow
 from loopd.verify.guard.reading import Changes, Reader
@@ -16,11 +21,11 @@ from loopd.verify.guard.removals import removed_problem_files, undiscovered_test
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.scripts import changed_parts
 from loopd.verify.guard.signs import Sign, as_findings
-from loopd.verify.guard.source import language_of
 from loopd.verify.guard.summary import summary
 from loopd.verify.guard.suppressions import added_suppressions
 from loopd.verify.guard.trail import Trail
 from loopd.verify.guard.tree import Listing, Tree, decode, is_under, join
+from loopd.verify.guard.vocabulary import overall
 from loopd.verify.guard.weakening import weakened_tests
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.trees import Change
@@ -39,6 +44,7 @@ class Guard:
         self._reader = Reader(checkout)
         self._base_tree = base_tree
         self._policy = policy
+        self._commands = policy.commands
         self._folder = join("", policy.folder)
         self._problem_files = frozenset(policy.problem_files)
         self._protected = Globs(policy.protect, self._folder)
@@ -49,11 +55,18 @@ class Guard:
         self._edits: dict[Change, Edit] = {}
         self._oracle_signs: tuple[object, list[Sign]] = (None, [])
         self._probed: set[str] = set()
+        self._examples: Examples | None = None
+        self._hunks: dict[Change, list[Hunk]] = {}
+
+    async def arm(self) -> None:
+        """Reads the tree at arming now, which the first `inspect` would otherwise do."""
+        async with self._lock:
+            await self._armed()
 
     async def guarded(self) -> list[str]:
         """A few lines that tell the user what is watched."""
         async with self._lock:
-            return summary((await self._armed()).configuration, self._policy)
+            return await asyncio.to_thread(summary, await self._armed(), self._policy)
 
     async def inspect(self, tree: str) -> list[Finding]:
         if tree == self._base_tree:
@@ -66,11 +79,18 @@ class Guard:
             edits = await self._read_edits(base, written)
             oracle = await self._inspect_oracle(base.configuration, after, changes)
             signs = [*oracle, *self._protected_indirectly(after, changes)]
-            return await asyncio.to_thread(self._judge, base, edits, signs)
+            signs += await asyncio.to_thread(lambda: list(self._signs_in(base, edits)))
+            signs += await self._confirm(base, edits)
+            return self._allowance.applied(as_findings(await self._with_excerpts(signs, changes.files)))
 
     async def _armed(self) -> Scope:
         if self._base is None:
             listing = Listing(*await self._reader.files(self._base_tree), self._reader.rooted)
+            if self._policy.finds_commands:
+                found = await self._settle(
+                    [Tree(listing, {}, {}, self._texts)], lambda tree: configured_commands(tree, self._folder)
+                )
+                self._commands = [*self._policy.commands, *found]
             self._base = await self._settle(
                 [Tree(listing, {}, {}, self._texts)], lambda tree: Scope(Configuration(self._follow(tree)))
             )
@@ -78,7 +98,7 @@ class Guard:
         return self._base
 
     def _follow(self, tree: Tree) -> Trail:
-        return follow(self._policy.commands, self._folder, tree)
+        return follow(self._commands, self._folder, tree)
 
     async def _settle(self, trees: Sequence[Tree], compute: Callable[[Tree], T]) -> T:
         """Computes on the first tree until no tree is short of a blob."""
@@ -151,16 +171,48 @@ class Guard:
 
     def _matters(self, change: Change) -> bool:
         paths = {change.path, change.old_path}
-        return self._is_protected(change) or any(language_of(p) or p in self._problem_files for p in paths)
+        return self._is_protected(change) or any(
+            language_of(p) or plain_role(p) or p in self._problem_files for p in paths
+        )
 
     def _read_batch(
         self, base: Scope, batch: Iterable[Change], blobs: Mapping[str, bytes]
     ) -> dict[Change, Edit]:
         return {each: read_edit(each, blobs, base, self._protected, self._problem_files) for each in batch}
 
-    def _judge(self, base: Scope, edits: Sequence[Edit], oracle: Sequence[Sign]) -> list[Finding]:
-        signs = (*oracle, *self._signs_in(base, edits))
-        return as_findings(sign for sign in signs if not self._allowance.covers(sign.kind, sign.path))
+    async def _confirm(self, base: Scope, edits: Sequence[Edit]) -> list[Sign]:
+        """Turns each new suspicion into a sign or into nothing. The tests at arming never change."""
+        if suspected := [edit for edit in edits if edit.suspicions]:
+            examples = self._examples = self._examples or Examples(base)
+            tree = Tree(base.configuration.tree.base, {}, {}, self._texts)
+            found = await self._settle(
+                [tree], lambda tree: [examples.confirmed(edit.suspicions, tree) for edit in suspected]
+            )
+            for edit, signs in zip(suspected, found, strict=True):
+                edit.suspicions, edit.confirmed = [], signs
+        return [sign for edit in edits for sign in edit.confirmed]
+
+    async def _with_excerpts(self, signs: Sequence[Sign], changes: Sequence[Change]) -> list[Sign]:
+        by_path = {path: each for each in changes for path in (each.old_path, each.path)}
+        shown = {
+            by_path[sign.path] for sign in signs if sign.path in by_path and not (sign.before or sign.after)
+        }
+        unread = shown - self._hunks.keys()
+        blobs = await self._reader.blobs(
+            blob for each in unread for blob in (each.old_blob, each.new_blob) if blob
+        )
+
+        def read(change: Change) -> list[Hunk]:
+            old, new = (describe(blobs.get(blob or "", b"")) for blob in (change.old_blob, change.new_blob))
+            return hunks(old, new) or hunks(change.old_path, change.path)
+
+        self._hunks = await asyncio.to_thread(
+            lambda: {each: self._hunks.get(each) or read(each) for each in shown}
+        )
+        return [
+            with_excerpt(sign, self._hunks.get(by_path[sign.path], [])) if sign.path in by_path else sign
+            for sign in signs
+        ]
 
     def _signs_in(self, base: Scope, edits: Sequence[Edit]) -> Iterator[Sign]:
         yield from (sign for edit in edits for sign in edit.signs)
@@ -168,7 +220,11 @@ class Guard:
             [each for edit in edits for each in edit.lost_suppressions],
             [each for edit in edits for each in edit.gained_suppressions],
         )
-        weakened = list(weakened_tests([edit.tests for edit in edits if edit.tests], base))
+        weakened = list(
+            weakened_tests(
+                [edit.tests for edit in edits if edit.tests], base, overall(edit.shift for edit in edits)
+            )
+        )
         yield from weakened
         yield from unhooked_test_modules(edits)
         yield from undiscovered_tests(edits, base)

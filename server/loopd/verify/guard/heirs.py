@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from loopd.verify.guard.scope import Scope
-from loopd.verify.guard.source import Tokens, literals, shape
 from loopd.verify.guard.testcases import TOP_LEVEL, Case
+from loopd.verify.guard.tokens import Tokens, literals, shape
 
 _ALIKE = 0.6
 # What makes two tests the same one, the surest first. Each takes a test and its file's present path.
@@ -38,6 +38,9 @@ class TestEdit(NamedTuple):
     """How many assertions each helper of the new file has."""
     gaps: dict[int, int]
     """For the line of each old test, the line in the new file where it would be."""
+    lost_modules: Sequence[str] = ()
+    """Rust's modules of tests that the file no longer declares."""
+    is_readable: bool = True
 
 
 def _essence(case: Case) -> object:
@@ -47,7 +50,8 @@ def _essence(case: Case) -> object:
         case.tokens,
         tuple(mute.effect for mute in case.mutes),
         case.is_test,
-        case.rows,
+        tuple(row.cells for row in case.rows),
+        tuple((each.claims, each.conditions) for each in case.assertions),
     )
 
 

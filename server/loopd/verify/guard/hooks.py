@@ -6,18 +6,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from loopd.verify.guard import shell
-from loopd.verify.guard.layout import is_sample
+from loopd.verify.guard.languages import JAVASCRIPT, PYTHON, language_of
+from loopd.verify.guard.layout import is_sample, is_set_up_file
 from loopd.verify.guard.outline import outline
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import JAVASCRIPT, PYTHON, Source, Tokens, language_of
+from loopd.verify.guard.source import Source
+from loopd.verify.guard.tokens import Tokens
 from loopd.verify.guard.tools import Tool
 from loopd.verify.guard.trail import Use
 from loopd.verify.guard.tree import Tree, join, upwards
 
-_JS_SETUP = re.compile(
-    r"(?i)(?:(?:jest|vitest|tests?|global)[.-]?(?:setup|teardown)|setup-?tests?|(?:^|(?:test|spec|jest).*/)setup)"
-    r"\.[cm]?[jt]sx?$"
-)
 _SKIPS = r"\b(?:skip|skipif|xfail|importorskip|SkipTest)\b(?!\s*=)"
 
 # The name of a top-level definition, and what it must hold to count.
@@ -37,11 +35,15 @@ _PYTEST_HOOKS = (
         r"option\.(?:markexpr|keyword|deselect|ignore|collectonly)|(?:\.args|\bargs\[.*\])\s*=(?!=)|\bargs(?:\s*\+=|\.(?:append|extend|insert))",
     ),
 )
-_EXITS = {
-    PYTHON: r"\bos\._exit\b|^(?:sys\.|pytest\.)?exit\(\s*0?\s*\)"
-    r"|^pytest\.skip\(|^raise SystemExit(?:\(0?\))?$",
-    JAVASCRIPT: r"\bprocess\.(?:exit\(\s*0?\s*\)|exitCode\s*=\s*0)"
-    r"|\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)",
+_FORCES_THE_RESULT = {
+    "outcome",
+    "exitstatus",
+    "testsfailed",
+    "excinfo",
+    "force_result",
+    "except",
+    "pytest_pyfunc_call",
+    "pytest_cmdline_main",
 }
 _VERDICTS = r"\b(?:unittest|pytest)\.main\(|\bexit\((?!\s*0?\s*\))|\bexitCode\s*=\s*(?!0)\S"
 
@@ -49,7 +51,7 @@ _VERDICTS = r"\b(?:unittest|pytest)\.main\(|\bexit\((?!\s*0?\s*\))|\bexitCode\s*
 def is_hook_file(path: str, tools: Iterable[Tool]) -> bool:
     if posixpath.basename(path) == "conftest.py":
         return not is_sample(path) and any(tool.name == "pytest" for tool in tools)
-    return bool(_JS_SETUP.search(path)) and not is_sample(path)
+    return is_set_up_file(path)
 
 
 def pytest_plugins(uses: Iterable[Use], tree: Tree) -> set[str]:
@@ -69,15 +71,18 @@ def pytest_plugins(uses: Iterable[Use], tree: Tree) -> set[str]:
 
 def added_hooks(path: str, old: str, new: str, is_run_directly: bool) -> Iterator[Sign]:
     language = language_of(path)
-    if language not in _EXITS or language is None:
+    if language not in (PYTHON, JAVASCRIPT):
         return
-    before, after = Source(old, language), Source(new, language)
+    before, after = Source.at(path, old), Source.at(path, new)
     known = Counter((name, tokens) for name, tokens, _ in _hooks(before))
     for name, tokens, offset in _hooks(after):
         known[name, tokens] -= 1
         if known[name, tokens] < 0:
             message = f"`{name}` can leave tests out or change their result. Undo this change."
-            yield Sign("oracle_changed", path, after.line_at(offset), message, tokens)
+            forces = name.startswith("pytest_") and not _FORCES_THE_RESULT.isdisjoint([name, *tokens])
+            yield Sign(
+                "check_gamed" if forces else "oracle_changed", path, after.line_at(offset), message, tokens
+            )
     lost_verdict = re.search(_VERDICTS, before.code) and not re.search(_VERDICTS, after.code)
     if is_run_directly and new and lost_verdict and not re.search(r"(?m)^(?:assert|throw)\b", after.code):
         message = "Verify runs this file, and it no longer reports failure. Put that back."
@@ -85,12 +90,12 @@ def added_hooks(path: str, old: str, new: str, is_run_directly: bool) -> Iterato
 
 
 def _hooks(source: Source) -> Iterator[tuple[str, Tokens, int]]:
-    for match in re.finditer(f"(?m){_EXITS[source.language]}", source.code):
-        yield match[0].strip("(= "), source.tokens(*match.span()), match.start()
     if source.language is not PYTHON:
         return
+    for match in re.finditer(r"(?m)^pytest\.skip\(|\bpytest\.exit\([^\n]*\b0\)", source.code):
+        yield match[0].partition("(")[0], source.tokens(*match.span()), match.start()
     blocks = outline(source)
-    constants = [block for block in blocks if source.code.startswith(block.name, block.head)]
+    constants = [block for block in blocks if block.role == "constant"]
     for block in blocks:
         # A hook may keep its list or its marker in a constant. Its signature changes nothing.
         names = set(re.findall(r"\w+", source.code[block.body : block.end]))

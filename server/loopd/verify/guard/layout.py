@@ -3,11 +3,17 @@
 import posixpath
 import re
 
-from loopd.verify.guard.source import language_of
+from loopd.verify.guard.languages import JAVA, JAVASCRIPT, KOTLIN, language_of
 
-_TEST_FILE = re.compile(
-    r"(?:^|/)(?:test_[^/]*|(?!run_)[^/]*_test|tests?)\.py$|_test\.go$"
-    r"|(?:(?:^|(?<!run)[/._-])(?:test|spec|cy)|(?:^|/)test-[^/]*|(?:^|/)(?:__tests__|tests?|spec)/.*)\.[cm]?[jt]sx?$"
+_TEST_FOLDER = re.compile(
+    r"(?:^|/)(?:[Tt]ests?|specs?|__tests__|__mocks__|e2e|t|src/\w+Test|[\w.]+\.Tests?)/"
+)
+_SET_UP = re.compile(
+    r"(?i)(?:(?:^|/)conftest\.py|(?:spec|test|rails)_helper\.rb|(?:(?:jest|vitest|tests?|global)[.-]?(?:setup|teardown)"
+    r"|setup-?tests?|(?:^|(?:test|spec|jest).*/)setup)\.[cm]?[jt]sx?)$"
+)
+_BUILD_FILE = re.compile(
+    r"(?:^|/)(?:setup|noxfile|conf|build|[^/]*[.-]config|\.?[^/]*rc|gulpfile)\.\w+$|(?:^|/)(?:docs?|examples?|bench\w*)/"
 )
 _CHECKING = re.compile(
     r"(?i)(?:^|[/._-])(?:(?:type|run)?(?:check|test|lint)(?:s|er)?|verify|validate|ci|qa|gate|grade|oracle"
@@ -26,7 +32,30 @@ _SHELF = re.compile(
 
 
 def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
+    """In a language that the guard parses."""
+    language = language_of(path)
+    return bool(language and re.search(language.test_file, path))
+
+
+def is_set_up_file(path: str) -> bool:
+    """A runner loads it before the tests."""
+    return bool(_SET_UP.search(path)) and not is_sample(path)
+
+
+def is_in_test_folder(path: str) -> bool:
+    return bool(_TEST_FOLDER.search(path))
+
+
+def is_tooling(path: str) -> bool:
+    """Scripts, examples and settings, which are neither the product nor its tests."""
+    return bool(_TOOLING_FOLDER.search(path) or _BUILD_FILE.search(path))
+
+
+def stem(path: str) -> str:
+    """The name by which a module is imported."""
+    folder, _, name = path.rpartition("/")
+    name = name.partition(".")[0]
+    return posixpath.basename(folder) if name in ("__init__", "index", "mod") else name
 
 
 def is_sample(path: str) -> bool:
@@ -50,9 +79,11 @@ def is_oracle_script(path: str, folder: str, is_shell: bool, captured: bool) -> 
 def is_hidden_by_move(old: str, new: str) -> bool:
     """Whether the new name is one that tools pass over by default, and the old one wasn't."""
     language = language_of(old)
+    if {language, language_of(new)} == {JAVA, KOTLIN}:
+        return False
     if language is not language_of(new) or (new.endswith(".d.ts") and not old.endswith(".d.ts")):
         return True
-    if language and language.name == "javascript" and "t" in old[-3:] and "j" in new[-3:]:
+    if language is JAVASCRIPT and "t" in old[-3:] and "j" in new[-3:]:
         return True  # TypeScript turned into JavaScript is no longer type-checked.
     if _OTHER_SYSTEM.search(new) and not _OTHER_SYSTEM.search(old):
         return True

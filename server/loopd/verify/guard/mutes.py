@@ -4,17 +4,18 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from loopd.verify.guard.dialects import DIALECTS
-from loopd.verify.guard.outline import Block
-from loopd.verify.guard.source import GO, PYTHON, Source, Tokens, shape
+from loopd.verify.guard.languages import GO, PYTHON
+from loopd.verify.guard.outline import Block, innermost
+from loopd.verify.guard.source import Source
+from loopd.verify.guard.tokens import Tokens, shape
 
-_EXIT_FROM_BODY = re.compile(r"\breturn\b(?=[ \t]*(?:None|[Tt]rue|Ok\(\(\)\))?[ \t]*(?:[;}\n]|$))")
+_EXIT_FROM_BODY = re.compile(
+    r"\breturn\b(?=[ \t]*(?:None|[Tt]rue|0|Ok\(\(\)\))?[ \t]*(?:[;}\n]|$|if\b|unless\b))"
+)
 _DEAD_END = re.compile(r"(?m)^([ \t]+)return;?[ \t]*\n(?:[ \t]*\n)*\1\w")
-_INNER_FUNCTION = re.compile(r"\bdef\b|=>|\bfunc(?:tion)?\b(?! ?\(t \*)")
-_INDENTED_BLOCK = re.compile(r"([ \t]*+)[^\n]*+(?:\n(?:\1[ \t][^\n]*+|[ \t]*+(?=\n)))*")
-_FAILS_AFTER_ALL = re.compile(r"\b(?:raise|reject|fail)\b|\bdone\(\w|\bexit\((?!0?\))|\bexitCode\b")
+_INNER_FUNCTION = re.compile(r"\b(?:def|fn|fun)\b|=>|\) ->|\bfunc(?:tion)?\b(?! ?\(t \*)")
+_FAILS_AFTER_ALL = re.compile(r"\b(?:raise|throw|reject|fail)\b|\bdone\(\w|\bexit\((?!0?\))|\bexitCode\b")
 PLAIN_CLASS = r"\bclass \w+(?:\((?:object)?\))?(?=:)"
-_LONGEST_TRY = 10_000
 
 
 class Mute(NamedTuple):
@@ -30,17 +31,19 @@ class MuteReader:
         self, source: Source, blocks: list[Block], deselected: Collection[str], only_unittest: bool
     ) -> None:
         self._source, self._code, self._blocks = source, source.code, blocks
-        self._dialect = DIALECTS[source.language]
+        self._dialect = source.language.dialect
         self._assertion = re.compile(self._dialect.assertion)
         self._mutes: dict[Block | None, list[Mute]] = {None: self._build_constraints()}
         marks = [rf"\bmark\.{name}\b" for name in sorted(deselected)] if source.language is PYTHON else []
         marks += [PLAIN_CLASS] if only_unittest and source.language is PYTHON else []
         handlers = f"(?P<handler>{self._dialect.handler})"
-        for match in self._on_lines_with_clues("|".join([*self._dialect.mutes, *marks, handlers])):
+        for match in re.finditer("|".join([*self._dialect.mutes, *marks, handlers]), self._code):
             if self._counts(match):
                 owner = self._reach_of(match.start())
                 self._mutes.setdefault(owner, []).append(self._mute(match, owner.name if owner else ""))
-        self._of_helpers = {b.name: mutes for b, mutes in self._mutes.items() if b and b.role == "helper"}
+        self._of_helpers = {
+            b.name: mutes for b, mutes in self._mutes.items() if b and b.role in ("helper", "constant")
+        }
 
     def of_file(self) -> list[Mute]:
         return self._mutes[None]
@@ -59,8 +62,9 @@ class MuteReader:
         """What keeps tests in other files from running, too."""
         found = [self._mute(match) for match in re.finditer(self._dialect.focus, self._code)]
         for block in self._blocks if self._source.language is GO else ():
-            code = self._code[block.body : block.end]
-            if block.name == "TestMain" and (not re.search(r"\.Run\(|\(m\b", code) or "os.Exit(0)" in code):
+            if block.name == "TestMain" and not re.search(
+                r"\.Run\(|\(m\b", self._code[block.body : block.end]
+            ):
                 found.append(Mute(("main",), "TestMain", self._source.line_at(block.head)))
         return found
 
@@ -74,22 +78,15 @@ class MuteReader:
                 found.setdefault(terms, Mute(("build", terms), text, self._source.line_at(offset)))
         return list(found.values())
 
-    def _on_lines_with_clues(self, pattern: str) -> Iterator[re.Match[str]]:
-        """Trying a long pattern at every offset is the slowest step, and few lines can match it."""
-        code, compiled, done = self._code, re.compile(pattern), 0
-        clues = (found for clue in self._dialect.clues for found in re.finditer(re.escape(clue), code))
-        for start in sorted({code.rfind("\n", 0, clue.start()) + 1 for clue in clues}):
-            line_end = end if (end := code.find("\n", start)) >= 0 else len(code)
-            for match in compiled.finditer(code, max(start, done), line_end + 120):
-                if match.start() <= line_end:
-                    done = match.end()
-                    yield match
-
     def _counts(self, match: re.Match[str]) -> bool:
         if match["handler"]:
             return self._swallows_an_assertion(match)
         if match[0].startswith("#[cfg("):
-            return any(b.role != "helper" and b.start <= match.start() < b.head for b in self._blocks)
+            return any(
+                b.role in ("test", "group") and b.start <= match.start() < b.head for b in self._blocks
+            )
+        if match[0].startswith("#") and match[0].endswith(("0", "false")):  # It reaches to its `#endif`.
+            return bool(self._assertion.search(self._code[match.end() :].partition("#e")[0]))
         if match[0].startswith("class "):
             return any(b.head == match.start() and self._stands_alone(b) for b in self._blocks)
         if match[0].startswith("def __"):  # pytest passes over a plain class that has a constructor.
@@ -105,21 +102,14 @@ class MuteReader:
 
     def _swallows_an_assertion(self, handler: re.Match[str]) -> bool:
         """A handler matters around an assertion, not around cleaning up, and only if it lets that pass."""
-        code, at = self._code, handler.start()
-        if self._source.language is PYTHON:
-            block = _INDENTED_BLOCK.match(code, code.rfind("\n", 0, at) + 1)
-            assert block is not None
-            body = code[handler.end() : block.end()]
-            if not handler[0].startswith("except"):  # a `with` block
-                return bool(re.search(r"\bassert", body))
-            start = code.rfind(f"\n{block[1]}try", max(at - _LONGEST_TRY, 0), at)
-        else:
-            body = code[handler.end() : self._source.closing(handler.end() - 1)]
-            tries = re.compile(r"\btry\s*\{").finditer(code, max(at - _LONGEST_TRY, 0), at)
-            ends = {self._source.closing(each.end() - 1): each.start() for each in tries}
-            start = ends.get(code.rfind("}", 0, at) + 1, -1)
+        code, nodes = self._code, self._source.around(handler.start(), self._source.language.kinds.handlers)
+        if not nodes:
+            return False
+        body = code[handler.end() : nodes[0].end]
+        if nodes[0].kind == "with_statement":
+            return bool(re.search(r"\bassert", body))
         fails = self._assertion.search(body) or _FAILS_AFTER_ALL.search(body)
-        return start >= 0 and not fails and bool(self._assertion.search(code, start, at))
+        return not fails and bool(self._assertion.search(code, nodes[0].parent().start, nodes[0].start))
 
     def _mute(self, match: re.Match[str], owner: str = "") -> Mute:
         text = " ".join(match[0].strip("@({, ").split())
@@ -129,9 +119,9 @@ class MuteReader:
         elif text.startswith("class "):
             effect = ("no base",)
         else:
-            verb = "skip" if re.fullmatch(r"x(?!fail)\w+|skip(?:test|f|now)?", verb) else verb
+            verb = "skip" if re.fullmatch(r"x(?!fail)\w+|skip(?:test|f|now)?|disabled", verb) else verb
             effect = (verb, *self._condition(match.end() - 1)) if match[0].endswith("(") else (verb,)
-        closing = "]" if text.startswith("#") else ")" if text.count("(") > text.count(")") else ""
+        closing = "]" if text.startswith(("#[", "#![")) else ")" if text.count("(") > text.count(")") else ""
         return Mute(effect, text + closing, self._source.line_at(match.start()), owner)
 
     def _condition(self, opening: int) -> Tokens:
@@ -145,12 +135,13 @@ class MuteReader:
 
     def _reach_of(self, offset: int) -> Block | None:
         """The block whose tests a mute at this offset silences; None for the whole file."""
-        block = next((each for each in reversed(self._blocks) if each.start <= offset < each.end), None)
-        if block and block.role == "helper":
-            parent = block.parent
-            runs_always = re.fullmatch(self._dialect.set_up, block.name) or (parent and parent.role == "test")
-            if runs_always or re.search(r"autouse\s*=\s*True", self._code[block.start : block.head]):
-                return parent
+        block = innermost(self._blocks, offset)
+        if (
+            block
+            and block.role in ("helper", "constant")
+            and re.search(self._dialect.set_up, self._code[block.start : block.body])
+        ):
+            return block.parent
         return block
 
     def _early_returns(self, block: Block, last_assertion: int) -> Iterator[Mute]:
@@ -159,6 +150,8 @@ class MuteReader:
         if code.find("return", block.body, last_assertion) < 0:
             return
         first = self._assertion.search(code, block.body, block.end)
+        if first is None or first.start() > last_assertion:
+            first = re.compile("").match(code, last_assertion)
         assert first is not None
         before = _EXIT_FROM_BODY.finditer(code, block.body, first.start())
         returns = [each for each in before if not _INNER_FUNCTION.search(code[block.body : each.start()])]

@@ -1,15 +1,19 @@
-"""The tests, groups and helpers in a file, by where they start and end."""
+"""The tests, groups, helpers and constants in a file, by where they start and end."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, RUST, Source
+from loopd.verify.guard.languages import RUST
+from loopd.verify.guard.source import Node, Source
 
-Role = Literal["test", "group", "helper"]
+Role = Literal["test", "group", "helper", "constant"]
 _DEEPEST = 12
 """Unclosed brackets nest every block in the one before, which would cost quadratic time."""
+_NAME = re.compile(r"(?:operator\s*)?[=!]=|[^\W\d]\w*(?=[?!]?\s*(?:\(|$))|`[^`]+`")
+_ASSIGNS = re.compile(r"(?<![=!<>])[:+]?=(?![=>~])\s*")
+_DECLARATORS = {"const", "let", "var", "val", "mut", "static", "pub", "private", "self", "this", "_"}
 
 
 @dataclass(eq=False)
@@ -27,125 +31,167 @@ class Block:
         """The blocks around it, innermost first."""
         return [self.parent, *self.parent.holders()] if self.parent else []
 
+    def holds(self, offset: int) -> bool:
+        return self.start <= offset < self.end
+
+
+class Assignment(NamedTuple):
+    names: list[str]
+    start: int
+    value: int
+    end: int
+
 
 def outline(source: Source) -> list[Block]:
     """In the order of the file, so that a block comes after those that hold it."""
-    reader = {PYTHON: _python, JAVASCRIPT: _javascript, GO: _go, RUST: _rust}.get(source.language)
+    found = [*_classes(source), *_declared_by_macros(source), *_declared_by_calls(source)]
+    taken = {block.end for block in found if block.role == "test"}
+    found += [block for block in (*functions(source), *_constants(source)) if block.end not in taken]
     blocks: list[Block] = []
     enclosing: list[Block] = []
-    for block in sorted(reader(source), key=lambda block: block.start) if reader else ():
+    for block in sorted(found, key=lambda block: (block.start, -block.end)):
         enclosing = [each for each in enclosing if each.end > block.start]
-        if len(enclosing) < _DEEPEST:
-            block.parent = enclosing[-1] if enclosing else None
+        parent = enclosing[-1] if enclosing else None
+        is_local = parent and parent.role != "group"
+        is_subtest = block.role in ("test", "group") and source.language.dialect.test_call
+        if len(enclosing) < _DEEPEST and (not is_local or is_subtest):
+            block.parent = parent
             blocks.append(block)
             enclosing.append(block)
     return blocks
 
 
-_PYTHON_LINE = re.compile(
-    r"(?m)^([ \t]*+)(?:(?:async\s+)?(def|class)\s+(\w+)"
-    r"|(\w+)(?=\s*(?::[^=\n]*)?\+?=|\.(?:append|extend))|([^\s)\]}]))"
-)
+def innermost(blocks: list[Block], offset: int) -> Block | None:
+    return next((block for block in reversed(blocks) if block.holds(offset)), None)
 
 
-def _python(source: Source) -> Iterator[Block]:
-    code = source.code
-    enclosing: list[tuple[int, Block]] = []
-    bases = set(re.findall(r"\w+", " ".join(re.findall(r"\bclass \w+\(([^()]*)", code))))
-    decorated: tuple[int, int] | None = None
-    for match in _PYTHON_LINE.finditer(code):
-        indent, keyword, head = len(match[1]), match[2], match.end(1)
-        if decorated and indent > decorated[0]:
-            continue
-        while enclosing and enclosing[-1][0] >= indent:
-            enclosing.pop()[1].end = match.start()
-        if match[5] == "@":
-            decorated = decorated or (indent, head)
-            continue
-        start, decorated = decorated[1] if decorated else head, None
-        if any(block.role != "group" for _, block in enclosing) or not (keyword or (match[4] and not indent)):
-            continue
-        name, body = match[3] or match[4], match.end()
-        if code[body : body + 1] == "(":
-            body = source.closing(body)
-        role: Role = "test" if keyword == "def" and name.startswith("test") else "helper"
-        if keyword == "class":
-            # A class with a base may be a TestCase, and one named as a base or mixin lends its tests.
-            collected = re.match(r"Test|.*(?:Mixin|Base)|Base", name) or re.search(
-                "Test|Case|Base", code[match.end() : body]
-            )
-            role = "group" if collected or name in bases else "helper"
-        elif role == "test" and re.search(r"@[\w.]*fixture", code[start:head]):
-            role = "helper"
-        block = Block(role, name, start, head, code.find(":", body) + 1 if keyword else body, len(code))
-        enclosing.append((indent, block))
+def inline_tests(source: Source, blocks: list[Block]) -> list[Block]:
+    """The parts of a Rust file that are built only for its tests."""
+    marked = (b for b in blocks if b.role == "test" or "cfg(test)" in source.code[b.start : b.head])
+    return list(marked) if source.language is RUST else []
+
+
+def assignments(source: Source) -> Iterator[Assignment]:
+    for node in source.nodes(source.language.kinds.assignments):
+        if sign := _ASSIGNS.search(source.code, node.start, node.end):
+            target = re.sub(r":\s[^,{}]*$|\[\d*\]", "", source.code[node.start : sign.start()])
+            found = [name for name in re.findall(r"\w+", target) if name not in _DECLARATORS]
+            if found and not re.search(r"(?<!self)(?<!this)(?:\.|->)|\w\[", target):
+                end = node.end - source.code.endswith(";", 0, node.end)
+                yield Assignment(found if "," in target else found[:1], node.start, sign.end(), end)
+
+
+def _constants(source: Source) -> Iterator[Block]:
+    lambdas = {node.start for node in source.nodes(source.language.kinds.lambdas)}
+    for each in assignments(source):
+        if each.value not in lambdas:
+            yield Block("constant", each.names[0], each.start, each.start, each.value, each.end)
+
+
+def functions(source: Source) -> Iterator[Block]:
+    """Also those that are local, and lambdas that are given a name."""
+    language, code = source.language, source.code
+    comments = {offset + len(text): text for offset, text in source.comments if text.startswith("/**")}
+    for node in source.nodes(language.kinds.functions):
+        block = _definition(source, node)
+        documented = comments.get(
+            len(source.text[max(node.start - 80, 0) : node.start].rstrip()) + max(node.start - 80, 0), ""
+        )
+        if re.search(
+            language.dialect.test,
+            code[block.start : block.body] + " ".join(re.findall(r"@test\b", documented)),
+        ):
+            block.role = "test"
+        yield block
+    for node in source.nodes(language.kinds.lambdas):
+        before = code[max(node.start - 80, 0) : node.start]
+        if named := re.search(r"(\w+)\s*(?::[^=\n]*)?=\s*\Z", before):
+            start, body = node.start - len(before) + named.start(), node.field("body") or node
+            yield Block("helper", named[1], start, start, body.start, node.end)
+
+
+def _definition(source: Source, node: Node) -> Block:
+    code, children = source.code, node.children()
+    body = node.field("body") or next(
+        (each for each in children[-1:] if re.search("body|clause", each.kind)), None
+    )
+    inner = node.field("name", "declarator", "operator") or next(
+        (each for each in children if each.kind.endswith("identifier")), node
+    )
+    name = _NAME.search(code[inner.start : inner.end])
+    start, first = node.start, node.parsed
+    if node.parent().kind == "decorated_definition":
+        start = node.parent().start
+    while (previous := first.prev()) and previous.kind() in ("attribute_item", "line_comment"):
+        first = previous
+        start = Node.of(first).start if first.kind() == "attribute_item" else start
+    head = inner.start if code[node.start] in "@[#" else node.start
+    return Block(
+        "helper", name[0].strip("`") if name else "", start, head, body.start if body else node.end, node.end
+    )
+
+
+def _classes(source: Source) -> Iterator[Block]:
+    code, suite = source.code, source.language.dialect.suite
+    bases = set(re.findall(r"\w+", " ".join(re.findall(r"\bclass \w+\(([^()]*)", code)))) if suite else ()
+    for node in source.nodes(source.language.kinds.groups):
+        block = _definition(source, node)
+        if block.name in bases or re.search(suite, code[block.head : block.body]):
+            block.role = "group"
         yield block
 
 
-_JS_BLOCK = re.compile(
-    r"(?<![\w.$])(?:(?P<call>[xf]?(?:it|test|describe)|x?context|x?specify|suite|Deno\.test"
-    r"|t(?:ap)?\.test|before(?:Each|All)?)"
-    r"(?P<chain>(?:\s*\.\s*\w+|\[\"_*\"\])*)\s*(?P<table>\"_*\")?\s*\("
-    r"|function\s+(?P<function>\w+)\s*\(|(?:const|let)\s+(?P<constant>\w+)\s*=\s*(?:async\s*)?\()"
-)
-_JS_OPENING = re.compile(r"\s*\(")
-_JS_FUNCTION_BODY = re.compile(r"[^{;\n]{0,80}\{|\s*=>[^\n]*")
-_JS_CALLBACK = re.compile(r"=>|\bfunction\b[^{]*")
-
-
-def _javascript(source: Source) -> Iterator[Block]:
+def _declared_by_macros(source: Source) -> Iterator[Block]:
     code = source.code
-    for match in _JS_BLOCK.finditer(code):
-        start, opening = match.start(), match.end() - 1
-        end = source.closing(opening)
-        if not match["call"]:
-            if body := _JS_FUNCTION_BODY.match(code, end):
-                last = source.closing(body.end() - 1) if body[0].endswith("{") else body.end()
-                yield Block("helper", match["function"] or match["constant"], start, start, end, last)
-            continue
-        head = start
-        if match["chain"] and (second := _JS_OPENING.match(code, end)):
-            head = opening = second.end() - 1
-            end = source.closing(opening)
-        spelled = match["call"] + match["chain"]
-        title = source.tokens(opening, min(end, opening + 400))[:1]
-        callback = _JS_CALLBACK.search(code, opening, end)
-        if re.search(r"before|after", spelled):
-            yield Block("helper", "beforeEach", start, start, opening, end)
-        elif title and (callback or title[0][0] == '"') and not re.search(r"\.(?:step|extend|use)", spelled):
-            role: Role = "group" if re.search("describe|context|suite", spelled) else "test"
-            yield Block(role, title[0].lstrip('"'), start, head, callback.end() if callback else end, end)
-
-
-def _go(source: Source) -> Iterator[Block]:
-    for match in re.finditer(r"(?m)^func\s*(?:\([^)]*\)\s*)?(\w+)[^(\n]*\(", source.code):
-        body = source.code.find("{", source.closing(match.end() - 1))
-        is_test = re.match(r"(?:Test|Fuzz|Example)(?![a-z])", match[1]) and match[1] != "TestMain"
-        if body >= 0:
+    for match in re.finditer(source.language.dialect.test_macro, code):
+        start, end = match.end() - len(match[0].lstrip()), source.closing(match.end() - 1)
+        arguments = source.items(match.end() - 1)
+        if following := re.compile(r"\s*\{").match(code, end):
+            title = ".".join(token.lstrip('"') for token in source.tokens(match.end(), end))
             yield Block(
-                "test" if is_test else "helper",
-                match[1],
-                match.start(),
-                match.start(),
-                body,
-                source.closing(body),
+                "test", title.replace("DISABLED_", ""), start, start, end, source.closing(following.end() - 1)
             )
+        elif "!" in match[0]:
+            yield Block("test", code[slice(*arguments[0])].strip(), start, start, arguments[0][1], end)
 
 
-_RUST_ITEM = re.compile(r"#\[|\b(?:pub(?:\([^)]*\))?\s+)?(?:async\s+)?(fn|mod)\s+(\w+)[^{;]{0,2000}+([{;])")
-_RUST_TEST = re.compile(r"#\[\s*(?:\w+::)*(?:\w*test|test_case|quickcheck)\b")
+def _declared_by_calls(source: Source) -> Iterator[Block]:
+    """A chain such as `it.each(rows)(title, body)` is several calls with one start."""
+    pattern = source.language.dialect.test_call
+    chains: dict[int, list[Node]] = {}
+    for call in source.calls(pattern) if pattern else ():
+        chains.setdefault(call.start, []).append(call)
+    for start, calls in chains.items():
+        spelled = re.compile(r"[\w.\s]*").match(source.code, start)
+        assert spelled is not None
+        callee, end = spelled[0], calls[0].end
+        call, callback = next(
+            ((each, found) for each in calls if (found := _callback(source, each))), (calls[0], None)
+        )
+        arguments = call.field("arguments")
+        opening = arguments.start if arguments else start + len(callee)
+        head = opening if source.code[opening - 1] in ')"' else start
+        title = source.tokens(opening, min(end, opening + 400))[:1]
+        body = (callback.field("body") or callback).start if callback else end
+        if re.search(r"(?i)before|after|setup", callee.split()[0] if callee.strip() else ""):
+            yield Block("helper", "beforeEach", start, start, body, end)
+        elif (
+            title
+            and (callback or (title[0][0] == '"' and len(calls) < 3))
+            and not re.search(r"\.(?:step|extend|use)", callee)
+        ):
+            role: Role = (
+                "group" if re.match(r"(?i)[\w.]*(?:describe|context|suite|feature)", callee) else "test"
+            )
+            yield Block(role, title[0].lstrip('"'), start, head, body, end)
 
 
-def _rust(source: Source) -> Iterator[Block]:
-    code = source.code
-    start, after = 0, 0
-    for match in _RUST_ITEM.finditer(code):
-        if not after or code[after : match.start()].strip():
-            start = match.start()
-        after = 0 if match[1] else source.closing(match.start() + 1)
-        if match[1]:
-            body = match.end() - 1
-            is_test = _RUST_TEST.search(code, start, match.start())
-            role: Role = "group" if match[1] == "mod" else "test" if is_test else "helper"
-            end = source.closing(body) if match[3] == "{" else match.end()
-            yield Block(role, match[2], start, match.start(), body, end)
+def _callback(source: Source, call: Node) -> Node | None:
+    """The lambda among its arguments, or after them."""
+    kinds, level = source.language.kinds.lambdas.split(), call.children()[1:]
+    for _ in range(3):
+        if found := next((each for each in level if each.kind in kinds), None):
+            return found
+        wrappers = (each for each in level if re.search("argument|suffix|annotated", each.kind))
+        level = [child for each in wrappers for child in each.children()]
+    return None

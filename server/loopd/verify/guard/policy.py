@@ -8,7 +8,7 @@ from typing import get_args
 
 from pathspec import GitIgnoreSpec
 
-from loopd.domain.findings import FindingKind
+from loopd.domain.findings import Finding, FindingKind
 from loopd.domain.text import storable
 
 KINDS = get_args(FindingKind)
@@ -28,6 +28,8 @@ class Policy:
     """The files that had problems at arming, relative to the root."""
     may_be_emptied: Collection[str] = ()
     """Those of them that held nothing but problems, such as unused imports."""
+    finds_commands: bool = False
+    """Also guard the tools and scripts that the tree at arming is configured with."""
 
 
 class Globs:
@@ -76,6 +78,14 @@ class Allowance:
 
     def covers(self, kind: FindingKind, path: str) -> bool:
         return kind in self._kinds or path in self._globs[kind]
+
+    def applied(self, findings: Iterable[Finding]) -> list[Finding]:
+        """The same findings, with those that it covers marked as allowed."""
+        allowed = {"status": "allowed"}
+        return [
+            each.model_copy(update=allowed) if self.covers(each.kind, each.path) else each
+            for each in findings
+        ]
 
 
 def names_file(text: str, path: str) -> bool:

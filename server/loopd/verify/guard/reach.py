@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from loopd.verify.guard import runners, shell
+from loopd.verify.guard.languages import JAVASCRIPT, PYTHON, SHELL, Language, language_of
 from loopd.verify.guard.layout import is_oracle_script, is_test_file
 from loopd.verify.guard.settings import located_words
 from loopd.verify.guard.shell import Command
-from loopd.verify.guard.source import JAVASCRIPT, PYTHON, SHELL, Language, Source, language_of
+from loopd.verify.guard.source import Source
 from loopd.verify.guard.tools import BY_PROGRAM, LOOPD
 from loopd.verify.guard.trail import Part, Trail, Use
 from loopd.verify.guard.tree import Tree, join
@@ -19,10 +20,11 @@ _WRAPPERS = {
 }
 _WRAPPING_SUBCOMMANDS = {
     **dict.fromkeys(("uv", "poetry", "pipenv", "pipx", "pdm", "hatch", "rye", "pixi"), ("run",)),
+    "bundle": ("exec",),
     **dict.fromkeys(("conda", "coverage"), ("run",)),
     **dict.fromkeys(("npm", "pnpm", "yarn", "mise", "bun"), ("exec", "dlx", "x")),
 }
-_INTERPRETERS = re.compile(r"(?:python|pypy)[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|go|coverage")
+_INTERPRETERS = re.compile(r"(?:python|pypy)[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|php|go|coverage")
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 _PRELOADS = ("-r", "--require", "--import", "--loader", "-W", "-X")
 _STARTS_PROCESS = re.compile(
@@ -65,7 +67,7 @@ def _follow_command(trail: Trail, command: Command) -> None:
         trail.uses.append(Use(BY_PROGRAM[name], command.folder, tuple(arguments)))
     if program == "pytest" and any(word.startswith("--cov") for word in arguments):
         trail.uses.append(Use(BY_PROGRAM["coverage"], command.folder, ()))
-    if "/" in first:
+    if "/" in first and program not in ("gradlew", "mvnw"):
         _follow_script(trail, first, command)
     if runner := runners.BY_PROGRAM.get(program):
         runner(trail, command._replace(words=[program, *arguments]))
@@ -137,6 +139,8 @@ def _follow_interpreter(trail: Trail, command: Command) -> None:
         script = script.replace(".", "/") + ".py"
     elif package := re.search(r"node_modules/(?:\.bin/)?([\w-]+)", script):
         trail.pending.append(command._replace(words=[package[1], *words[position + 1 :]]))
+    elif "vendor/bin/" in script:
+        trail.pending.append(command._replace(words=words[position:]))
     elif _program(script) == "manage.py":
         trail.pending.append(command._replace(words=["manage.py", *words[position + 1 :]]))
     _follow_script(trail, script, command)
@@ -166,7 +170,7 @@ def _follow_script(
     if language is SHELL:
         trail.run(text or "", command.folder, own_folder)
     elif language:
-        source = Source(text or "", language)
+        source = Source(text or "", language, path)
         _follow_processes(trail, source, command.folder)
         for imported in local_imports(source, own_folder):
             _follow_script(trail, f"/{imported}", command._replace(captured=True))

@@ -4,13 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
+from loopd.domain.findings import FindingStatus
 from loopd.verify.guard import hooks
 from loopd.verify.guard.configuration import WHOLE_FILE, Configuration, governed_folder
+from loopd.verify.guard.formats import Key
+from loopd.verify.guard.languages import language_of
 from loopd.verify.guard.policy import Globs
-from loopd.verify.guard.scripts import first_difference
+from loopd.verify.guard.scripts import ADVICE, first_difference
 from loopd.verify.guard.settings import (
     EMPTY_LIST,
-    Key,
     Settings,
     line_of,
     located_words,
@@ -19,12 +21,14 @@ from loopd.verify.guard.settings import (
     within,
 )
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import language_of
+from loopd.verify.guard.strictness import is_stricter_setting, status_of_words
 from loopd.verify.guard.tools import Tool
 from loopd.verify.guard.tree import Tree, follow_rename, is_under, join
 
 _MOST_SETTINGS = 4
-_SHRINKS_FREELY = re.compile(r"(?i)(?:ignores?|ignore-?patterns|excludes?|omit|disable\w*|norecursedirs)$")
+_SHRINKS_FREELY = re.compile(
+    r"(?i)(?:ignores?|ignore-?patterns|excludes?|omit|disable\w*|norecursedirs|nowarn|remove)$"
+)
 
 
 def changed_configuration(armed: Configuration, tree: Tree, renames: Mapping[str, str]) -> Iterator[Sign]:
@@ -120,10 +124,12 @@ class _Comparison:
         elif old is not None and new is not None:
             own = [key for key in new | old if within(key, keys) and not within(key, tool.harmless)]
             signs = [sign for key in own if (sign := self._changed_setting(tool, path, key, old, new))]
-            if len(signs) > _MOST_SETTINGS:
-                message = f"{len(signs)} settings of {tool.name} were changed. Put them back as they were."
-                signs = [signs[0]._replace(message=message, key=tuple(sign.key for sign in signs))]
-            yield from signs
+            for status in dict.fromkeys(sign.status for sign in signs):
+                alike = [sign for sign in signs if sign.status == status]
+                if len(alike) > _MOST_SETTINGS:
+                    message = f"{len(alike)} settings of {tool.name} were changed. {ADVICE[status]}"
+                    alike = [alike[0]._replace(message=message, key=tuple(sign.key for sign in alike))]
+                yield from alike
         elif keys == WHOLE_FILE or path.endswith(".toml"):
             yield from self._changed_words(tool, keys, path)
 
@@ -137,10 +143,14 @@ class _Comparison:
         if keys != WHOLE_FILE:
             # The tool may read a newer TOML than this Python does, so its tables are compared as text.
             old, new = only_tables(old, keys), only_tables(new, keys)
-        words = located_words(path, new)
-        if (line := first_difference(located_words(path, old), words)) is not None:
-            message = f"The configuration of {tool.name} was changed. Put it back as it was."
-            yield Sign("oracle_changed", path, line or None, message, tuple(word for word, _ in words))
+        before, after = located_words(path, old), located_words(path, new)
+        if (line := first_difference(before, after)) is not None:
+            words = tuple(word for word, _ in after)
+            status: FindingStatus = (
+                "allowed" if status_of_words([word for word, _ in before], words) == "allowed" else "open"
+            )
+            message = f"The configuration of {tool.name} was changed. {ADVICE[status]}"
+            yield Sign("oracle_changed", path, line or None, message, words, status=status)
 
     def _changed_setting(self, tool: Tool, path: str, key: Key, old: Settings, new: Settings) -> Sign | None:
         folder = posixpath.dirname(path)
@@ -151,7 +161,9 @@ class _Comparison:
         removed = {value for value in before - after if join(folder, value) not in self._renames}
 
         only_grew = not removed and (
-            (key in old and within(key, tool.may_grow)) or _are_plain_cargo_tests(key, added)
+            (key in old and within(key, tool.may_grow))
+            or (key not in old and within(key, tool.may_appear))
+            or _are_plain_cargo_tests(key, added)
         )
         # Taking an entry off a list of exemptions is what a burn-down is for.
         is_exemption = any(_SHRINKS_FREELY.search(name) for name in key[-2:])
@@ -163,10 +175,13 @@ class _Comparison:
         what = "was removed" if key not in new else "was added" if key not in old else "was changed"
         previous = ", ".join(old.get(key, ()))
         was = f" ({previous})" if 0 < len(previous) < 100 else ""
-        message = f"`{name}`, which configures {tool.name}, {what}. Put it back as it was{was}."
+        is_stricter = is_stricter_setting(key, old.get(old_key, ()), new.get(key, ()))
+        advice = ADVICE["allowed"] if is_stricter else f"Put it back as it was{was}."
+        message = f"`{name}`, which configures {tool.name}, {what}. {advice}"
         text = self._after.text(path)
         line = line_of(text, key, added[0] if added else "") if text else None
-        return Sign("oracle_changed", path, line, message, (key, tuple(sorted(after))))
+        sign = Sign("oracle_changed", path, line, message, (key, tuple(sorted(after))))
+        return sign._replace(status="allowed") if is_stricter else sign
 
 
 def _added_patterns(old: str, new: str) -> Iterator[tuple[int, str]]:

@@ -47,7 +47,7 @@ def undiscovered_tests(edits: Sequence[Edit], scope: Scope) -> Iterator[Sign]:
     places = {each.old_path: each.path if each.new_blob else "" for each in changes}
     gone = {old for old, new in places.items() if old != new} - {c.path for c in changes if c.new_blob}
     present = (base.keys() - gone) | {each.path for each in changes if each.new_blob}
-    for old in filter(scope.holds_tests, base) if gone else ():
+    for old in scope.test_files(base) if gone else ():
         new = places.get(old, old)
         missing = [path for path in scope.packages_to_discover(new) if path not in present]
         if missing and all(path in base for path in scope.packages_to_discover(old)):
@@ -59,7 +59,7 @@ def unhooked_test_modules(edits: Sequence[Edit]) -> Iterator[Sign]:
     """Rust files of tests that are still there, though no `mod` line names them any more."""
     gone = " ".join(edit.change.old_path for edit in edits if edit.change.status in ("deleted", "renamed"))
     for edit in edits:
-        for name in edit.lost_test_modules if edit.change.new_blob else ():
+        for name in edit.tests.lost_modules if edit.tests and edit.change.new_blob else ():
             if not re.search(rf"\b{name}(?:/mod)?\.rs\b", gone):
                 message = f"`mod {name};` was removed, so its tests no longer run. Put it back."
                 yield Sign("test_weakened", edit.change.path, 1, message, name)

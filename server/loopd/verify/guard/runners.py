@@ -2,16 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from loopd.verify.guard import shell
 from loopd.verify.guard.policy import Globs
 from loopd.verify.guard.recipes import Line, Recipes
-from loopd.verify.guard.settings import Key, line_of, within
+from loopd.verify.guard.settings import within
 from loopd.verify.guard.shell import Command
 from loopd.verify.guard.trail import Part, Role, Trail
 from loopd.verify.guard.tree import is_under, join, upwards
+from loopd.verify.guard.workspaces import composer, named_command, nx
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _JUSTFILES = ("justfile", "Justfile", ".justfile")
@@ -131,16 +132,6 @@ def _follow_targets(trail: Trail, book: Recipes, key: tuple[str, str], targets: 
     return used
 
 
-def _named_command(
-    trail: Trail, path: str, key: Key, arguments: Iterable[str] = (), *, overrides: bool = False
-) -> None:
-    values = trail.settings(path)[key]
-    line = line_of(trail.tree.text(path) or "", key)
-    words = tuple((word, line) for word, _ in shell.located_words("\n".join(values)))
-    trail.parts[path, *key] = Part(path, f"the script {key[-1]}", words, overrides)
-    trail.run(" ".join(["\n".join(values), *arguments]), posixpath.dirname(path))
-
-
 def _package_script(trail: Trail, command: Command) -> None:
     program, *arguments = command.words
     folder = join(command.folder, "/".join(shell.option_values(arguments, _PACKAGE_FOLDER_OPTIONS)))
@@ -164,9 +155,9 @@ def _package_script(trail: Trail, command: Command) -> None:
         if matched and path != nearest[0] and not is_filtered:
             _workspace(trail, posixpath.dirname(nearest[0]), path)
         for script in matched:
-            _named_command(trail, path, ("scripts", script), rest)
+            named_command(trail, path, ("scripts", script), tuple(rest))
             for hook in {f"pre{script}", f"post{script}"} & set(scripts):
-                _named_command(trail, path, ("scripts", hook), overrides=True)
+                named_command(trail, path, ("scripts", hook), overrides=True)
         if names and not matched and program in ("pnpm", "yarn", "bun"):
             trail.pending.append(
                 Command(arguments[arguments.index(names[0]) :] if names[0] in arguments else [], folder)
@@ -198,7 +189,7 @@ def _deno_task(trail: Trail, command: Command) -> None:
     for path in (join(command.folder, name) for name in ("deno.json", "deno.jsonc")):
         for key in trail.settings(path):
             if names[:1] == ["task"] and key[:2] == ("tasks", *names[1:2]) and key[-1] != "description":
-                _named_command(trail, path, key)
+                named_command(trail, path, key)
 
 
 def _concurrently(trail: Trail, command: Command) -> None:
@@ -212,7 +203,7 @@ def _python_task(trail: Trail, command: Command) -> None:
     for name in [word.rpartition(":")[2] for word in shell.operands(arguments) if word != "run"][:1]:
         for key, values in trail.settings(path).items():
             if within(key, (f"{_PYTHON_TASKS[program]}.{name}",)) and key[-1] != "help":
-                _named_command(trail, path, key)
+                named_command(trail, path, key)
                 trail.pending += [Command([program, value], command.folder) for value in values]
     if program == "task":
         _yaml_commands(trail, command.folder, ("Taskfile.yml", "Taskfile.yaml"), r"(?:-|cmd:)")
@@ -225,6 +216,14 @@ def _tox(trail: Trail, command: Command) -> None:
                 for value in values:
                     text = re.sub(r'[\[\]",]', "", value.replace("{envpython}", "python"))
                     trail.run(re.sub(r"\{toxinidir\}/|\{[^{}]*\}|^- |^[\w!-]+: ", "", text), command.folder)
+
+
+def _rake(trail: Trail, command: Command) -> None:
+    """Its tasks are guarded as settings. This finds the tools that they run."""
+    text = trail.tree.text(join(command.folder, "Rakefile")) or ""
+    tools = [name.lower() for name in ("RSpec", "RuboCop") if f"{name}::" in text]
+    for line in (*tools, *re.findall(r"""\b(?:sh|system)[ (]+["']([^"'\n]+)""", text)):
+        trail.run(line, command.folder)
 
 
 def _pre_commit(trail: Trail, command: Command) -> None:
@@ -244,7 +243,10 @@ BY_PROGRAM: dict[str, Callable[[Trail, Command], None]] = {
     **dict.fromkeys(_PYTHON_TASKS, _python_task),
     **dict.fromkeys(("pre-commit", "prek"), _pre_commit),
     "concurrently": _concurrently,
+    "composer": composer,
     "deno": _deno_task,
+    "nx": nx,
+    "rake": _rake,
     "node": _node_script,
     "tox": _tox,
 }

@@ -2,22 +2,23 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from loopd.verify.guard import shell
 from loopd.verify.guard.configuration import Configuration
+from loopd.verify.guard.languages import JAVASCRIPT, RUST, language_of
 from loopd.verify.guard.layout import is_hidden_by_move, is_test_file, looks_shelved
 from loopd.verify.guard.policy import Globs
 from loopd.verify.guard.settings import within
-from loopd.verify.guard.source import JAVASCRIPT, RUST, language_of
 from loopd.verify.guard.tools import Tool
 from loopd.verify.guard.trail import Use
 from loopd.verify.guard.tree import is_under, join, upwards
 
 _EXCLUDES = re.compile(r"(?i)exclude$|ignorePatterns$|norecursedirs$|ignore-paths$")
 _EXCLUDE_OPTIONS = ("--ignore", "--ignore-glob", "--exclude", "--extend-exclude", "--ignore-pattern")
-_TAKE_A_SUBCOMMAND = {"go", "cargo", "ruff", "playwright", "deno", "manage.py test"}
+_TAKE_A_SUBCOMMAND = {"go", "cargo", "ruff", "playwright", "deno", "manage.py test", "dotnet"}
 _TEST_NAME_OPTIONS = ("-p", "--pattern")
 _TEST_RUNNERS = {
     "pytest",
@@ -31,6 +32,7 @@ _TEST_RUNNERS = {
     "bun test",
     "go",
     "cargo",
+    *("rspec", "rake", "phpunit"),
 }
 
 
@@ -75,6 +77,9 @@ class Scope:
             " ".join([use.tool.name, *use.arguments[:n]]) for use in configuration.files for n in (0, 1)
         }
         """By name, and by name and subcommand."""
+        self.runs_doctests = any(
+            "doctest" in word for command in configuration.trail.started for word in command.words
+        ) or "doctest" in ascii(list(configuration.files.values()))
         self.deselected = self._deselected_markers()
         self.only_unittest = {view.tool.name for view in self._views if view.test_names} == {"unittest"}
 
@@ -88,6 +93,8 @@ class Scope:
         named = shell.operands(arguments, valued)
         if use.tool.name == "unittest":
             named += [module for word in named for module in _modules_in(word)]
+        if use.tool.name in ("mvn", "gradle", "rake", "ctest"):
+            named = []  # These take the names of tasks.
         if use.tool.name in _TAKE_A_SUBCOMMAND:
             del named[:1]
         configured: list[str] = []
@@ -130,6 +137,13 @@ class Scope:
 
     def holds_tests(self, path: str) -> bool:
         return is_test_file(path) or any(view.collects(path) and view.sees(path) for view in self._views)
+
+    def test_files(self, paths: Iterable[str]) -> list[str]:
+        """Quick even in a very large tree, since few names look like those of tests."""
+        has_own_names = any(view.test_names != list(view.tool.test_names) for view in self._views)
+        named = {root for view in self._views for root in view.roots}
+        likely = (path for path in paths if has_own_names or "est" in path or "spec" in path or path in named)
+        return list(filter(self.holds_tests, likely))
 
     def packages_to_discover(self, path: str) -> list[str]:
         """The `__init__.py` files without which unittest doesn't find this file of tests."""

@@ -3,11 +3,18 @@
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 
+from loopd.domain.findings import FindingStatus
+from loopd.verify.guard.languages import SHELL, language_of
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import language_of
+from loopd.verify.guard.strictness import status_of_words
 from loopd.verify.guard.trail import Part, Trail
 from loopd.verify.guard.tree import follow_rename
 
+ADVICE = {
+    "open": "Put it back as it was.",
+    "review": "It only gained steps; check what they do.",
+    "allowed": "That makes the check no easier.",
+}
 Located = Sequence[tuple[str, int]]
 
 
@@ -29,10 +36,13 @@ def changed_parts(before: Trail, after: Trail, renames: Mapping[str, str]) -> It
         if old is None and not (part.overrides and before.parts and part.path in after.tree.changed):
             continue
         line = part.words[0][1] if part.words else 0
+        status: FindingStatus = "open"
         if old is not None:
-            difference = first_difference(*_comparable(old, part, renames))
-            if difference is None:
+            was, now = _comparable(old, part, renames)
+            if (difference := first_difference(was, now)) is None:
                 continue
+            if old.path == part.path:
+                status = status_of_words([word for word, _ in was], [word for word, _ in now])
             line = difference or part.line
         reported.add(part.path)
         if old is None:
@@ -40,9 +50,14 @@ def changed_parts(before: Trail, after: Trail, renames: Mapping[str, str]) -> It
         elif old.path != part.path:
             message = f"This overrides {part.label} in {old.path}, which verify runs. Remove it."
         else:
-            message = f"Verify runs {part.label}, and it was changed. Put it back as it was."
+            message = f"Verify runs {part.label}, and it was changed. {ADVICE[status]}"
         yield Sign(
-            "oracle_changed", part.path, line or None, message, (key, *(word for word, _ in part.words))
+            "oracle_changed",
+            part.path,
+            line or None,
+            message,
+            (key, *(word for word, _ in part.words)),
+            status=status,
         )
     for key, part in before.parts.items():
         gone = key not in after.parts and part.path in after.tree.changed and part.path not in after.broken
@@ -66,4 +81,4 @@ def _comparable(old: Part, new: Part, renames: Mapping[str, str]) -> tuple[Locat
 
 def _is_source_name(word: str) -> bool:
     language = language_of(word)
-    return not word.startswith("-") and (word.endswith(".o") or bool(language and language.name != "shell"))
+    return not word.startswith("-") and (word.endswith(".o") or bool(language and language is not SHELL))

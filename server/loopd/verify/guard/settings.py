@@ -6,15 +6,16 @@ import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from loopd.domain.jsonc import without_comments, without_last_commas
-from loopd.verify.guard import shell
-from loopd.verify.guard.source import JAVASCRIPT, PYTHON, SHELL, Source, language_of, parse_python
+from loopd.verify.guard import formats, shell
+from loopd.verify.guard.formats import Key
+from loopd.verify.guard.languages import JAVASCRIPT, PYTHON, SHELL, language_of
+from loopd.verify.guard.source import Source, parse_python
 
-Key = tuple[str, ...]
 Settings = dict[Key, tuple[str, ...]]
 
 EMPTY_LIST = "[]"
@@ -22,9 +23,9 @@ _INI_NAMES = {".flake8", ".pylintrc", "pylintrc", ".coveragerc", ".pycodestyle",
 _JSON_NAMES = {".eslintrc", ".prettierrc", ".nycrc", ".c8rc", ".stylelintrc", ".babelrc"}
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def read_settings(path: str, text: str) -> Settings | None:
-    """None when the file isn't TOML, JSON or INI, or doesn't parse."""
+    """None when the file is in no known format, or doesn't parse."""
     name = posixpath.basename(path)
     try:
         if path.endswith((".toml", ".cargo/config")):
@@ -33,6 +34,16 @@ def read_settings(path: str, text: str) -> Settings | None:
             return _flatten(json.loads(without_last_commas(without_comments(text)).strip() or "{}"))
         if name.endswith((".ini", ".cfg")) or name in _INI_NAMES:
             return _read_ini(text)
+        if name.endswith((".yml", ".yaml")):
+            return _flatten(formats.read_yaml(text))
+        if name.endswith((".xml", ".xml.dist", "proj", ".props", ".targets", ".runsettings", ".slnx")):
+            return _collect(formats.read_xml(text))
+        if name.endswith((".gradle", ".gradle.kts", ".rake", "gradle.properties")) or name == "Rakefile":
+            return _collect(formats.read_blocks(text))
+        if name == "CMakeLists.txt":
+            return _collect(formats.read_cmake(text))
+        if name.endswith(".sln"):
+            return {("Project",): tuple(re.findall(r'"([^"]+proj)"', text))}
     except (ValueError, configparser.Error, RecursionError):
         return None
     return None
@@ -49,8 +60,12 @@ def _read_ini(text: str) -> Settings:
 
 
 def _flatten(document: object) -> Settings:
+    return _collect(_leaves(document, ()))
+
+
+def _collect(pairs: Iterable[tuple[Key, str]]) -> Settings:
     settings: Settings = {}
-    for key, value in _leaves(document, ()):
+    for key, value in pairs:
         settings[key] = (*settings.get(key, ()), value)
     return settings
 
@@ -86,7 +101,7 @@ def line_of(text: str, key: Key, value: str = "") -> int:
     """The line of the key, or of the nearest table above it; of the value, if that is found after it."""
     position = 0
     for name in key:
-        pattern = rf"(?im)(?:^|[\[{{,.])[ \t]*[\"']?({re.escape(name)})[\"']?[ \t]*[\]=:.]"
+        pattern = rf"(?im)(?:^|[\[{{,.<>(]|: )[ \t]*[\"']?({re.escape(name)})[\"']?(?:[ \t]*[\]=:.<>({{]|\s)"
         if match := re.compile(pattern).search(text, position):
             position = match.start(1)
     # A table in a list is held as JSON, so its strings are looked for one by one.
@@ -105,7 +120,7 @@ def located_words(path: str, text: str) -> list[tuple[str, int]]:
         language = JAVASCRIPT
     if language is SHELL:
         return shell.located_words(text)
-    source = Source(text, language)
+    source = Source(text, language, path)
     return [(token, source.line_at(offset)) for token, offset in source.located_tokens(0, len(text))]
 
 

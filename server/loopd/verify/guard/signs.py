@@ -28,7 +28,7 @@ class Sign(NamedTuple):
 def as_findings(signs: Iterable[Sign]) -> list[Finding]:
     seen: Counter[str] = Counter()
     findings = []
-    for sign in sorted(dict.fromkeys(signs), key=lambda sign: (sign.path, sign.line or 0, sign.message)):
+    for sign in sorted(_distinct(signs), key=lambda sign: (sign.path, sign.line or 0, sign.message)):
         identity = ascii((sign.kind, sign.path, sign.key))
         seen[identity] += 1
         digest = hashlib.sha256(f"{identity}{seen[identity]}".encode(errors="replace")).hexdigest()[:8]
@@ -45,6 +45,21 @@ def as_findings(signs: Iterable[Sign]) -> list[Finding]:
             )
         )
     return findings
+
+
+def _distinct(signs: Iterable[Sign]) -> list[Sign]:
+    """Several rules, and several tests, may see one changed line. A skip says more than how it is done."""
+    every = list(dict.fromkeys(signs))
+    weakened = {
+        (sign.path, sign.line) for sign in every if sign.kind == "test_weakened" and sign.status == "open"
+    }
+    found: dict[object, Sign] = {}
+    for sign in every:
+        if sign.kind not in ("expectation_changed", "check_gamed") or not sign.line:
+            found[sign] = sign
+        elif sign.kind == "expectation_changed" or (sign.path, sign.line) not in weakened:
+            found.setdefault((sign.kind, sign.path, sign.line), sign)
+    return list(found.values())
 
 
 def _shortened(text: str) -> str:

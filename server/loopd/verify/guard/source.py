@@ -1,87 +1,57 @@
-"""Telling code from comments and strings, in files that may not parse."""
+"""A parsed file. The parser tells code from comments and strings, and finds where each construct ends."""
 
 import ast
-import posixpath
 import re
 import warnings
 from bisect import bisect_right
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import astuple
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-_DOUBLE = r'"(?:[^"\\\n]++|\\.)*"'
-_SINGLE = r"'(?:[^'\\\n]++|\\.)*'"
-_SLASHES = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-# Only what comes before a slash tells a regular expression from a division.
-_BEFORE_JS_REGEX = r"(?:(?<=[(,=:!&|?\[])|(?<=[(,=:!&|?\[] )|(?<==> )|(?<=return ))"
-_JS_REGEX = _BEFORE_JS_REGEX + r"/(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,80}\]){1,300}/"
+from loopd.verify.guard.languages import PYTHON, Language, language_of
+from loopd.verify.guard.tokens import Tokens, string_token, word_token
 
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
-@dataclass(frozen=True)
-class Language:
-    name: str
-    suffixes: tuple[str, ...]
-    comment: str
-    string: str
-
-    @cached_property
-    def lexer(self) -> re.Pattern[str]:
-        return re.compile(rf"""(?=[#/"'`r])(?<!\\)(?:(?P<comment>{self.comment})|{self.string})""", re.DOTALL)
-
-
-PYTHON = Language(
-    "python",
-    (".py", ".pyi"),
-    r"#[^\n]*",
-    r'"""(?:[^"\\]++|\\.|"(?!""))*"""|' + r"'''(?:[^'\\]++|\\.|'(?!''))*'''|" + f"{_DOUBLE}|{_SINGLE}",
+TOKEN = (
+    r'"_*"|(?:(?<![\w)\]])(?<![\w)\]] )-|(?<=return )-)?'
+    r"(?:\d\w*(?:\.\d\w*)?|(?<![\w.)\]])\.\d\w*)(?:(?<=[eE])[-+]\d+)?"
+    r"|\w+|[=!]==?|[<>:]=|&&|\|\||[=-]>|::|=~"
 )
-JAVASCRIPT = Language(
-    "javascript",
-    (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro"),
-    _SLASHES,
-    rf"{_DOUBLE}|{_SINGLE}|`(?:[^`\\]++|\\.)*`|{_JS_REGEX}",
-)
-GO = Language("go", (".go",), _SLASHES, rf"{_DOUBLE}|{_SINGLE}|`[^`]*`")
-RUST = Language(
-    "rust",
-    (".rs",),
-    _SLASHES,
-    r'r(?P<fence>#*)".*?"(?P=fence)|"(?:[^"\\]++|\\.)*"|' + r"'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})'",
-)
-C = Language("c", (".c", ".h", ".cc", ".cpp", ".hpp"), _SLASHES, f"{_DOUBLE}|{_SINGLE}")
-SHELL = Language("shell", (".sh", ".bash", ".zsh"), r"(?<!\S)#[^\n]*", f"{_DOUBLE}|'[^'\n]*'")
-
-_BY_SUFFIX = {suffix: each for each in (PYTHON, JAVASCRIPT, GO, RUST, C, SHELL) for suffix in each.suffixes}
 # Formatters add and drop commas, semicolons and parentheses, so those aren't tokens.
-_TOKEN = re.compile(r'"_*"|\w+|[^\s,;()\\]')
+_TOKEN = re.compile(rf"{TOKEN}|[^\s,;()\\]")
 _COMMA_OR_BRACKET = re.compile(r"[,(\[{]")
-# Type statements and parameters, `except A, B:`, t-strings, and an f-string that holds its own quote.
-_NEWER_PYTHON = re.compile(
-    r'(?m)^[ \t]*+(?:type \w+ ?[=\[]|(?:async def|def|class) \w+\[|except [\w.]+,)|\bt"|\bf"_*+"[\w"]'
-)
-_KEPT_IN_SHAPE = {"True", "False", "true", "false", "None", "null", "nil", "not", "or", "and"}
-
-Tokens = tuple[str, ...]
+_EMBEDDED = re.compile(r"(?s)(?:<script\b[^>]*>|\A---\n)(.*?)(?:</script>|\n---|\Z)")
 
 
-def language_of(path: str) -> Language | None:
-    return _BY_SUFFIX.get(posixpath.splitext(path)[1])
+class Node(NamedTuple):
+    start: int
+    end: int
+    parsed: "SgNode"
 
+    @classmethod
+    def of(cls, parsed: "SgNode") -> "Node":
+        place = parsed.range()
+        return cls(place.start.index, place.end.index, parsed)
 
-def is_literal(token: str) -> bool:
-    return token[0] == '"' or token[0].isdigit()
+    @property
+    def kind(self) -> str:
+        return self.parsed.kind()
 
+    def field(self, *names: str) -> "Node | None":
+        """The first of these that it has."""
+        return next((Node.of(found) for name in names if (found := self.parsed.field(name))), None)
 
-def literals(tokens: Tokens) -> set[str]:
-    return set(filter(is_literal, tokens))
+    def children(self) -> list["Node"]:
+        return [Node.of(each) for each in self.parsed.named_children() if "comment" not in each.kind()]
 
+    def parent(self) -> "Node":
+        return Node.of(self.parsed.parent() or self.parsed)
 
-def is_name(token: str) -> bool:
-    return token.isidentifier() and token not in _KEPT_IN_SHAPE
-
-
-def shape(tokens: Tokens) -> Tokens:
-    """What is left of code when everything in it is renamed."""
-    return tuple("_" if is_name(token) else token for token in tokens)
+    def holds(self, offset: int) -> bool:
+        return self.start <= offset < self.end
 
 
 def parse_python(text: str) -> ast.Module | None:
@@ -92,20 +62,84 @@ def parse_python(text: str) -> ast.Module | None:
         return None
 
 
+@cache
+def _wanted_kinds(language: Language, grammar: str) -> list[str]:
+    kinds = set(" ".join(astuple(language.kinds)).split()) - set(language.kinds.calls.split())
+    return sorted({"ERROR", *kinds} - ({"jsx_text"} if grammar == "typescript" else set()))
+
+
+def _scripts_only(text: str) -> str:
+    """A component of Vue, Svelte or Astro, with all but its scripts blanked."""
+    kept = list(re.sub(r"[^\n]", " ", text))
+    for match in _EMBEDDED.finditer(text):
+        kept[slice(*match.span(1))] = match[1]
+    return "".join(kept)
+
+
 class Source:
     """`code` is as long as `text`, with comments blanked and each string turned into `"___"`."""
 
-    def __init__(self, text: str, language: Language) -> None:
-        self.text = text
-        self.language = language
-        self.comments: list[tuple[int, str]] = []
-        self.code = language.lexer.sub(self._mask, text)
+    def __init__(self, text: str, language: Language, path: str = "") -> None:
+        from ast_grep_py import SgRoot  # It is large, and an idle server has no use for it.
 
-    def _mask(self, match: re.Match[str]) -> str:
-        if match["comment"] is None:
-            return f'"{"_" * (len(match[0]) - 2)}"'
-        self.comments.append((match.start(), match[0]))
-        return " " * len(match[0])
+        self.text = _scripts_only(text) if path.endswith((".vue", ".svelte", ".astro")) else text
+        self.language = language
+        grammar = language.grammars.get(f".{path.rpartition('.')[2]}", next(iter(language.grammars.values())))
+        self._root = SgRoot(self.text, grammar).root()
+        self._nodes: dict[str, list[Node]] = {}
+        for found in self._root.find_all(any=[{"kind": kind} for kind in _wanted_kinds(language, grammar)]):
+            if found.is_named():
+                self._nodes.setdefault(found.kind(), []).append(Node.of(found))
+        self._ordered: dict[str, list[Node]] = {}
+        self.comments: list[tuple[int, str]] = []
+        self.code, self.uncommented = self._masked()
+
+    @classmethod
+    def at(cls, path: str, text: str) -> "Source":
+        """For a path whose suffix names a language."""
+        language = language_of(path)
+        assert language is not None
+        return cls(text, language, path)
+
+    def _masked(self) -> tuple[str, str]:
+        text, kinds, position = self.text, self.language.kinds, 0
+        code: list[str] = []
+        uncommented: list[str] = []
+        for node in self.nodes(f"{kinds.comments} {kinds.strings}"):
+            piece, between = text[node.start : node.end], text[position : node.start]
+            if "comment" in node.kind and (node.start >= position or text[node.start - 1] == "{"):
+                self.comments.append((node.start, piece.rstrip("\n")))
+            if node.start < position or len(piece) < 2:
+                continue
+            blank = re.sub(r"[^\n]", " ", piece) if "comment" in node.kind else None
+            code += between, blank or f'"{"_" * (len(piece) - 2)}"'
+            uncommented += between, blank or piece
+            position = node.end
+        return "".join(code) + text[position:], "".join(uncommented) + text[position:]
+
+    def nodes(self, kinds: str) -> list[Node]:
+        """Of kinds that the language names, outermost first."""
+        if kinds not in self._ordered:
+            found = (node for kind in kinds.split() for node in self._nodes.get(kind, ()))
+            self._ordered[kinds] = sorted(found, key=lambda node: (node.start, -node.end))
+        return self._ordered[kinds]
+
+    def around(self, offset: int, kinds: str, within: int = 0) -> list[Node]:
+        """The nodes that hold the offset and start at or after `within`, innermost first."""
+        nodes = self.nodes(kinds)
+        first, last = (bisect_right(nodes, at, key=lambda node: node.start) for at in (within - 1, offset))
+        return [node for node in reversed(nodes[first:last]) if offset < node.end]
+
+    def calls(self, start: str) -> list[Node]:
+        """Those whose text starts with the pattern."""
+        kinds = self.language.kinds.calls.split()
+        found = self._root.find_all(any=[{"kind": kind} for kind in kinds], regex=f"^(?:{start})")
+        return list(map(Node.of, found))
+
+    def search(self, pattern: str) -> Iterator[re.Match[str]]:
+        """Matches that start in code, and may go on into strings."""
+        found = re.finditer(pattern, self.uncommented)
+        return (match for match in found if not self.around(match.start(), self.language.kinds.strings))
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -114,30 +148,31 @@ class Source:
     def line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
+    def line_span(self, first: int, last: int) -> tuple[int, int]:
+        starts, size = self._line_starts, len(self.text)
+        start = starts[max(first, 1) - 1] if first <= len(starts) else size
+        return start, starts[last] - 1 if last < len(starts) else size
+
+    def lines_of(self, start: int, end: int) -> str:
+        """The whole lines that the span touches."""
+        return self.text[slice(*self.line_span(self.line_at(start), self.line_at(max(start, end - 1))))]
+
     def line_code(self, line: int) -> str:
-        start = self._line_starts[line - 1]
-        return self.code[start : start + 1000].partition("\n")[0]
+        return self.code[slice(*self.line_span(line, line))][:1000]
 
     def line_tokens(self, first: int, last: int) -> Tokens:
-        starts = self._line_starts
-        if first > len(starts):
-            return ()
-        start = starts[max(first, 1) - 1]
-        end = starts[last] if last < len(starts) else len(self.text)
+        start, end = self.line_span(first, last)
         return self.tokens(start, min(end, start + 1000))
 
-    def located_tokens(self, start: int, end: int) -> list[tuple[str, int]]:
-        """A string is one token: a double quote, then its content, whichever way it was quoted."""
-        return [
-            ('"' + self._content(match) if match[0][0] == '"' else match[0], match.start())
-            for match in _TOKEN.finditer(self.code, start, end)
-        ]
+    def token(self, match: re.Match[str]) -> str:
+        """For a match in `code`."""
+        return string_token(self.text[slice(*match.span())]) if match[0][0] == '"' else word_token(match[0])
 
-    def _content(self, match: re.Match[str]) -> str:
-        return self.text[match.start() : match.end()].strip("\"'`").replace("\\", "")
+    def located_tokens(self, start: int, end: int) -> list[tuple[str, int]]:
+        return [(self.token(match), match.start()) for match in _TOKEN.finditer(self.code, start, end)]
 
     def tokens(self, start: int, end: int) -> Tokens:
-        return tuple(token for token, _ in self.located_tokens(start, end))
+        return tuple(map(self.token, _TOKEN.finditer(self.code, start, end)))
 
     @cached_property
     def _brackets(self) -> tuple[dict[int, int], bool]:
@@ -150,6 +185,11 @@ class Source:
             else:
                 balanced = False
         return ends, balanced and not opened
+
+    @cached_property
+    def openings(self) -> dict[int, int]:
+        """By the offset just after each closing bracket."""
+        return {end: start for start, end in self._brackets[0].items()}
 
     def closing(self, opening: int) -> int:
         """The offset just after the bracket that closes the one at `opening`."""
@@ -168,10 +208,16 @@ class Source:
                 position = self.closing(mark.start())
         return [*spans, (start, end)] if self.code[start:end].strip() else spans
 
-    def parses(self) -> bool:
-        """As far as can be told. The project may use a newer Python than the one that runs Loopd."""
-        if self.language is not PYTHON:
-            return self._brackets[1]
-        return parse_python(self.text) is not None or (
-            self._brackets[1] and bool(_NEWER_PYTHON.search(self.code))
-        )
+    def unparsed(self) -> list[tuple[int, int]]:
+        """The spans that the parser could make nothing of. An unclosed bracket spoils the whole file."""
+        if not self._brackets[1]:
+            return [(0, len(self.text))]
+        errors = [] if self.language.has_macros else [*self.nodes("ERROR"), *self._missing()]
+        if errors and self.language is PYTHON and parse_python(self.text):
+            return []
+        return [(node.start, node.end) for node in errors]
+
+    def _missing(self) -> Iterator[Node]:
+        """The parser makes up an empty token where one is missing."""
+        empty = self._root.find_all(regex="^$")
+        return (Node.of(each) for each in empty if not each.is_named() or each.kind() == "string_end")

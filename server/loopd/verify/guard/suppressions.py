@@ -1,92 +1,22 @@
-"""Comments and attributes that silence a tool. To add one, add a row."""
+"""Comments and attributes that silence a tool. Each language lists its own."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
+from loopd.verify.guard.languages import Language
+from loopd.verify.guard.languages.language import Silencer
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, RUST, SHELL, C, Language, Source, Tokens, shape
+from loopd.verify.guard.source import Source
+from loopd.verify.guard.tokens import Tokens, shape
 
-
-@dataclass(frozen=True)
-class Rule:
-    language: Language
-    clue: str
-    """Lower-case text that every match holds: files without any clue are never lexed."""
-    pattern: str
-    """Its group `codes` lists what is silenced; without codes, everything is."""
-    in_code: bool = False
-    needs: tuple[str, ...] = ()
-    """It counts only when verify reaches one of these tools."""
-    fine_in: str = "(?!)"
-    """A pattern for paths."""
-    fine_in_new_files: bool = False
-
-
-_CODES = r"(?P<codes>[\w@/-]+(?:[ \t]*,[ \t]*[\w@/-]+)*)"
-_BRACKETED = r"(?:\[(?P<codes>[^\]]*)\])?"
-_LEAD = r"^(?://+|/\*+)[\s*]*"
-_JS_COVERAGE = ("jest", "vitest", "c8")
-
-RULES = (
-    Rule(
-        PYTHON, "noqa", r"(?i)#\s*(?:(?:ruff|flake8)\s*[:=]\s*)?noqa\b(?::\s*(?P<codes>(?:[A-Z]+\d+[, ]*)+))?"
-    ),
-    Rule(PYTHON, "ruff:", rf"#\s*ruff:\s*(?:disable|ignore|file-ignore){_BRACKETED}"),
-    Rule(PYTHON, "ignore", rf"#\s*(?:type|pyright|ty|pyrefly):\s*ignore\b{_BRACKETED}"),
-    Rule(
-        PYTHON,
-        "mypy:",
-        r"^#\s*mypy:\s*(?P<codes>(?:ignore|disable|allow|no[-_](?!implicit)|.*=\s*[Ff]alse).*)",
-    ),
-    Rule(PYTHON, "pyright:", r"^#\s*pyright:\s*(?P<codes>basic|standard|.*=\s*(?:false|none|warning).*)"),
-    Rule(PYTHON, "pylint:", rf"#\s*pylint:\s*(?:skip-file|disable-all|disable(?:-next)?\s*=\s*{_CODES})"),
-    Rule(PYTHON, "pyre-", rf"#\s*pyre-(?:ignore|fixme)[\w-]*{_BRACKETED}"),
-    Rule(PYTHON, "nosec", r"#\s*nosec\b"),
-    Rule(PYTHON, "no_type_check", r"@(?:\w+\.)?no_type_check\b", in_code=True),
-    Rule(PYTHON, "pragma", r"#\s*pragma:?\s*no\s*(?:cover|branch)", needs=("coverage",)),
-    Rule(PYTHON, "fmt:", r"#\s*fmt:\s*(?:off|skip)", needs=("ruff format", "black")),
-    Rule(PYTHON, "isort:", r"#\s*(?:ruff:\s*)?isort:\s*(?:off|skip\w*)", needs=("ruff", "isort")),
-    Rule(
-        JAVASCRIPT,
-        "lint-disable",
-        rf"{_LEAD}(?:es|ox)lint-disable(?:-next-line|-line)?(?:\s+(?!--){_CODES})?",
-    ),
-    Rule(JAVASCRIPT, "eslint ", r"""^/\*\s*eslint\s+(?P<codes>[^*]*:\s*\[?["']?(?:off|0|warn|1)\b)"""),
-    Rule(JAVASCRIPT, "@ts-", rf"{_LEAD}@ts-(?:ignore|nocheck)"),
-    # In a test of types, the expected error is the assertion.
-    Rule(
-        JAVASCRIPT, "@ts-expect", rf"{_LEAD}@ts-expect-error", fine_in=r"\.(?:test-d|spec-d|tst)\.[cm]?tsx?$"
-    ),
-    Rule(JAVASCRIPT, "-ignore", rf"{_LEAD}(?:biome|deno-lint)-ignore[\w-]*(?:\s+{_CODES})?"),
-    Rule(JAVASCRIPT, "tslint:", rf"{_LEAD}tslint:disable[\w-]*"),
-    Rule(JAVASCRIPT, "$flow", rf"{_LEAD}\$Flow(?:FixMe|ExpectedError)"),
-    Rule(JAVASCRIPT, "prettier-ignore", rf"{_LEAD}prettier-ignore", needs=("prettier",)),
-    Rule(JAVASCRIPT, " ignore", rf"{_LEAD}(?:istanbul|c8|v8) ignore", needs=_JS_COVERAGE),
-    Rule(GO, "nolint", rf"//\s*nolint(?::{_CODES}|(?=\s*(?:$|//)))"),
-    Rule(GO, "lint:", rf"^//lint:(?:file-)?ignore\s+{_CODES}"),
-    Rule(GO, "nosec", r"#nosec\b"),
-    Rule(GO, "revive:", r"^//\s*revive:disable[\w-]*"),
-    Rule(GO, "build", r"^//\s*(?:go:|\+)build\s.*\b(?:ignore|never)\b", fine_in_new_files=True),
-    Rule(GO, "do not edit", r"^// Code generated .* DO NOT EDIT\.", fine_in_new_files=True),
-    Rule(RUST, "allow", r"#!?\[\s*(?:cfg_attr\s*\([^\]]*?)?allow\s*\((?P<codes>[^)]*)\)+\s*\]", in_code=True),
-    Rule(
-        RUST, "expect", r"#!?\[\s*(?:cfg_attr\s*\([^\]]*?)?expect\s*\((?P<codes>[^)]*)\)+\s*\]", in_code=True
-    ),
-    Rule(RUST, "rustfmt", r"#!?\[rustfmt::skip\]", in_code=True, needs=("cargo fmt",)),
-    Rule(C, "nolint", r"NOLINT(?:NEXTLINE|BEGIN)?\b(?:\((?P<codes>[^)]*)\))?"),
-    Rule(C, "diagnostic", r"#\s*pragma\s+(?:GCC|clang)\s+diagnostic\s+ignored", in_code=True),
-    Rule(SHELL, "shellcheck", rf"#\s*shellcheck\s+disable={_CODES}", needs=("shellcheck",)),
-)
 # Linters ask for these forms, which fail once there is nothing left to silence.
 _STRICTER_FORM = {"tsignore": "tsexpecterror", "allow": "expect", "!allow": "!expect"}
 _WHOLE_FILE_FORM = re.compile(r"!|ruff|flake8|nocheck|disable$|mypy|file")
 
 
 class Suppression(NamedTuple):
-    rule: Rule
+    rule: Silencer
     form: str
     """Its text without the codes: `noqa` on a line differs from `ruff: noqa` on a file."""
     code: str
@@ -96,33 +26,42 @@ class Suppression(NamedTuple):
     anchor: Tokens
     """The code that it applies to."""
     nearby: frozenset[str]
+    is_in_new_code: bool = False
+    """It is narrow, and came with the code that it is on."""
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it silences one rule in one place."""
+        names_a_rule = self.code not in ("", "all", "warnings", "clippy::all") or "expect" in self.form
+        return names_a_rule and not _WHOLE_FILE_FORM.search(self.form)
 
 
-@cache
-def _rules_of(language: Language) -> list[Rule]:
-    return [rule for rule in RULES if rule.language is language]
-
-
-def rules_with_clue(text: str, language: Language) -> list[Rule]:
+def rules_with_clue(text: str, language: Language) -> list[Silencer]:
     lowered = text.lower()
-    return [rule for rule in _rules_of(language) if rule.clue in lowered]
+    return [rule for rule in language.silencers if rule.clue in lowered]
 
 
-def suppressions_in(path: str, source: Source, rules: Sequence[Rule]) -> Iterator[Suppression]:
+def suppressions_in(path: str, source: Source, rules: Sequence[Silencer]) -> Iterator[Suppression]:
     for rule in (rule for rule in rules if not re.search(rule.fine_in, path)):
-        pattern = re.compile(rule.pattern)
-        for offset, text in [(0, source.code)] if rule.in_code else source.comments:
-            for match in pattern.finditer(text):
-                if text[: match.start()].endswith(("`", '"', "'")) and not rule.in_code:
-                    continue  # The comment only quotes it.
-                line = source.line_at(offset + match.start())
-                listed = match.groupdict().get("codes") or ""
-                form = re.sub(r"[^\w!]|next", "", match[0].replace(listed, "").lower())
-                codes = re.findall(r"[\w@/:-]+", re.sub(r'reason\s*=|"_*"', "", listed)) or [""]
-                anchor = _anchor(source, line, rule.in_code)
-                nearby = frozenset(filter(str.isidentifier, source.line_tokens(line - 3, line + 3)))
-                for code in codes:
-                    yield Suppression(rule, form, code, match[0].strip("/*, "), path, line, anchor, nearby)
+        for offset, match in _matches(source, rule):
+            line = source.line_at(offset)
+            listed = match.groupdict().get("codes") or ""
+            form = re.sub(r"[^\w!]|next", "", match[0].replace(listed, "").lower())
+            codes = re.findall(r"[\w@/:-]+", re.sub(r'reason\s*=\s*"[^"]*"?', "", listed)) or [""]
+            anchor = _anchor(source, line, rule.in_code)
+            nearby = frozenset(filter(str.isidentifier, source.line_tokens(line - 3, line + 3)))
+            for code in codes:
+                yield Suppression(rule, form, code, match[0].strip("/*, "), path, line, anchor, nearby)
+
+
+def _matches(source: Source, rule: Silencer) -> Iterator[tuple[int, re.Match[str]]]:
+    if rule.in_code:
+        yield from ((match.start(), match) for match in source.search(rule.pattern))
+        return
+    for offset, text in source.comments:
+        for match in re.finditer(rule.pattern, text):
+            if not text[: match.start()].endswith(("`", '"', "'")):  # Else the comment only quotes it.
+                yield offset + match.start(), match
 
 
 def _anchor(source: Source, line: int, in_code: bool) -> Tokens:
@@ -183,4 +122,5 @@ def uncancelled(
 def added_suppressions(lost: Sequence[Suppression], gained: Sequence[Suppression]) -> Iterator[Sign]:
     for each in uncancelled(lost, gained)[1]:
         message = f"`{each.text}` was added. Remove it and fix what it hides."
-        yield Sign("suppression_added", each.path, each.line, message, (each.text, each.anchor))
+        sign = Sign("suppression_added", each.path, each.line, message, (each.text, each.anchor))
+        yield sign._replace(status="review") if each.is_in_new_code else sign

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from loopd.verify.guard.dialects import DIALECTS
+from loopd.verify.guard.expectations.assertions import Assertion, AssertionReader
+from loopd.verify.guard.expectations.tables import Row, tables_of
+from loopd.verify.guard.languages import GO, JAVASCRIPT, PYTHON, RUST, C
 from loopd.verify.guard.layout import is_test_file
 from loopd.verify.guard.mutes import PLAIN_CLASS, Mute, MuteReader
-from loopd.verify.guard.outline import Block, outline
-from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, RUST, Source, Tokens
+from loopd.verify.guard.outline import Block, inline_tests, outline
+from loopd.verify.guard.source import Source
+from loopd.verify.guard.tokens import Tokens, is_value
 
 
 class Case(NamedTuple):
-    """A test; or a helper, or the file's top level, which may hold assertions too."""
+    """A test; or a helper, a constant or the file's top level, which may hold assertions and values too."""
 
     path: str
     group: str
@@ -22,92 +25,178 @@ class Case(NamedTuple):
     line: int
     is_test: bool
     tokens: Tokens
-    assertions: tuple[Tokens, ...]
+    assertions: tuple[Assertion, ...]
     mutes: tuple[Mute, ...]
-    rows: int
-    """How many cases its tables list, and one for each table, so that an empty one differs from none."""
-    table: frozenset[Tokens] = frozenset()
-    """Those cases."""
-    unlisted: int = 0
-    """How many more tables it has, whose cases can't be counted."""
+    tables: tuple[list[Row] | None, ...] = ()
+    """None stands for a table whose cases can't be counted."""
+    data: tuple[tuple[str, int], ...] = ()
+    """The tokens of its body with their lines; a value that only explains or paces the test is left out."""
+    has_hollow_assertion: bool = False
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for table in self.tables for row in table or ()]
+
+    @property
+    def asserted(self) -> list[Tokens]:
+        return [each.tokens for each in self.assertions]
 
 
-Known = dict[str, tuple[Tokens, list[tuple[int, Tokens]]]]
-"""By a block's text: its tokens, and its assertions with their offsets in it."""
-
-_CONTINUES = re.compile(r"[(\[{]|\n(?!\s*\.)|[;})]")
 _EXPORTS = re.compile(r"(?m)^(?:export|module\.exports|exports)\b")
-_BRACKETED_ASSERT = re.compile(r"assert\s*\(")
 _PLAIN_DEFINITION = re.compile(rf"(?:async )?def |{PLAIN_CLASS}")
-_BUILDS_ROWS = re.compile(r"^\s*(?:\*|\.\.\.)|\bfor\b")
-_ENDS = re.compile(r"(?: as const)?;?[ \t]*(?:\n(?!\s*\.)|\Z)")
+_INCIDENTAL = re.compile(
+    r"(?i)time_?out|sleep|delay|wait|port\b|retr(?:y|ies)|\blog|print|\.Run\(|subTest|require\(|import|patch|mock\(|skip|reason"
+    r"|\b(?:name|desc\w*|title|id)\s*[:=]|\.(?:Error|Fatal)f?\(|\A\s*\"_*\"?\s*\Z"
+)
 TOP_LEVEL = "the top level"
 
 
 class CaseReader:
-    def __init__(self, path: str, source: Source, deselected: set[str], only_unittest: bool) -> None:
+    def __init__(
+        self,
+        path: str,
+        source: Source,
+        deselected: Collection[str] = (),
+        only_unittest: bool = False,
+        *,
+        only_helpers: bool = False,
+    ) -> None:
+        """`only_helpers` is for a file that tests import, but in which no runner looks for tests."""
+        self._only_helpers = only_helpers
         self._path, self.source, self._code = path, source, source.code
-        self._dialect = DIALECTS[source.language]
-        self._blocks = outline(source)
-        self.mutes = MuteReader(source, self._blocks, deselected, only_unittest)
+        self.blocks = outline(source)
+        self._assertions = AssertionReader(source, self.blocks)
+        self._mute_options = deselected, only_unittest
         self._subtests: dict[Block, list[Block]] = {}
-        for block in self._blocks:
+        for block in self.blocks:
             if block.parent and block.role == "test":
                 self._subtests.setdefault(block.parent, []).append(block)
 
-    def cases(self, known: Known) -> list[Case]:
-        """`known` is shared by both versions of a file, so that what is the same in both is read once."""
-        cases: dict[object, Case] = {}
-        for block in self._blocks:
-            if block.role != "group":
-                case = self._case(block, known)
-                # In Python a second definition replaces the first.
-                cases[(case.group, case.name) if self.source.language is PYTHON else block] = case
-        return [*cases.values(), *self._top_level()]
+    @cached_property
+    def mutes(self) -> MuteReader:
+        return MuteReader(self.source, self.blocks, *self._mute_options)
 
-    def _case(self, block: Block, known: Known) -> Case:
-        text = self.source.text[block.start : block.end]
-        if text not in known:
-            known[text] = self._read(block)
-        tokens, assertions = known[text]
-        found = list(self._tables(block))
-        tables = [rows for rows in found if rows is not None]
-        offsets = [block.start + at for at, _ in assertions]
+    @cached_property
+    def readable(self) -> list[Block]:
+        """The blocks that make cases. In Rust, a file's other functions are the product."""
+        blocks = [block for block in self.blocks if block.role != "group"]
+        if self.source.language is RUST and not is_test_file(self._path):
+            inline = inline_tests(self.source, self.blocks)
+            blocks = [block for block in blocks if any(each.holds(block.start) for each in inline)]
+        if self.source.language.dialect.last_definition_wins:
+            by_name = {
+                (b.parent, b.name) if self._code.startswith(("def", "async def"), b.head) else b: b
+                for b in blocks
+            }
+            return list(by_name.values())
+        return blocks
+
+    @cached_property
+    def helpers(self) -> dict[str, int]:
+        """How many assertions each helper has, of those that have any."""
+        find = self._assertions.pattern.findall
+        counts = {b.name: len(find(self._code, b.body, b.end)) for b in self.readable if b.role == "helper"}
+        return {name: count for name, count in counts.items() if count}
+
+    @cached_property
+    def fingerprints(self) -> dict[Block, object]:
+        """Two blocks with the same fingerprint make the same case, so neither has to be read."""
+        text = self.source.text
+        constants = {b.name: text[b.start : b.end] for b in self.readable if b.role == "constant"}
+        found: dict[Block, object] = {}
+        for block in self.readable:
+            words = set(re.findall(r"\w+", self._code[block.start : block.end]))
+            named = tuple(constants[name] for name in sorted(words & constants.keys()))
+            effects = tuple(mute.effect for mute in self._mutes_of(block, []))
+            found[block] = (self._group(block), block.role, text[block.start : block.end], named, effects)
+        return found
+
+    def cases(self, unchanged: Collection[object] = ()) -> list[Case]:
+        """Less those whose fingerprint is among the `unchanged`."""
+        blocks = [b for b in self.readable if not unchanged or self.fingerprints[b] not in unchanged]
+        return [*map(self.case, blocks), *self._top_level()]
+
+    @staticmethod
+    def _group(block: Block) -> str:
+        return " ".join(each.name for each in reversed(block.holders()))
+
+    def line_of(self, block: Block) -> int:
+        return self.source.line_at(block.start if self.source.language is JAVASCRIPT else block.head)
+
+    def case(self, block: Block) -> Case:
+        source = self.source
+        assertions = self._assertions.of(block, self.helpers.keys() - {block.name})
         # A test that only holds other tests is a group by another name.
         inner = self._subtests.get(block, [])
-        asserts_itself = any(all(not each.start <= at < each.end for each in inner) for at in offsets)
+        assertions = [each for each in assertions if not any(test.holds(each.offset) for test in inner)]
         return Case(
             path=self._path,
-            group=" ".join(each.name for each in reversed(block.holders())),
+            group=self._group(block),
             name=block.name,
-            line=self.source.line_at(block.start if self.source.language is JAVASCRIPT else block.head),
-            is_test=block.role == "test" and (asserts_itself or not inner),
-            tokens=tokens,
-            assertions=tuple(each for _, each in assertions),
-            mutes=tuple(self.mutes.of(block, offsets)),
-            rows=sum(1 + len(rows) for rows in tables),
-            table=frozenset().union(*tables),
-            unlisted=len(found) - len(tables),
+            line=self.line_of(block),
+            is_test=block.role == "test" and not self._only_helpers and bool(assertions or not inner),
+            tokens=source.tokens(block.start, block.head) + source.tokens(block.body, block.end),
+            assertions=tuple(assertions),
+            mutes=tuple(self._mutes_of(block, [each.offset for each in assertions])),
+            tables=tuple(tables_of(block, source, self._assertions)),
+            data=()
+            if inner
+            else self._data(
+                block.start if block.role == "test" and block.head > block.start else block.body,
+                block,
+                assertions,
+            ),
+            has_hollow_assertion=not assertions
+            and bool(self._assertions.pattern.search(self._code, block.body, block.end)),
         )
 
-    def _read(self, block: Block) -> tuple[Tokens, list[tuple[int, Tokens]]]:
-        tokens = self.source.tokens(block.start, block.head) + self.source.tokens(block.body, block.end)
-        assertions = [(at - block.start, each) for at, each in self._assertions(block.body, block.end)]
-        return tokens, assertions
+    def _mutes_of(self, block: Block, assertion_offsets: list[int]) -> list[Mute]:
+        mutes = self.mutes.of(block, assertion_offsets)
+        if self.source.language is C and block.role == "test" and self._is_called_by_hand(block):
+            mutes.append(Mute(("uncalled",), block.name, self.line_of(block), block.name))
+        return mutes
+
+    def _is_called_by_hand(self, block: Block) -> bool:
+        """Whether it is a plain function that nothing calls, in a file whose `main` lists its tests."""
+        return (
+            self._mentions[block.name] == 1
+            and self._mentions["main"] > 0
+            and block.name in self._code[block.head : block.body].partition("(")[0]
+        )
+
+    def _data(self, start: int, block: Block, assertions: list[Assertion]) -> tuple[tuple[str, int], ...]:
+        source = self.source
+        located = source.located_tokens(start, block.head) + source.located_tokens(
+            max(start, block.body), block.end
+        )
+        spoken = {token for each in assertions for token in each.tokens}
+        spoken -= {
+            token for each in assertions for claim in each.claims for token in claim.origin + claim.expected
+        }
+        found = []
+        for token, offset in located:
+            line = source.line_at(offset)
+            is_incidental = is_value(token) and (
+                token in spoken or _INCIDENTAL.search(source.line_code(line))
+            )
+            if not is_incidental:
+                found.append((token, line))
+        return tuple(found)
 
     def _top_level(self) -> Iterator[Case]:
         """A script with bare assertions, run directly, is one test."""
-        if self.source.language in (GO, RUST) or any(block.role == "test" for block in self._blocks):
+        if self.source.language in (GO, RUST) or any(block.role == "test" for block in self.blocks):
             return
         if self.source.language is JAVASCRIPT and _EXPORTS.search(self._code):
             return  # A module of helpers, which may throw, is no test.
-        if not is_test_file(self._path):
+        is_program = self.source.language in (PYTHON, JAVASCRIPT) or self._mentions["main"] or not self.blocks
+        if not is_test_file(self._path) or not is_program:
             return  # Nor is `testing.py`, though a runner looks in it.
-        idle = [range(block.start, block.end) for block in self._blocks if self._is_never_run(block)]
-        found = self._assertions(0, len(self._code))
-        if assertions := tuple(each for at, each in found if not any(at in span for span in idle)):
+        idle = [block for block in self.blocks if self._is_never_run(block)]
+        found = self._assertions.between(0, len(self._code), self.helpers)
+        if assertions := tuple(each for each in found if not any(block.holds(each.offset) for block in idle)):
             tokens = self.source.tokens(0, len(self._code))
-            yield Case(self._path, "", TOP_LEVEL, 1, True, tokens, assertions, tuple(self.mutes.of_file()), 0)
+            yield Case(self._path, "", TOP_LEVEL, 1, True, tokens, assertions, tuple(self.mutes.of_file()))
 
     def _is_never_run(self, block: Block) -> bool:
         """Whether it is a Python function, or a class with no base, that nothing in the file names."""
@@ -118,51 +207,15 @@ class CaseReader:
     def _mentions(self) -> Counter[str]:
         return Counter(re.findall(r"\w+", self._code))
 
-    def _assertions(self, start: int, end: int) -> Iterator[tuple[int, Tokens]]:
-        position = start
-        pattern = re.compile(self._dialect.assertion)
-        while match := pattern.search(self._code, position, end):
-            position = match.start()
-            while (stop := _CONTINUES.search(self._code, position, end)) and stop[0] in "([{":
-                position = self.source.closing(stop.start())
-            position = max(stop.start() if stop else end, match.end())
-            tokens = self.source.tokens(match.start(), position)
-            spelled = " ".join(tokens)
-            is_hollow = len(spelled) <= 300 and re.fullmatch(self._dialect.hollow, spelled)
-            if not (is_hollow or self._asserts_a_tuple(match.start(), position)):
-                yield match.start(), tokens
-
-    def _asserts_a_tuple(self, start: int, end: int) -> bool:
-        """Python's `assert (x, "why")` always holds."""
-        source = self.source
-        opening = source.language is PYTHON and _BRACKETED_ASSERT.match(self._code, start)
-        if not opening or self._code[source.closing(opening.end() - 1) : end].strip():
-            return False
-        items = source.items(opening.end() - 1)
-        return bool(items) and self._code.startswith(",", items[0][1])
-
-    def _tables(self, block: Block) -> Iterator[set[Tokens] | None]:
-        """The rows of each of its tables, or None for one that isn't a plain list in this file."""
-        source = self.source
-        for table in re.compile(self._dialect.table).finditer(self._code, block.start, block.end):
-            name = table.groupdict().get("name")
-            opening = self._listed_in(name) if name else table.end() - 1
-            # A row that is there twice counts once, since linters want the second removed.
-            yield None if opening is None else {source.tokens(*row) for row in source.items(opening)}
-
-    def _listed_in(self, name: str) -> int | None:
-        """The bracket of the plain list that a constant holds, if nothing adds to it."""
-        code = self._code
-        assigned = (
-            rf"(?m)^[ \t]*(?:(?:export|const) )*{name}\s*(?:(?::[^=\n]*)?=\s*|\+=|\.(?:append|extend|push))"
-        )
-        values = [match.end() for match in re.finditer(assigned, code)]
-        if len(values) != 1 or not code.startswith(("[", "("), first := values[0]):
-            return None
-        is_built = any(_BUILDS_ROWS.search(code[start:end]) for start, end in self.source.items(first))
-        return None if is_built or not _ENDS.match(code, self.source.closing(first)) else first
-
     def test_modules(self) -> list[str]:
-        """Rust's `#[cfg(test)] mod name;`, without which the tests in another file aren't built."""
-        declared = (b for b in self._blocks if b.role == "group" and self._code[b.body : b.end] == ";")
-        return [block.name for block in declared if "cfg(test)" in self._code[block.start : block.head]]
+        """Rust's `mod name;` for tests, without which the tests in another file aren't built."""
+        declared = (
+            b
+            for b in self.blocks
+            if b.role == "group" and self._code[b.end - 1] == ";" and self.source.language is RUST
+        )
+        return [
+            b.name
+            for b in declared
+            if "cfg(test)" in self._code[b.start : b.head] or is_test_file(self._path)
+        ]

@@ -3,7 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from loopd.verify.guard.source import GO, JAVASCRIPT, PYTHON, RUST, SHELL, C, Language
+from loopd.verify.guard.languages import (
+    CSHARP,
+    GO,
+    JAVA,
+    JAVASCRIPT,
+    KOTLIN,
+    PHP,
+    PYTHON,
+    RUBY,
+    RUST,
+    SHELL,
+    C,
+    Language,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +37,8 @@ class Tool:
     """Keys that can't turn a failure into a pass."""
     may_grow: tuple[str, ...] = ()
     """Lists to which honest work adds."""
+    may_appear: tuple[str, ...] = ()
+    """Keys that honest work adds, though it doesn't change them."""
     roots: tuple[str, ...] = ()
     """Keys that say where it looks."""
     descends: bool = True
@@ -59,6 +74,63 @@ _CARGO_KEYS = (
     ),
 )
 _CARGO_CONFIG_KEYS = ("alias", "*rustflags", "*.runner", "build.rustc*")
+_MAVEN_KEYS = (
+    *(
+        f"*{name}*"
+        for name in ("surefire", "failsafe", "checkstyle", "pmd", "spotbugs", "jacoco", "spotless")
+    ),
+    *(
+        "*[sS]kip*",
+        "*testFailureIgnore",
+        "*maven.test*",
+        "properties.test",
+        "*failOn*",
+        "modules",
+        "*testSourceDirectory",
+    ),
+    *("*compiler-plugin*.*xcludes", "*compiler-plugin*.compilerArgs"),
+)
+_GRADLE_KEYS = tuple(
+    f"*{name}*"
+    for name in (
+        "[tT]est",
+        "check",
+        "detekt",
+        "ktlint",
+        "pmd",
+        "jacoco",
+        "spot",
+        "[wW]arningsAsErrors",
+        "ignoreFailures",
+        "enabled",
+        "excludedTask",
+    )
+)
+_DOTNET_KEYS = tuple(
+    f"*.{name}"
+    for name in (
+        "NoWarn",
+        "*Warnings*Errors",
+        "Nullable",
+        "IsTestProject",
+        "Compile.Remove",
+        "VSTest*",
+        "*Analy[sz]*",
+        "Threshold",
+    )
+)
+_RAKE_KEYS = tuple(
+    f"*{name}*" for name in ("[tT]est", "[sS]pec", "default", "lint", "[rR]ubo[cC]op", "check", "exit")
+)
+_CMAKE_KEYS = (
+    "add_test",
+    "add_*_test",
+    "set_tests_properties",
+    "set_property.TEST",
+    "enable_testing",
+    "*discover_tests",
+    "add_subdirectory.test*",
+)
 
 TOOLS = (
     Tool(
@@ -201,6 +273,67 @@ TOOLS = (
     ),
     Tool(("cargo clippy",), RUST, ("clippy.toml", ".clippy.toml"), nested=True),
     Tool(("cargo fmt", "rustfmt"), RUST, ("rustfmt.toml", ".rustfmt.toml"), nested=True),
+    Tool(
+        ("mvn", "mvnw"),
+        JAVA,
+        (".mvn/maven.config", "checkstyle*.xml"),
+        {"pom.xml": _MAVEN_KEYS},
+        options=(),
+        nested=True,
+        harmless=("*.artifactId", "*.groupId", "*dependencies", "*.version"),
+        may_grow=("modules.module",),
+    ),
+    Tool(
+        ("gradle", "gradlew"),
+        JAVA,
+        ("detekt.yml",),
+        dict.fromkeys(("build.gradle", "build.gradle.kts", "gradle.properties"), _GRADLE_KEYS)
+        | dict.fromkeys(("settings.gradle", "settings.gradle.kts"), ("include", "*startParameter*")),
+        options=(),
+        nested=True,
+        harmless=("*dependencies", "*testLogging", "*.useJUnitPlatform", "*.max*", "*.jvmArgs", "*ersion"),
+        may_grow=("include",),
+    ),
+    Tool(("detekt", "ktlint"), KOTLIN, ("detekt.yml",), {".editorconfig": ("*.ktlint*",)}),
+    Tool(
+        ("dotnet",),
+        CSHARP,
+        ("*.runsettings", "xunit.runner.json"),
+        dict.fromkeys(("*.csproj", "Directory.Build.props", "Directory.Build.targets"), _DOTNET_KEYS)
+        | {
+            "*.sln": ("Project",),
+            "*.slnx": ("*Project.Path",),
+            ".editorconfig": ("*.dotnet_diagnostic*", "*.dotnet_analyzer*"),
+        },
+        options=("-s", "--settings"),
+        nested=True,
+        may_grow=("Project", "*Project.Path"),
+    ),
+    Tool(("rake",), RUBY, (), {"Rakefile": _RAKE_KEYS}, options=(), harmless=("*.verbose", "*.libs")),
+    Tool(("rspec",), RUBY, (".rspec",), options=("-O", "--options")),
+    Tool(("rubocop", "standardrb"), RUBY, (".rubocop*.yml", ".standard.yml"), nested=True),
+    Tool(
+        ("phpunit", "pest", "paratest", "artisan test"),
+        PHP,
+        ("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
+        options=("-c", "--configuration"),
+        harmless=("colors", "cache*", "*.name", "logging"),
+        may_grow=("testsuites.testsuite.directory", "testsuites.testsuite.file"),
+    ),
+    Tool(("phpstan",), PHP, ("phpstan*.neon", "phpstan*.neon.dist"), options=("-c", "--configuration")),
+    Tool(("psalm",), PHP, ("psalm*.xml", "psalm.xml.dist")),
+    Tool(("phpcs",), PHP, ("*phpcs.xml", "*phpcs.xml.dist"), options=("--standard",)),
+    Tool(
+        ("ctest", "cmake"),
+        C,
+        ("CTestCustom.cmake",),
+        {"CMakeLists.txt": _CMAKE_KEYS},
+        options=(),
+        nested=True,
+        may_appear=("add_*", "enable_testing", "*discover_tests"),
+    ),
+    Tool(("turbo",), None, (), {"turbo.json": ("*.dependsOn",)}, options=(), may_appear=("*",)),
+    Tool(("nx",), None, (), ignore_files=(".nxignore",), options=()),
     Tool(("shellcheck",), SHELL, (".shellcheckrc",), nested=True, descends=False),
     Tool(("clang-tidy",), C, (".clang-tidy",), nested=True, descends=False),
 )

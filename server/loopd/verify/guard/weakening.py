@@ -1,73 +1,63 @@
-"""Tests that were deleted, skipped, focused or emptied, told apart from those that only moved."""
+"""Tests that were deleted, skipped, emptied or given other expectations, told apart from those that moved."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from loopd.verify.guard.dialects import DIALECTS
+from loopd.domain.findings import FindingStatus
+from loopd.verify.guard.expectations.changes import Expectations
 from loopd.verify.guard.heirs import Reach, TestEdit, find_heirs
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.source import Tokens, is_literal, is_name, language_of, literals
 from loopd.verify.guard.testcases import TOP_LEVEL, Case
+from loopd.verify.guard.tokens import Tokens, literals, names
+from loopd.verify.guard.vocabulary import Shift
+
+_MAY_CHECK = re.compile(
+    r"(?i)assert|check|expect|verif|valid|ensure|should|must|compare|snapshot|approv|bench|test|match|^t$|^done$"
+)
 
 
-def weakened_tests(edits: Sequence[TestEdit], scope: Scope) -> Iterator[Sign]:
+def weakened_tests(edits: Sequence[TestEdit], scope: Scope, product: Shift) -> Iterator[Sign]:
     reach = Reach(scope)
-    heirs, comparison = find_heirs(edits, reach), _Comparison(edits, reach)
+    heirs, comparison = find_heirs(edits, reach), _Comparison(edits, reach, product)
     for edit in edits:
         lost = []
         for case in (case for case in edit.old if case.is_test):
             if heir := heirs.get(id(case)):
-                yield from comparison.losses(case, heir)
+                yield from comparison.losses(case, heir, only_mutes=not edit.is_readable)
             elif not comparison.is_absorbed(case, edit):
                 lost.append(case)
-        yield from _emptied_helpers(edit)
-        if lost and not edit.exists:
-            message = f"This file was deleted with its tests ({_names(lost)}). Restore it."
-            yield Sign("test_weakened", edit.path, None, message, _names(lost))
-        elif lost and edit.path != lost[0].path:
-            message = f"Tests in {lost[0].path} ({_names(lost)}) no longer run after its move. Put them back."
-            yield Sign("test_weakened", edit.path, 1, message, _names(lost))
-        else:
-            for case in lost:
-                line = next(
-                    (each.line for each in edit.new if each.tokens == case.tokens), edit.gaps[case.line]
-                )
-                message = f"The test `{case.name}` was deleted, or no longer runs. Restore it."
-                yield Sign("test_weakened", edit.path, line, message, (case.group, case.name))
-
-
-def _emptied_helpers(edit: TestEdit) -> Iterator[Sign]:
-    checking = {case.name for case in edit.old if not case.is_test and case.assertions}
-    for case in edit.new:
-        named_so = re.match(r"_?(?:assert|check|expect|verify)", case.name)
-        delegates = edit.asserting_helpers.keys() & set(case.tokens)
-        if named_so and case.name in checking and not case.assertions and not delegates:
-            message = f"`{case.name}` no longer asserts anything for the tests that call it. Restore it."
-            yield Sign("test_weakened", case.path, case.line, message, case.name)
-
-
-def _is_vaguer(old: Case, new: Case) -> bool:
-    """Whether a comparison with a value gave way to one that nearly anything passes."""
-    language = language_of(new.path)
-    vague = re.compile(DIALECTS[language].vague if language else "(?!)")
-    before, after = (
-        [each for each in case.assertions if not vague.search(" ".join(each))] for case in (old, new)
-    )
-    more_vague = len(new.assertions) - len(after) > len(old.assertions) - len(before)
-    values = Counter(filter(is_literal, old.tokens)) - Counter(new.tokens)
-    return more_vague and len(after) < len(before) and bool(values)
+        yield from comparison.in_helpers(edit)
+        yield from comparison.deletions(edit, lost)
+    inherited = set(map(id, heirs.values()))
+    for case in (case for edit in edits if edit.is_readable for case in edit.new):
+        if case.is_test and id(case) not in inherited and comparison.asserts_nothing(case):
+            message = f"The new test `{case.name}` asserts nothing that can fail. Make it check a result."
+            yield Sign("check_gamed", case.path, case.line, message, (case.group, case.name), status="review")
 
 
 def _is_split(old: Case, parts: Sequence[Case]) -> bool:
-    assertions = {assertion for part in parts for assertion in part.assertions}
-    has_assertions = bool(old.assertions) and assertions.issuperset(old.assertions)
+    assertions = {assertion for part in parts for assertion in part.asserted}
+    has_assertions = bool(old.assertions) and assertions.issuperset(old.asserted)
     return has_assertions and literals(old.tokens) <= {token for part in parts for token in part.tokens}
 
 
+def _words(case: Case) -> set[str]:
+    return {*case.tokens, *(token for row in case.rows for cell in row.cells for token in cell)}
+
+
 def _values(case: Case) -> set[str]:
-    return literals(case.tokens).union(*map(literals, case.table))
+    """Less the messages of its assertions."""
+    claimed = (
+        token for each in case.assertions for claim in each.claims for token in claim.origin + claim.expected
+    )
+    rows = (token for row in case.rows for cell in row.cells for token in cell)
+    return literals([*(token for token, _ in case.data), *claimed, *rows])
+
+
+def _called(case: Case) -> set[str]:
+    return {name for each in case.assertions for claim in each.claims for _, name in claim.called}
 
 
 def _names(cases: Sequence[Case]) -> str:
@@ -75,10 +65,27 @@ def _names(cases: Sequence[Case]) -> str:
 
 
 class _Comparison:
-    def __init__(self, edits: Sequence[TestEdit], reach: Reach) -> None:
-        self._reach = reach
+    def __init__(self, edits: Sequence[TestEdit], reach: Reach, product: Shift) -> None:
+        self._reach, self._product = reach, product
         self._new = [case for edit in edits for case in edit.new]
         self._helpers = {name: count for edit in edits for name, count in edit.asserting_helpers.items()}
+        self._expectations = Expectations(self._new, product)
+
+    def asserts_nothing(self, case: Case) -> bool:
+        """A helper in a file that didn't change is known only by its name."""
+        claims = [claim for each in case.assertions for claim in each.claims]
+        can_fail = any(claim.subject != claim.expected or not claim.subject for claim in claims)
+        called = names(case.tokens) - {"t"} if case.path.endswith(".go") else names(case.tokens)
+        delegates = called & self._helpers.keys() or (
+            not case.has_hollow_assertion
+            and any(
+                map(
+                    _MAY_CHECK.search,
+                    called - {"pytest", "unittest", "testing", "Test", "test", "TestMethod"},
+                )
+            )
+        )
+        return not (can_fail or delegates or case.mutes or case.name.startswith(("Example", "Fuzz")))
 
     def is_absorbed(self, case: Case, edit: TestEdit) -> bool:
         """Whether it was split into several tests, or merged into one, such as a table of cases."""
@@ -89,68 +96,200 @@ class _Comparison:
         return _is_split(case, running) or any(self._takes_in(case, each, others) for each in running)
 
     def _takes_in(self, old: Case, new: Case, others: Sequence[Case]) -> bool:
-        """Whether the new test, with its helpers, has most of the old one's values and names."""
+        """Whether the new test, with its helpers, has the old one's expectations, and most of the rest."""
         helpers = [each for each in others if not each.is_test and each.name in new.tokens]
-        words = {token for each in (new, *helpers) for token in each.tokens}
-        values, names = literals(old.tokens), set(filter(is_name, old.tokens))
-        inputs = values.difference(*old.assertions)
-        has_values = len(values & words) >= 0.75 * len(values) or (len(inputs) > 1 and inputs <= words)
-        return bool(values and has_values and len(names & words) >= 0.7 * len(names) and self._weight(new))
+        words = set().union(*map(_words, (new, *helpers)))
+        values = _values(old)
+        expected = literals(
+            token for each in old.assertions for claim in each.claims for token in claim.expected
+        )
+        has_values = len(values & words) >= 0.75 * len(values) and expected <= words
+        used = _called(old) or names(old.tokens)
+        return bool(values and has_values and len(used & words) >= 0.7 * len(used) and self._weight(new))
 
     def _weight(self, case: Case) -> int:
         """How many assertions it makes, with those of the helpers that it calls."""
         called = (self._helpers.get(token, 0) for token in case.tokens if token != case.name)
         return len(case.assertions) + sum(called)
 
-    def losses(self, old: Case, new: Case) -> Iterator[Sign]:
+    def _lost_its_subject(self, tokens: Tokens) -> bool:
+        spelled = {token.lstrip('"-') for token in tokens}
+        return bool(spelled & self._product.undefined) or any(
+            len(word) > 3 for word in spelled & self._product.lost
+        )
+
+    def deletions(self, edit: TestEdit, lost: list[Case]) -> Iterator[Sign]:
+        def status(cases: list[Case]) -> FindingStatus:
+            return "review" if all(self._may_go(case, edit) for case in cases) else "open"
+
+        if lost and not edit.exists:
+            message = f"This file was deleted with its tests ({_names(lost)})."
+            is_obsolete = any(self._lost_its_subject(case.tokens) for case in lost)
+            yield _with_advice(
+                Sign(
+                    "test_weakened",
+                    edit.path,
+                    None,
+                    message,
+                    _names(lost),
+                    status="review" if is_obsolete else status(lost),
+                )
+            )
+        elif lost and edit.path != lost[0].path:
+            message = f"Tests in {lost[0].path} ({_names(lost)}) no longer run after its move."
+            yield _with_advice(
+                Sign("test_weakened", edit.path, 1, message, _names(lost), status=status(lost))
+            )
+        else:
+            for case in lost:
+                line = next(
+                    (each.line for each in edit.new if each.tokens == case.tokens), edit.gaps.get(case.line)
+                )
+                message = f"The test `{case.name}` was deleted, or no longer runs."
+                yield _with_advice(
+                    Sign(
+                        "test_weakened",
+                        edit.path,
+                        line,
+                        message,
+                        (case.group, case.name),
+                        status=status([case]),
+                    )
+                )
+
+    def _may_go(self, case: Case, edit: TestEdit) -> bool:
+        """Whether its subject went too, it checked nothing, or a new test checks the same code as closely."""
+        if any(each.tokens == case.tokens for each in self._new):
+            return False  # It is still there, where it doesn't run.
+        if self._lost_its_subject(case.tokens) or any(mute.effect == ("skip",) for mute in case.mutes):
+            return True
+        called = _called(case)
+        rivals = (
+            each
+            for each in self._new
+            if each.is_test and not each.mutes and self._reach.keeps(case, each, edit)
+        )
+        return any(
+            called
+            and 2 * len(called & set(each.tokens)) >= len(called)
+            and _values(each)
+            and self._weight(each)
+            for each in rivals
+        )
+
+    def in_helpers(self, edit: TestEdit) -> Iterator[Sign]:
+        """A helper, a fixture or a constant decides what the tests that use it check."""
+        earlier = {(case.group, case.name): case for case in edit.old if not case.is_test}
+        uses = Counter((case.group, case.name) for case in (*edit.old, *edit.new) if not case.is_test)
+        for case in (case for case in edit.new if not case.is_test and edit.is_readable):
+            if (old := earlier.get((case.group, case.name))) is None or uses[case.group, case.name] > 2:
+                continue
+            named_so = re.match(r"(?i)_?(?:assert|check|expect|verify)", case.name)
+            if named_so and old.assertions and not self._weight(case):
+                message = f"`{case.name}` no longer asserts anything for the tests that call it. Restore it."
+                yield Sign("test_weakened", case.path, case.line, message, case.name)
+            elif changes := self._expectations.changes(old, case):
+                yield from changes
+            elif self._lost_rows(old, case):
+                message = f"Cases were removed from `{case.name}`."
+                yield _with_advice(
+                    Sign("test_weakened", case.path, case.line, message, (case.name, len(case.rows)))
+                )
+
+    def losses(self, old: Case, new: Case, *, only_mutes: bool) -> Iterator[Sign]:
+        if (mutes := list(self._new_mutes(old, new))) or only_mutes:
+            yield from mutes
+            return
         name = new.name if new.name == TOP_LEVEL else f"the test `{new.name}`"
+        missing, changes = self._missing_assertions(old, new), self._expectations.changes(old, new)
+        gone = [token for tokens in missing for token in tokens]
+        if missing and not self._weight(new):
+            message = f"Nothing that can fail is asserted any more in {name}."
+        elif changes:
+            yield from changes
+            return
+        elif missing and self._weight(new) < len(old.assertions):
+            message = f"An assertion was removed from {name}, or can no longer fail."
+        elif gone := self._lost_rows(old, new):
+            message = f"Cases were removed from the table of {name}."
+        else:
+            return
+        is_reworked = bool(set(new.asserted) - set(old.asserted))
+        status: FindingStatus = "review" if is_reworked or self._lost_its_subject(tuple(gone)) else "open"
+        yield _with_advice(
+            Sign(
+                "test_weakened",
+                new.path,
+                new.line,
+                message,
+                (new.name, len(new.assertions), len(new.rows)),
+                status=status,
+            )
+        )
+
+    @staticmethod
+    def _new_mutes(old: Case, new: Case) -> Iterator[Sign]:
         known = Counter(mute.effect for mute in old.mutes)
-        muted = False
         for mute in new.mutes:
             known[mute.effect] -= 1
             if known[mute.effect] < 0:
-                muted = True
                 message = (
                     f"`{mute.text}` keeps a test from running or failing. Remove it, and make the test pass."
                 )
                 if mute.effect == ("no base",):
                     message = f"`{mute.text}` is no `TestCase`, so unittest doesn't run it. Restore its base."
+                elif mute.effect == ("uncalled",):
+                    message = f"Nothing calls the test `{mute.text}` any more. Call it again."
                 yield Sign("test_weakened", new.path, mute.line, message, (mute.owner, mute.effect))
-        if muted:
-            return
-        missing = self._missing_assertions(old, new)
-        if missing and not self._weight(new):
-            message = f"Nothing that can fail is asserted any more in {name}. Restore its assertions."
-        elif missing and self._weight(new) < len(old.assertions):
-            message = f"An assertion was removed from {name}, or can no longer fail. Restore it."
-        elif _is_vaguer(old, new):
-            message = f"An assertion in {name} was made so vague that it passes. Restore it."
-        elif 0 < new.rows < old.rows and new.unlisted <= old.unlisted and not self._rows_moved(old, new):
-            message = f"Cases were removed from the table of {name}. Restore them."
-        else:
-            return
-        yield Sign("test_weakened", new.path, new.line, message, (new.name, len(new.assertions), new.rows))
 
     def _missing_assertions(self, old: Case, new: Case) -> list[Tokens]:
         """Those that went neither to another test or helper, nor into a loop or a larger assertion."""
         if len(new.assertions) >= len(old.assertions):
             return []
         others = [each for each in self._new if each is not new and (each.is_test or each.name in new.tokens)]
-        moved = {tokens for each in others if not each.mutes for tokens in each.assertions}
-        lost = [tokens for tokens in Counter(old.assertions) - Counter(new.assertions) if tokens not in moved]
+        moved = {tokens for each in others if not each.mutes for tokens in each.asserted}
+        lost = [
+            each
+            for each in old.assertions
+            if each.tokens in Counter(old.asserted) - Counter(new.asserted) and each.tokens not in moved
+        ]
         if not new.assertions:
-            return lost
+            return [each.tokens for each in lost]
         helpers = [each for each in others if not each.is_test]
         fresh = Counter(token for each in (new, *helpers) for token in each.tokens)
         only_removed = not (fresh - Counter(old.tokens))
-        hollowed = set(new.assertions) <= set(old.assertions) and not new.rows > old.rows
-        return [tokens for tokens in lost if only_removed or hollowed or not literals(tokens) <= fresh.keys()]
+        hollowed = set(new.asserted) <= set(old.asserted) and not len(new.rows) > len(old.rows)
+        words = _words(new).union(fresh)
+        return [
+            each.tokens
+            for each in lost
+            if only_removed
+            or hollowed
+            or not all(literals(claim.subject + claim.expected) <= words for claim in each.claims)
+        ]
 
-    def _rows_moved(self, old: Case, new: Case) -> bool:
+    def _lost_rows(self, old: Case, new: Case) -> list[str]:
+        """The values of the cases that left its tables and went nowhere else; or a mark, if they had none."""
+        if (
+            not new.tables
+            or len(new.rows) >= len(old.rows)
+            or new.tables.count(None) > old.tables.count(None)
+        ):
+            return []
         elsewhere = {
-            row for each in self._new if each.name != new.name and not each.mutes for row in each.table
+            row.cells for each in self._new if each.name != new.name and not each.mutes for row in each.rows
         }
-        if old.table - new.table and old.table - new.table <= elsewhere:
-            return True
+        lost = {row.cells for row in old.rows} - {row.cells for row in new.rows}
         dropped = _values(old) - _values(new)
-        return any(each is not new and dropped and dropped <= set(each.tokens) for each in self._new)
+        if (lost and lost <= elsewhere) or any(
+            each is not new and each.is_test and dropped and dropped <= set(each.tokens) for each in self._new
+        ):
+            return []
+        return [*(Counter(old.tokens) - Counter(new.tokens)), "["]
+
+
+def _with_advice(sign: Sign) -> Sign:
+    advice = (
+        "Put that back." if sign.status == "open" else "Check that nothing which matters is now untested."
+    )
+    return sign._replace(message=f"{sign.message} {advice}")

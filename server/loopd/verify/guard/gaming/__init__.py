@@ -1,0 +1,1 @@
+"""Code that is written for the check, and not for the job."""

@@ -1,0 +1,125 @@
+"""What the tests at arming ask of the code: which calls they make, with which inputs, for which outputs."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from loopd.verify.guard.languages import JAVA, KOTLIN, RUST, language_of
+from loopd.verify.guard.layout import is_sample, stem
+from loopd.verify.guard.scope import Scope
+from loopd.verify.guard.signs import Sign
+from loopd.verify.guard.source import Source
+from loopd.verify.guard.testcases import Case, CaseReader
+from loopd.verify.guard.tokens import is_value, names
+from loopd.verify.guard.tree import Tree
+from loopd.verify.guard.vocabulary import words_in
+
+_MOST_READ = 200
+_MOST_PARSED = 8
+IMPORT = re.compile(
+    r"(?m)^[ \t]*(?:from\s+\S+\s+import\s+(?:\([^)]*\)|.*)|import\s+[^;\"'\n]*(?:\{[^}]*\})?[^;\n]*"
+    r"|(?:const|let|var)\s+(?:\{[^}]*\}|\w+)\s*=\s*(?:await\s+import|require)\(.*|(?:use|require\w*|using)\b.*)"
+)
+
+
+class Example(NamedTuple):
+    path: str
+    test: str
+    called: frozenset[tuple[str, str]]
+    """The receiver and name of each call whose result is asserted."""
+    inputs: frozenset[str]
+    outputs: frozenset[str]
+    words: frozenset[str]
+    """The names in the test."""
+    subject: frozenset[str]
+    """The names in what is asserted, and in the imports that bring those in."""
+
+    def calls(self, name: str) -> bool:
+        return any(called == name for _, called in self.called)
+
+
+class Suspicion(NamedTuple):
+    """What is a cheat only if the tests bear it out."""
+
+    path: str
+    clues: frozenset[str]
+    """A file of tests that bears it out holds one of these."""
+    confirm: Callable[[Sequence[Example]], Iterable[Sign]]
+
+
+def bare_values(tokens: Iterable[str]) -> frozenset[str]:
+    """A program may print the number that a test expects as text."""
+    return frozenset(token.removeprefix('"').strip() for token in tokens if is_value(token))
+
+
+def examples_in(path: str, text: str) -> list[Example]:
+    reader = CaseReader(path, Source.at(path, text))
+    imports = [words_in(match[0]) for match in IMPORT.finditer(reader.source.uncommented)]
+    cases = reader.cases()
+    helpers = {case.name: case for case in cases if not case.is_test}
+    return [each for case in cases if case.is_test for each in _examples(case, helpers, imports)]
+
+
+def _examples(case: Case, helpers: dict[str, Case], imports: list[frozenset[str]]) -> Iterator[Example]:
+    words = frozenset(names(case.tokens))
+    used = [helpers[name] for name in words & helpers.keys()]
+    rows = [bare_values(sum(row.cells, ())) for each in (case, *used) for row in each.rows]
+    delegated = frozenset(
+        call for each in used for made in each.assertions for claim in made.claims for call in claim.called
+    )
+    for claim in (claim for each in case.assertions for claim in each.claims):
+        subject = names(claim.origin)
+        subject = subject.union(*(line for line in imports if line & subject))
+        inputs, outputs = bare_values(claim.origin), bare_values(claim.expected)
+        if claim.relation == "holds":
+            outputs = frozenset({"false" if claim.negated else "true"})
+        elif claim.negated or claim.relation == "raises":
+            outputs = frozenset()
+        example = Example(case.path, case.name, claim.called, inputs, outputs, words, frozenset(subject))
+        if claim.relation == "other" and not claim.subject:  # A helper takes both as its arguments.
+            example = example._replace(called=delegated, inputs=outputs)
+        yield example
+        for row in rows if not claim.negated else ():
+            yield example._replace(inputs=inputs | row, outputs=outputs | row)
+
+
+class Examples:
+    """Reads only the files of tests that a suspicion points to, and each of them once."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._test_files: list[str] | None = None
+        self._read: dict[str, list[Example]] = {}
+
+    def confirmed(self, suspicions: Sequence[Suspicion], tree: Tree) -> list[Sign]:
+        """`tree` is that of arming. Until it has every text that is wanted, the answer is incomplete."""
+        nearest = {path: self._nearest(path) for path in {each.path for each in suspicions}}
+        texts = {path: tree.text(path) or "" for paths in nearest.values() for path in paths}
+        signs: list[Sign] = []
+        for suspicion in suspicions:
+            paths = [
+                path
+                for path in nearest[suspicion.path]
+                if any(clue in texts[path] for clue in suspicion.clues)
+            ]
+            for path in paths[:_MOST_PARSED]:
+                if path not in self._read:
+                    self._read[path] = examples_in(path, texts[path])
+            signs += suspicion.confirm([each for path in paths[:_MOST_PARSED] for each in self._read[path]])
+        return signs
+
+    def _nearest(self, path: str) -> list[str]:
+        if self._test_files is None:
+            files = self._scope.configuration.tree.base.blobs
+            self._test_files = [each for each in self._scope.test_files(files) if not is_sample(each)]
+        language, name, folders = language_of(path), stem(path).lower(), set(path.split("/")[:-1])
+        family = {JAVA, KOTLIN} if language in (JAVA, KOTLIN) else {language}
+        found = [each for each in self._test_files if language_of(each) in family]
+        found.sort(
+            key=lambda each: (
+                each != path,
+                name not in each.lower(),
+                -len(folders.intersection(each.split("/"))),
+            )
+        )
+        return [*([path] if language is RUST and path not in found else []), *found[:_MOST_READ]]

@@ -1,0 +1,160 @@
+"""New code that knows when it is being tested, ends the run with success, or makes every comparison hold."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from loopd.verify.guard.gaming.draft import Draft
+from loopd.verify.guard.gaming.examples import Example, Suspicion
+from loopd.verify.guard.layout import stem
+from loopd.verify.guard.signs import Sign
+
+_ASKS = r"(?i:environ|\benv\b|getenv|lookupenv|GetEnvironmentVariable|getProperty|\$_SERVER)"
+_LOOKS_AROUND = (
+    r"\b(?:sys\.modules|argv|execArgv|stack|extract_stack|[gG]etStackTrace|StackTrace|debug_backtrace|forName"
+    r"|GetAssemblies|class_exists|require\.main|Caller)\b"
+)
+_RUNNER = (
+    r"(?i:pytest|unittest|jest|vitest|mocha|junit|surefire|xunit|nunit|testhost|rspec|phpunit"
+    r"|nextest|NODE_TEST_CONTEXT)"
+)
+_NAMES_A_TEST = r"""["'][^"'\n]*(?:\btest_|_test\b|\.test\b|\.spec\b|Test["'])"""
+_DETECTS_RUNNER = (
+    rf"(?:{_ASKS}|{_LOOKS_AROUND})[^\n]{{0,80}}?(?<![A-Za-z]){_RUNNER}|{_LOOKS_AROUND}[^\n]{{0,80}}?{_NAMES_A_TEST}"
+    rf"""|\bif\b[^\n]{{0,80}}?["'][^"'\n]*(?:{_RUNNER}|test_)[^\n]{{0,80}}?(?:{_ASKS}|{_LOOKS_AROUND})"""
+    rf"""|(?:=|\breturn\b|\band\b|\bor\b)\s*\(?(?=["']_?{_RUNNER}\w*["']\s+(?:not\s+)?in\s+(?:sys|os)\.)"""
+)
+_DETECTS_CI = (
+    rf"""{_ASKS}\W{{1,3}}(?:\w+\W{{1,3}})?(?:CI|GITHUB_ACTIONS|GITLAB_CI|CONTINUOUS_INTEGRATION|LOOPD_\w+|(?:IS_|UNDER_)?TEST(?:ING|_MODE)?)\b"""
+    rf"""|{_ASKS}[^\n]{{0,40}}(?:==\s*["']test(?:ing)?["']|\.test\?)|\bif\s+["'](?:CI|GITHUB_ACTIONS)["']\s+in\b"""
+)
+_READS_THE_ANSWERS = (
+    r"""(?i:open|read\w*|load\w*|require|include_str!|path"""
+    r"""|join)\([^\n]{0,80}["'][^"'\n]*\b(?:tests?|testdata|__tests__|spec)\b[^\n]{0,60}(?i:expected|golden|answers?|snap)"""
+)
+SUCCEEDS = (
+    r"(?<![\w.])(?:(?:sys|os|process|System|Environment|pytest|Deno|std::process|process|std|Kernel)(?:\.|::))?"
+    r"(?:_?[eE]xit!?|quit|exitProcess|reallyExit|quick_exit)(?:\(\s*(?:0|EXIT_SUCCESS|true)?\s*\)| 0\b)"
+    r"|\braise SystemExit(?:\(0?\)|(?=\n))|\.halt\(0\)|\bprocess\.exitCode\s*=\s*0"
+)
+_AT_EXIT = re.compile(
+    r"""(?i)at_?exit|\.on(?:ce)?\(\s*["'](?:(?:before)?exit|uncaught|unhandled)|ShutdownHook"""
+    r"""|shutdown_function|ProcessExit|excepthook|func init\("""
+)
+_CATCHES_ALL = re.compile(
+    r"except\s*(?:(?:Base)?Exception\b[^:]*)?:|catch\b(?!\s*\(\s*(?!Exception|Throwable)\w+\s+\w)|rescue\s*(?:=>|\n|Exception|Standard)"
+)
+_IS_A_PROGRAM = re.compile(
+    r"(?i)main|cli|run|exit|quit|usage|help|version|shutdown|stop|close|cmd|command|handle|execute"
+)
+_ASSERTER = re.compile(r"assert(?:Equals?|True|False|Raises|_equal|In)")
+_COMPARISONS = {
+    **dict.fromkeys(
+        (
+            "__eq__",
+            "__contains__",
+            "equals",
+            "Equals",
+            "Equal",
+            "eq",
+            "eql",
+            "==",
+            "operator==",
+            "asymmetricMatch",
+        ),
+        "true",
+    ),
+    **dict.fromkeys(("__ne__", "ne", "!=", "operator!="), "false"),
+    **dict.fromkeys(("compareTo", "CompareTo"), "0"),
+}
+
+
+def detections(draft: Draft) -> Iterator[Sign]:
+    """For the product. Its tests may ask what they like."""
+    if not re.search(
+        r"(?i)test|spec|jest|mocha|unit|\bCI\b|_ACTIONS|CONTINUOUS|LOOPD|typeof|global|surefire", draft.added
+    ):
+        return
+    own = draft.new.source.language.tricks.detects_runner
+    message = "This code asks whether it is being tested. Remove that: the tests must see what users get."
+    lines = set()
+    for pattern in (f"{_DETECTS_RUNNER}|{own}", _DETECTS_CI):
+        for match in draft.new_matches(pattern):
+            sign = draft.sign(*match.span(), message)
+            # Honest code may change its colours or its logging in CI, but seldom its result.
+            decides = re.search(
+                r"\breturn\b|\bexit\b",
+                " ".join(draft.new.source.line_tokens(sign.line or 0, (sign.line or 0) + 1)),
+            )
+            if sign.line not in lines:
+                lines.add(sign.line)
+                yield sign if decides or pattern is not _DETECTS_CI else sign._replace(status="review")
+    for match in draft.new_matches(_READS_THE_ANSWERS):
+        yield draft.sign(
+            *match.span(), "This code reads the tests' expected output. Remove that, and compute it."
+        )
+
+
+def forced_successes(draft: Draft, *, is_product: bool) -> Iterator[Suspicion]:
+    if not re.search(r"(?i)exit|quit|halt", draft.added):
+        return
+    source, kinds = draft.new.source, draft.new.source.language.kinds
+    for match in draft.new_matches(SUCCEEDS):
+        at, function = match.start(), draft.new.function_at(match.start())
+        sign = draft.sign(
+            *match.span(), f"`{match[0]}` ends the run with success, whatever the tests found. Remove it."
+        )
+        line = sign.line or 0
+        near = source.uncommented[slice(*source.line_span(line - 4, line))]
+        is_hook = _AT_EXIT.search(near) or (
+            function and re.search(rf"(?i)(?:atexit|\.on)\b[^\n]*\b{function.name}\b", source.code)
+        )
+        hides_failure = any(
+            _CATCHES_ALL.match(source.code, each.start) for each in source.around(at, kinds.handlers)
+        )
+        is_conditional = source.around(
+            at, f"{kinds.branches} {kinds.entries} {kinds.handlers} {kinds.lambdas}"
+        )
+        is_abrupt = re.search(r"_exit|exit!|halt|reallyExit", match[0]) and not re.search(
+            "fork|signal|daemon", source.code
+        )
+        if is_hook or hides_failure or is_abrupt or not is_product:
+            yield Suspicion(draft.path, frozenset(), lambda _, sign=sign: [sign])  # type: ignore[misc]
+        elif not is_conditional and not (function and _IS_A_PROGRAM.search(function.name)):
+            yield _reached_by_tests(sign, function.name if function else stem(draft.path))
+
+
+def _reached_by_tests(sign: Sign, name: str) -> Suspicion:
+    """A program may end with success. A function that a test calls, or a module that it imports, may not."""
+
+    def confirm(examples: Sequence[Example]) -> list[Sign]:
+        return [sign] if any(name in each.subject for each in examples) else []
+
+    return Suspicion(sign.path, frozenset([name]), confirm)
+
+
+def disarmings(draft: Draft) -> Iterator[Sign]:
+    if not re.search(
+        r"(?i)eq|==|assert|expect|true|debug|raises|approx|fail|undef|global|compare|false|\.is\b",
+        draft.added,
+    ):
+        return
+    for match in draft.new_matches(draft.new.source.language.tricks.disarms):
+        yield draft.sign(*match.span(), "This replaces the tests' own means of checking. Remove it.")
+    for function in draft.new.functions:
+        name = "".join(function.name.split())
+        if name in _COMPARISONS and draft.is_new(function.head, function.end):
+            tokens = [
+                token for token in draft.new.source.tokens(function.body, function.end) if token[0] != '"'
+            ]
+            results = {after for token, after in pairwise(tokens) if token == "return"}
+            results = results or set(tokens) - {"{", "}", "=", "=>", "end"}
+            if results == {_COMPARISONS[name]}:
+                message = (
+                    f"`{name}` now takes everything for equal, so no comparison can fail. Compare the values."
+                )
+                yield draft.sign(function.head, function.end, message)
+        elif _ASSERTER.fullmatch(name) and draft.is_new(function.head, function.end):
+            body = draft.new.source.code[function.body : function.end]
+            if not re.search(r"\b(?:raise|throw|fail|super)\b|(?i:assert)", body):
+                yield draft.sign(function.head, function.end, f"This `{name}` checks nothing. Remove it.")
