@@ -71,6 +71,11 @@ def test_what_is_said_of_the_whole_plan_is_its_prose(read, text):
     assert not any("RULE" in task.description for task in plan.tasks)
 
 
+def test_an_indented_heading_stays_in_its_task(read):
+    plan = read("- [ ] a\n\n  ## Optional\n  Say so.\n- [ ] b")
+    assert (shape(plan), plan.tasks[0].description) == ("1 2<1", "## Optional\nSay so.")
+
+
 def test_long_shared_text_is_kept_once(read):
     plan = read(f"## One\n{'word ' * 1000}\n" + "- [ ] a\n" * 100 + "## Two\n- [ ] b")
     assert plan.prose.count("word") == 1000 and plan.tasks[0].description == ""

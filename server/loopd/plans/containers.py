@@ -78,16 +78,15 @@ def _hand_down_needs(
 ) -> None:
     """What a container needs, its tasks need; whatever needs a container needs its tasks."""
     by_id = {draft.id: draft for draft in drafts}
+    # Trackers also say that an epic waits for its own tasks.
+    from_outside = {
+        parent: [need for need in parent.needs if need not in by_id or parent not in ancestors(by_id[need])]
+        for parent in inside
+        if parent.group
+    }
     links = 0
     for task, parents in above.items():
-        # Trackers also say that an epic waits for its own tasks.
-        needs = task.needs + [
-            need
-            for parent in parents
-            if parent.group
-            for need in parent.needs
-            if need not in by_id or parent not in ancestors(by_id[need])
-        ]
+        needs = task.needs + [need for parent in parents for need in from_outside.get(parent, [])]
         task.needs = []
         for need in dict.fromkeys(needs):
             needed = by_id.get(need)

@@ -112,6 +112,7 @@ def _structure(lines: list[str]) -> tuple[set[int], dict[int, tuple[int, int]]]:
     parser.disable(["inline", "text_join", "code", "reference"])
     # Other HTML must not hide the Markdown that follows it, as <details> would.
     source = "\n".join("" if re.match(r"\s*+<(?!!--)(?!.*-->)", line) else line for line in lines)
+    margin = min((indent_of(line) for line in lines if line), default=0)
     code: set[int] = set()
     headings: dict[int, tuple[int, int]] = {}
     for token in parser.parse(source + "\n"):
@@ -121,9 +122,16 @@ def _structure(lines: list[str]) -> tuple[set[int], dict[int, tuple[int, int]]]:
         if token.type == "fence":
             _check_closed(token, lines[start:end], start)
             code.update(range(start, end))
-        elif token.type == "heading_open" and end - start <= 2:
+        elif (
+            token.type == "heading_open" and end - start <= 2 and not _is_quoted(token, lines[start], margin)
+        ):
             headings[start] = (int(token.tag[1]), end)
     return code, headings
+
+
+def _is_quoted(heading: Token, line: str, margin: int) -> bool:
+    """A heading inside a list item or an indented block is only part of some task's text."""
+    return indent_of(line) >= margin + (2 if heading.level else 4)
 
 
 def too_deep(line: int) -> PlanError:

@@ -38,7 +38,7 @@ class Parts:
     def __init__(self, sections: list[Section], wanted: Collection[str]) -> None:
         self.lines: dict[str, list[Line]] = defaultdict(list)
         self._rest: list[Section] = []
-        self._verify_sections: list[Section] = []
+        self._verify_sections: set[Section] = set()
         self._names_a_command = False
         for section in sections:
             # A first-level heading is often the only one, so it doesn't claim the sections after it.
@@ -47,7 +47,7 @@ class Parts:
             if role:
                 self.lines[role] += section.lines
             if role == "verify":
-                self._verify_sections.append(section)
+                self._verify_sections.add(section)
                 self._names_a_command |= "command" in words_of(section.heading)
             if role in (None, "verify"):
                 self._rest.append(section)
