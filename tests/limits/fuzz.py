@@ -6,8 +6,6 @@ from pathlib import Path
 
 import atheris
 
-from tests.problems import recordings
-
 MODULES = {
     "framing": ["loopd.client.framing"],
     "lines": ["loopd.processes.lines", "loopd.domain.text"],
@@ -24,6 +22,8 @@ def prepare(parser, corpus, project):
     corpus.mkdir(parents=True, exist_ok=True)
     project.mkdir(exist_ok=True)
     if parser == "problems":
+        from tests.problems import recordings  # It imports the readers, which must be instrumented first.
+
         for name in recordings.CASES:
             output, _ = recordings.replay(name, project)
             (corpus / name).write_text(output)

@@ -179,6 +179,8 @@ def test_a_plan_wholly_inside_a_fence(read, name, form):
     [
         ("Here is the plan:\n```markdown\n- [ ] a\n```\nShall I start?", ["a"]),
         ('```json\n[{"title": "a"}]\n```', ["a"]),
+        ('```jsonl\n{"title": "a"}\n{"title": "b"}\n```', ["a", "b"]),
+        ("```plaintext\n- [ ] a\n```", ["a"]),
         ("```markdown\n- [ ] example\n```\n- [ ] a\n```sh\nmake\n```", ["a"]),
         ("```\n- [ ] example\n```\n- [ ] a\n```\nmake\n```", ["a"]),
     ],
@@ -231,3 +233,10 @@ def test_shapes_of_prd_json(read, document):
     plan = read(json.dumps(document))
     assert [(task.title, task.done) for task in plan.tasks] == [("a", True), ("b", False)]
     assert "See it" in plan.tasks[1].description and not plan.warnings
+
+
+def test_an_id_that_is_a_number_stays_as_typed(read):
+    plan = read(
+        '[{"id": 1.1, "title": "a"}, {"id": 1.10, "title": "b"}, {"id": 2, "title": "c", "deps": 1.10}]'
+    )
+    assert (shape(plan), plan.warnings) == ("1.1 1.10 2<1.10", [])

@@ -206,7 +206,7 @@ REFUSED = {
     "it is nested too deeply": '[{"title": "a", "notes": ' + "[" * 99 + "]" * 99 + "}]",
     "not a plan": '{"name": "x"}',
     "userStories[0].passes is wrong": '{"userStories": [{"title": "a", "passes": "soon"}]}',
-    "tasks[0].title is wrong": '{"tasks": [{"id": 1}]}',
+    "tasks[0] has no title": '{"tasks": [{"id": 1}]}',
     "there are no tasks in it": '{"tasks": []}',
     "more than 50,000 tasks": json.dumps({"tasks": [{"title": "a"}] * 50_001}),
     "50,000 tasks. Split": "[ ] a\n" * 50_001,

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from loopd.verify.problems import announcing_folders, read_problems
+from loopd.verify.problems import announcing_folders, read_problems, report_files
 
 CHECK = "grep -Hn BAD src/index.ts && exit 1\nexit 0\n"
 
@@ -115,3 +115,19 @@ def test_a_failure_that_only_lists_files(output, exit_code, paths, broken, tmp_p
     assert [
         problem.path for problem in read_problems(output, tmp_path, exit_code=exit_code).problems
     ] == paths
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sh report -o r.xml; (cd api && sh report -o r.xml); (cd 'my web' && sh report -o r.xml)",
+        "sh report -o r.xml; env -C api sh report -o r.xml; env -C 'my web' sh report -o r.xml",
+    ],
+)
+def test_a_report_is_found_in_the_folder_where_it_was_written(command, broken, tmp_path):
+    failure = '<testsuite><testcase name="a" file="src/index.ts"><failure/></testcase></testsuite>'
+    for name in (".", "api", "my web"):
+        (tmp_path / name / "report").write_text(f"sh check >/dev/null || echo '{failure}' >$2")
+    run(command, tmp_path)
+    reading = read_problems("", tmp_path, reports=report_files(command, tmp_path), command=command)
+    assert [problem.path for problem in reading.problems] == [f"{broken}/src/index.ts".removeprefix("./")]

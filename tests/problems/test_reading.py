@@ -98,9 +98,10 @@ def test_an_empty_report_of_a_failed_run_is_a_crash(workdir, tmp_path):
     assert not read_problems("", workdir, exit_code=0, reports=[report]).crashed
 
 
-def test_sarif_report(workdir, tmp_path):
+@pytest.mark.parametrize("line", [2, 2.0, "2"])
+def test_sarif_report(line, workdir, tmp_path):
     def result(artifact, **fields):
-        place = {"artifactLocation": artifact, "region": {"startLine": 2}}
+        place = {"artifactLocation": artifact, "region": {"startLine": line}}
         return {"message": {"text": "m"}, "locations": [{"physicalLocation": place}], **fields}
 
     run = {
@@ -113,6 +114,8 @@ def test_sarif_report(workdir, tmp_path):
             result({"uri": "a.py"}, ruleId="R3", level="note"),
             result({"uri": "a.py"}, ruleId="R4", suppressions=[{"kind": "inSource"}]),
             result({"uri": "a.py"}, ruleId="R5", kind="pass"),
+            result({"uri": "a.py"}, ruleId="R6", level="Warning"),
+            result({"uri": "a.py"}, ruleId="R7", level="critical"),
             *(7, None, {"locations": "x"}),
         ],
     }
@@ -122,6 +125,8 @@ def test_sarif_report(workdir, tmp_path):
     assert reading.problems == [
         ("src/é è.c", 2, None, "R1", "m", "error"),
         ("a.py", 2, None, "R2", "m", "warning"),
+        ("a.py", 2, None, "R6", "m", "warning"),
+        ("a.py", 2, None, "R7", "m", "error"),
     ]
     assert not reading.crashed
 
@@ -131,13 +136,14 @@ def test_sarif_report(workdir, tmp_path):
     [
         ("pytest --junitxml=out/r.xml", ["out/r.xml"]),
         ("pytest --junit-xml 'my r.xml' && ruff check -o x.sarif", ["my r.xml", "x.sarif"]),
-        ("cd web && vitest run --reporter=junit --outputFile.junit=r.xml", ["web/r.xml"]),
+        ("cd web && vitest run --reporter=junit --outputFile.junit=r.xml", ["r.xml", "web/r.xml"]),
         ("ruff check --output-format sarif >r.json", ["r.json"]),
         ("xmllint pom.xml && mvn -f pom.xml test && cc -o app main.c", []),
         ("pytest --junitxml='unclosed", []),
     ],
 )
 def test_report_files(command, files, tmp_path):
+    (tmp_path / "web").mkdir()
     assert report_files(command, tmp_path) == [tmp_path / file for file in files]
 
 

@@ -98,12 +98,15 @@ def read_entry(value: Any, where: str, line: int | None = None) -> Entry:
     if not isinstance(value, dict | str):
         raise PlanError(f"{where} is wrong (Input should be an object). Correct it.", line)
     fields = fields_of(value) if isinstance(value, dict) else {"title": value}
+    title_key = next((key for key in _TITLES if key in fields), None)
+    if title_key is None:
+        raise PlanError(f'{where} has no title. Give it a "title" or a "description".', line)
     try:
         entry = Entry.model_validate({key: fields[key] for key in fields.keys() & {*_READ, *_TITLES}})
     except ValidationError as error:
         fault = error.errors()[0]
         raise PlanError(f"{where}.{fault['loc'][0]} is wrong ({fault['msg']}). Correct it.", line) from None
-    del fields[next(key for key in _TITLES if key in fields)]
+    del fields[title_key]
     listed = fields.pop("subtasks") if isinstance(fields.get("subtasks"), list) else []
     subtasks = [read_entry(each, f"{where}.subtasks[{index}]", line) for index, each in enumerate(listed)]
     entry.subtask_ids = [f"{entry.id}.{subtask.id}" for subtask in subtasks]

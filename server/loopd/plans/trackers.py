@@ -47,7 +47,8 @@ def read_json(text: str) -> Plan:
 def _parse(text: str) -> list[tuple[int, Any]]:
     """Every JSON value in the text, with the line that it starts on."""
     values: list[tuple[int, Any]] = []
-    decoder, position, line = json.JSONDecoder(), 0, 1
+    decoder = json.JSONDecoder(parse_float=str)  # The id 1.10 is not 1.1.
+    position, line = 0, 1
     while True:
         start = position
         while start < len(text) and text[start].isspace():

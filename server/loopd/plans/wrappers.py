@@ -9,7 +9,7 @@ from loopd.plans.model import PlanError
 from loopd.plans.outline import BOX
 
 _FENCE = re.compile(r"(?m)^(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)$")
-_PLAN_LANGUAGES = {"", "markdown", "md", "json", "text"}
+_PLAN_LANGUAGE = re.compile(r"|markdown|md|\w*json\w*|(?:plain)?te?xt", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+(?=\n\s*+[\w-]++:)(.*?\n)---[ \t]*+(?:\n|$)", re.DOTALL)
 _LISTS_TASKS = re.compile(r"\n(?:todos|tasks):")
 _LARGEST_FRONT_MATTER = 200_000
@@ -18,7 +18,7 @@ _LARGEST_FRONT_MATTER = 200_000
 def without_outer_fence(text: str) -> str:
     """Opens a fence that holds the whole plan. Every line keeps its number."""
     fences = list(_FENCE.finditer(text))
-    if len(fences) < 2 or fences[0][2].strip().lower() not in _PLAN_LANGUAGES or fences[-1][2]:
+    if len(fences) < 2 or not _PLAN_LANGUAGE.fullmatch(fences[0][2].strip()) or fences[-1][2]:
         return text
     first, *inner, last = fences
     before, after = text[: first.start()], text[last.end() :]

@@ -15,7 +15,7 @@ from loopd.engine.core import Engine, new_id
 from loopd.engine.documents import Documents
 from loopd.engine.jobs import cancel_and_wait
 from loopd.engine.loops.byproducts import Byproducts, modified_at
-from loopd.verify.problems import read_problems, report_files
+from loopd.verify.problems import announcing_folders, read_problems, report_files
 from loopd.verify.runner import ShellResult, run_shell
 from loopd.workspace.checkout import Checkout, Snapshot
 
@@ -132,7 +132,7 @@ class Bench:
     ) -> Checked:
         reports = {path: modified_at(path) for path in report_files(command, self.folder)}
         edited = self.byproducts.edited()
-        shell, log = await self.shell(command, env, timeout)
+        shell, log = await self.shell(announcing_folders(command, self.folder), env, timeout)
         self.byproducts.release_unless_rewritten(edited)
         written = [
             path for path in report_files(command, self.folder) if modified_at(path) != reports.get(path)

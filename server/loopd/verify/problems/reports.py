@@ -1,9 +1,11 @@
 """The SARIF and JUnit files that a command writes."""
 
+import os
 import re
 from pathlib import Path
 
-from loopd.verify.problems.steps import shell_words
+from loopd.verify.problems.packages import Packages
+from loopd.verify.problems.steps import folders_of, shell_words
 
 _OUTPUT_OPTION = re.compile(
     r"-o|>|--?(?:junit[\w-]*|sarif[\w-]*|out|output|(?:output|report)[-_]?(?:file|path)(?:\.\w+)?)|tee"
@@ -14,16 +16,20 @@ _SUFFIXES = (".xml", ".sarif", ".sarif.json")
 
 
 def report_files(command: str, workdir: Path) -> list[Path]:
-    """The reports that the command line says it writes, whether or not they exist yet."""
+    """Where the reports that the command line names may be, whether or not they exist yet.
+
+    Each name is given in every folder that the command works in. The caller keeps those that changed.
+    """
     words = shell_words(command)
-    folder = workdir
-    files: dict[Path, None] = {}
+    names: list[str] = []
     for before, word in zip(["", *words], words, strict=False):
         option, value = word.split("=", 1) if "=" in word and before[:1] != ">" else (before, word)
-        if before == "cd":
-            folder = folder / word
-        elif _OUTPUT_OPTION.fullmatch(option) and (
+        if _OUTPUT_OPTION.fullmatch(option) and (
             value.lower().endswith(_SUFFIXES) or (value.endswith(".json") and "sarif" in command.lower())
         ):
-            files[folder / value] = None
-    return list(files)
+            names.append(value)
+    if not names:
+        return []
+    root = os.path.realpath(workdir)
+    folders = (root, *folders_of(command, (root,), Packages(root)))
+    return list(dict.fromkeys(Path(folder, name) for name in names for folder in folders))

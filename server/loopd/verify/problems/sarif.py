@@ -1,12 +1,14 @@
 """SARIF 2.1: one problem for each result that is an unsuppressed error or warning."""
 
 import json
+import re
 from typing import Any
 from urllib.parse import unquote
 
 from loopd.verify.problems.collector import Collector
 
 _MOST_FALSE_STARTS = 20
+_WHOLE_NUMBER = re.compile(r"([1-9]\d{0,8})(?:\.0)?")
 
 
 def read(text: str, found: Collector) -> str:
@@ -46,7 +48,9 @@ def _list(value: Any, *keys: str) -> list[Any]:
 
 
 def _number(value: Any) -> int | None:
-    return value if isinstance(value, int) and value > 0 else None
+    """Converters also write 12 as "12" or 12.0."""
+    number = _WHOLE_NUMBER.fullmatch(str(value))
+    return int(number[1]) if number else None
 
 
 def _read_run(run: Any, found: Collector) -> None:
@@ -56,10 +60,12 @@ def _read_run(run: Any, found: Collector) -> None:
     for result in _list(run, "results"):
         rule = str(_at(result, "ruleId") or _at(rules, _at(result, "ruleIndex"), "id") or "")
         level = _at(result, "level") or _at(rules_by_id, rule, "defaultConfiguration", "level") or "warning"
+        level = str(level).strip().lower()
         suppressed = any(
             _at(entry, "status") in (None, "accepted") for entry in _list(result, "suppressions")
         )
-        if suppressed or level not in ("error", "warning") or _at(result, "kind") not in (None, "fail"):
+        # A level that the standard doesn't have, such as "critical", must not hide a problem.
+        if suppressed or level in ("note", "none") or _at(result, "kind") not in (None, "fail"):
             continue
         place = _at(result, "locations", 0, "physicalLocation")
         found.add(
