@@ -32,7 +32,7 @@ def _listing(result: Json) -> str:
 
 
 def _preview(result: Json) -> str:
-    facts = {"Goal": result["goal"], "Verify": result["verify_command"]}
+    facts = {"Goal": result["goal"], "Verify": result["verifyCommand"]}
     if prose := result.get("prose"):
         facts["For every worker"] = f"{one_line(prose, 80)} ({count(len(prose.split()), 'word')})"
     top = [f"{name}: {text}" for name, text in facts.items() if text]
