@@ -168,6 +168,17 @@ def test_bad_usage_is_one_line_and_exit_2(project, args):
     assert len(done.stderr.splitlines()) == 1
 
 
+def test_a_plans_preview_shows_its_goal_command_and_tasks(project):
+    project.write({"plan.md": "Goal: Ship it.\nVerify: `make`\n- [x] old\n- [ ] new\n"})
+    assert project.run("plan", "plan.md").stdout.splitlines()[:5] == [
+        "Goal: Ship it.",
+        "Verify: make",
+        "",
+        "1  completed  old",
+        "2  pending    new  (needs 1)",
+    ]
+
+
 def test_a_plan_file_is_imported_once_and_never_written(project):
     plan = "# Plan\n- [x] old\n- [ ] one\n- [ ] two\n\n## Optional\n- [ ] extra\n"
     project.commit({"plan.md": plan})
