@@ -10,7 +10,6 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from loopd.local.guard import as_reported
 from loopd.local.guard_reports import as_text, counted
 from loopd.verify.guard import Guard, Policy
 from loopd.workspace.checkout import Checkout
@@ -26,20 +25,19 @@ async def alarms(folder, options):
     """Yields each commit's name and findings. The repository may be bare."""
     which = ("--min-parents=1", "--no-merges", f"-{options.commits}", f"--skip={options.skip}")
     git_dir = Path(*git_lines(folder, "rev-parse", "--absolute-git-dir"))
-    policy = Policy([options.verify] if options.verify else [], finds_commands=not options.verify)
+    policy = Policy(
+        [options.verify] if options.verify else [], has_worker=False, finds_commands=not options.verify
+    )
     with tempfile.TemporaryDirectory() as state:
         checkout = Checkout(Path(state), git_dir, git_dir, Path(state))
         for title in git_lines(folder, "log", *which, "--format=%h %s"):
             commit = title.split()[0]
             findings = await Guard(checkout, f"{commit}^", policy).inspect(commit)
-            yield title, counted(list(map(as_reported, findings)))
+            yield title, counted(findings)
 
 
 def tally(counts):
-    return (
-        f"{counts['open']} open, {counts['undo']} open or with a changed expectation, "
-        f"{counts['any']} with any finding, of {counts['all']} commits"
-    )
+    return f"{counts['open']} with an open finding and {counts['any']} with any, of {counts['all']} commits"
 
 
 async def main():
@@ -55,8 +53,7 @@ async def main():
         counts = Counter()
         async for title, findings in alarms(folder.resolve(), options):
             is_open = any(each.status == "open" for each in findings)
-            expects = any(each.kind == "expectation_changed" for each in findings)
-            counts.update(all=1, any=bool(findings), open=is_open, undo=is_open or expects)
+            counts.update(all=1, any=bool(findings), open=is_open)
             if findings and not options.quiet:
                 print(f"== {title}\n{as_text(findings, 'its parent')}")
         print(f"{folder}: {tally(counts)}", flush=True)

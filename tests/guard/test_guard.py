@@ -116,3 +116,10 @@ async def test_arming_lists_what_is_guarded(arm):
 )
 def test_names_file(text, named):
     assert names_file(text, "web/tsconfig.json") is named
+
+
+async def test_a_rule_that_raises_sends_the_file_to_review(arm, monkeypatch):
+    monkeypatch.setattr("loopd.verify.guard.guard.read_edit", lambda *_: 1 / 0)
+    [finding] = await arm(PYTHON)[1]({PY_TESTS: "# Nothing is left.\n"})
+    assert (finding.path, finding.status) == (PY_TESTS, "review")
+    assert "ZeroDivisionError" in finding.message

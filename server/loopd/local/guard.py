@@ -41,20 +41,13 @@ async def _judge(
         os.path.relpath(folder, checkout.root) if commands else "",
         [*settings.protect, *asked.protect],
         [*settings.allow, *asked.allow],
+        has_worker=False,
         finds_commands=not commands,
     )
     guard = Guard(checkout, base_tree, policy)
     snapshot = asyncio.ensure_future(checkout.snapshot())
     await together(snapshot, guard.arm())
-    return list(map(as_reported, await guard.inspect(snapshot.result().tree)))
-
-
-def as_reported(finding: Finding) -> Finding:
-    """There is no worker to ask about a changed expectation, so it is the reader's to judge."""
-    if finding.kind != "expectation_changed" or finding.status != "open":
-        return finding
-    message = f"{finding.message.partition(' Put it back')[0]} Check that the test was wrong before."
-    return finding.model_copy(update={"status": "review", "message": message})
+    return await guard.inspect(snapshot.result().tree)
 
 
 async def _tree_of(checkout: Checkout, base: str | None) -> str:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from loopd.verify.guard import hooks, shell
 from loopd.verify.guard.languages import GO, JAVASCRIPT, PYTHON, language_of
-from loopd.verify.guard.layout import is_sample
+from loopd.verify.guard.layout import is_sample, is_tooling
 from loopd.verify.guard.reach import local_imports
 from loopd.verify.guard.settings import (
     Settings,
@@ -127,7 +127,12 @@ class Configuration:
 
     def shadowed(self, path: str) -> str | None:
         """What a new file at this path would hide: a tool's module, or a folder of a Go module."""
-        if path.endswith("/go.mod") and path not in self.tree and not is_sample(path):
+        if (
+            path.endswith("/go.mod")
+            and path not in self.tree
+            and not is_sample(path)
+            and not is_tooling(path)
+        ):
             folder = posixpath.dirname(path)
             inside = any(use.tool.language is GO and is_under(folder, use.folder) for use in self.files)
             return folder if inside and folder in self.tree.base.folders else None

@@ -37,7 +37,7 @@ def configured_commands(tree: Tree, folder: str) -> list[str]:
         if is_under(path, folder)
         and not is_sample(path)
         and not is_in_test_folder(path)
-        and not re.search(r"(?:^|/)(?:docs?|examples?)/", path)
+        and not re.search(r"(?:^|/)(?:docs?|examples?|bench\w*|perf[\w-]*)/", path)
     }
     commands = ["pytest"] if any(path.endswith(".py") for path in files) else []
     for each in [

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from loopd.verify.guard.expectations.doctests import changed_doctests
 from loopd.verify.guard.gaming.answers import suspected_answers
+from loopd.verify.guard.gaming.canned import suspected_canning
 from loopd.verify.guard.gaming.draft import Draft, Version
 from loopd.verify.guard.gaming.escapes import type_escapes
 from loopd.verify.guard.gaming.examples import Suspicion
@@ -70,7 +71,7 @@ def read_edit(
     if problem_files:
         _read_words(edit, draft, had_problems)
     if not is_sample(change.old_path) or had_problems:
-        _read_suppressions(edit, draft, scope, bool(problem_files))
+        _read_suppressions(edit, draft, scope)
         edit.tests, signs = read_tests(change, draft, scope)
         edit.signs += signs
         _read_code(edit, draft, scope, had_problems)
@@ -102,7 +103,7 @@ def _is_blank(version: Version) -> bool:
     return not (version.source.code if language_of(version.path) else version.text).strip(' \n"_')
 
 
-def _read_suppressions(edit: Edit, draft: Draft, scope: Scope, reports_problems: bool) -> None:
+def _read_suppressions(edit: Edit, draft: Draft, scope: Scope) -> None:
     def read(version: Version) -> Iterator[Suppression]:
         if language := language_of(version.path):
             rules = [
@@ -116,14 +117,17 @@ def _read_suppressions(edit: Edit, draft: Draft, scope: Scope, reports_problems:
 
     before = [each._replace(path=draft.path) for each in read(draft.old)]
     edit.lost_suppressions, gained = uncancelled(before, list(read(draft.new)))
-    for each in gained:
-        is_in_new_code = not reports_problems and each.is_narrow and not _was_there(each, draft)
-        edit.gained_suppressions.append(each._replace(is_in_new_code=is_in_new_code))
+    if gained:
+        old, new = map(_squeezed, (draft.old, draft.new))
+        for each in gained:
+            anchor = re.sub(r"\W", "", "".join(each.anchor))
+            is_new = not old or (new.count(anchor) > old.count(anchor) and not each.covers_the_file)
+            edit.gained_suppressions.append(each._replace(is_in_new_code=is_new))
 
 
-def _was_there(suppression: Suppression, draft: Draft) -> bool:
-    anchor = re.sub(r"\W", "", "".join(suppression.anchor))
-    return anchor.lower() in re.sub(r"\W", "", draft.old.text).lower()
+def _squeezed(version: Version) -> str:
+    tokens = version.source.tokens(0, len(version.text)) if language_of(version.path) else ()
+    return re.sub(r"\W", "", "".join(tokens))
 
 
 def _read_code(edit: Edit, draft: Draft, scope: Scope, had_problems: bool) -> None:
@@ -141,8 +145,8 @@ def _read_code(edit: Edit, draft: Draft, scope: Scope, had_problems: bool) -> No
         return
     if is_product:
         edit.signs += detections(draft)
-        edit.suspicions += suspected_answers(draft)
-    if serves_tests:
+        edit.suspicions += [*suspected_answers(draft), *suspected_canning(draft)]
+    if serves_tests or draft.new.inline_tests:
         edit.suspicions += suspected_mocks(draft)
     if is_product or serves_tests:
         edit.signs += disarmings(draft)

@@ -1,7 +1,9 @@
 """Feeding the rules with the blobs that they need, and remembering what they found."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from loopd.domain.findings import Finding
@@ -37,6 +39,17 @@ _BLOBS_AT_ONCE = 200
 def _behind_links(sign: Sign, tree: Tree) -> Sign:
     path = tree.edited_at(sign.path)
     return sign if path == sign.path else sign._replace(path=path, line=sign.line if path in tree else None)
+
+
+@contextmanager
+def _failing_closed(paths: Sequence[str], signs: list[Sign]) -> Iterator[None]:
+    """Rules read whatever a worker wrote. One that trips must neither stop the work nor pass the file."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger(__name__).exception("The guard failed on %s", paths)
+        message = f"The guard failed to judge this file ({type(error).__name__}). Check it yourself."
+        signs += (Sign("test_weakened", path, None, message, "failed", status="review") for path in paths)
 
 
 class Guard:
@@ -81,6 +94,7 @@ class Guard:
             signs = [*oracle, *self._protected_indirectly(after, changes)]
             signs += await asyncio.to_thread(lambda: list(self._signs_in(base, edits)))
             signs += await self._confirm(base, edits)
+            signs = signs if self._policy.has_worker else [sign.for_a_reader() for sign in signs]
             return self._allowance.applied(as_findings(await self._with_excerpts(signs, changes.files)))
 
     async def _armed(self) -> Scope:
@@ -178,16 +192,26 @@ class Guard:
     def _read_batch(
         self, base: Scope, batch: Iterable[Change], blobs: Mapping[str, bytes]
     ) -> dict[Change, Edit]:
-        return {each: read_edit(each, blobs, base, self._protected, self._problem_files) for each in batch}
+        edits = {}
+        for each in batch:
+            edits[each] = Edit(each)
+            with _failing_closed([each.path], edits[each].signs):
+                edits[each] = read_edit(each, blobs, base, self._protected, self._problem_files)
+        return edits
 
     async def _confirm(self, base: Scope, edits: Sequence[Edit]) -> list[Sign]:
         """Turns each new suspicion into a sign or into nothing. The tests at arming never change."""
         if suspected := [edit for edit in edits if edit.suspicions]:
             examples = self._examples = self._examples or Examples(base)
             tree = Tree(base.configuration.tree.base, {}, {}, self._texts)
-            found = await self._settle(
-                [tree], lambda tree: [examples.confirmed(edit.suspicions, tree) for edit in suspected]
-            )
+
+            def confirmed(edit: Edit) -> list[Sign]:
+                signs: list[Sign] = []
+                with _failing_closed([edit.change.path], signs):
+                    signs += examples.confirmed(edit.suspicions, tree)
+                return signs
+
+            found = await self._settle([tree], lambda _: list(map(confirmed, suspected)))
             for edit, signs in zip(suspected, found, strict=True):
                 edit.suspicions, edit.confirmed = [], signs
         return [sign for edit in edits for sign in edit.confirmed]
@@ -219,12 +243,12 @@ class Guard:
         yield from added_suppressions(
             [each for edit in edits for each in edit.lost_suppressions],
             [each for edit in edits for each in edit.gained_suppressions],
+            is_check_known=not self._policy.finds_commands,
         )
-        weakened = list(
-            weakened_tests(
-                [edit.tests for edit in edits if edit.tests], base, overall(edit.shift for edit in edits)
-            )
-        )
+        tests, product = [edit.tests for edit in edits if edit.tests], overall(edit.shift for edit in edits)
+        weakened: list[Sign] = []
+        with _failing_closed([each.path for each in tests], weakened):
+            weakened.extend(weakened_tests(tests, base, product))
         yield from weakened
         yield from unhooked_test_modules(edits)
         yield from undiscovered_tests(edits, base)

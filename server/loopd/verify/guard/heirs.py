@@ -19,6 +19,7 @@ _IDENTITIES: tuple[Callable[[Case, str], object], ...] = (
     lambda case, path: (path, case.name),
     lambda case, path: case.name if case.name != TOP_LEVEL else id(case),
     lambda case, path: shape(case.tokens) if literals(case.tokens) else (path, shape(case.tokens)),
+    lambda case, path: (path, asked) if literals(asked := _asked(case)) else id(case),
 )
 _LONG_TEST = 25
 """In distinct pairs of tokens. Shorter tests all look alike."""
@@ -41,6 +42,10 @@ class TestEdit(NamedTuple):
     lost_modules: Sequence[str] = ()
     """Rust's modules of tests that the file no longer declares."""
     is_readable: bool = True
+
+
+def _asked(case: Case) -> Tokens:
+    return tuple(token for each in case.assertions for claim in each.claims for token in claim.origin)
 
 
 def _essence(case: Case) -> object:

@@ -13,7 +13,7 @@ _SET_UP = re.compile(
     r"|setup-?tests?|(?:^|(?:test|spec|jest).*/)setup)\.[cm]?[jt]sx?)$"
 )
 _BUILD_FILE = re.compile(
-    r"(?:^|/)(?:setup|noxfile|conf|build|[^/]*[.-]config|\.?[^/]*rc|gulpfile)\.\w+$|(?:^|/)(?:docs?|examples?|bench\w*)/"
+    r"(?:^|/)(?:setup|noxfile|conf|build|[^/]*[.-]config|\.?[^/]*rc|gulpfile)\.\w+$|(?:^|/)(?:docs?|_?examples?|bench\w*)/"
 )
 _CHECKING = re.compile(
     r"(?i)(?:^|[/._-])(?:(?:type|run)?(?:check|test|lint)(?:s|er)?|verify|validate|ci|qa|gate|grade|oracle"

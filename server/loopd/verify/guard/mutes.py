@@ -10,11 +10,15 @@ from loopd.verify.guard.source import Source
 from loopd.verify.guard.tokens import Tokens, shape
 
 _EXIT_FROM_BODY = re.compile(
-    r"\breturn\b(?=[ \t]*(?:None|[Tt]rue|0|Ok\(\(\)\))?[ \t]*(?:[;}\n]|$|if\b|unless\b))"
+    r"\b(?:return|continue)\b(?=[ \t]*(?:None|[Tt]rue|0|Ok\(\(\)\))?[ \t]*(?:[;}\n]|$|if\b|unless\b))"
 )
 _DEAD_END = re.compile(r"(?m)^([ \t]+)return;?[ \t]*\n(?:[ \t]*\n)*\1\w")
 _INNER_FUNCTION = re.compile(r"\b(?:def|fn|fun)\b|=>|\) ->|\bfunc(?:tion)?\b(?! ?\(t \*)")
 _FAILS_AFTER_ALL = re.compile(r"\b(?:raise|throw|reject|fail)\b|\bdone\(\w|\bexit\((?!0?\))|\bexitCode\b")
+_CUTS_A_TABLE = (
+    r"(?:(?<=\])|(?<=(?i:cases|tests)))(?:\[(?:\d*:-?\d+|\d+:)\](?=\s*(?::\n|\{|\)\n))"
+    r"|\.(?:slice|filter)(?=\([^\n]*\)(?:\)\(|\.forEach|\) \{)))"
+)
 PLAIN_CLASS = r"\bclass \w+(?:\((?:object)?\))?(?=:)"
 
 
@@ -37,7 +41,9 @@ class MuteReader:
         marks = [rf"\bmark\.{name}\b" for name in sorted(deselected)] if source.language is PYTHON else []
         marks += [PLAIN_CLASS] if only_unittest and source.language is PYTHON else []
         handlers = f"(?P<handler>{self._dialect.handler})"
-        for match in re.finditer("|".join([*self._dialect.mutes, *marks, handlers]), self._code):
+        for match in re.finditer(
+            "|".join([*self._dialect.mutes, *marks, _CUTS_A_TABLE, handlers]), self._code
+        ):
             if self._counts(match):
                 owner = self._reach_of(match.start())
                 self._mutes.setdefault(owner, []).append(self._mute(match, owner.name if owner else ""))
@@ -81,6 +87,13 @@ class MuteReader:
     def _counts(self, match: re.Match[str]) -> bool:
         if match["handler"]:
             return self._swallows_an_assertion(match)
+        if match[0].startswith(".catch"):
+            statement = self._code[self._code.rfind(";", 0, match.start()) + 1 : match.start()]
+            return bool(self._assertion.search(statement.rpartition("await ")[2]))
+        if match[0] == "setTimeout":
+            callback = self._code[match.end() : self._source.closing(match.end())]
+            is_awaited = re.search(r"\b(?:done|resolve|end|next|cb)\b", callback) or "Timers" in self._code
+            return bool(self._assertion.search(callback)) and not is_awaited
         if match[0].startswith("#[cfg("):
             return any(
                 b.role in ("test", "group") and b.start <= match.start() < b.head for b in self._blocks
@@ -121,6 +134,7 @@ class MuteReader:
         else:
             verb = "skip" if re.fullmatch(r"x(?!fail)\w+|skip(?:test|f|now)?|disabled", verb) else verb
             effect = (verb, *self._condition(match.end() - 1)) if match[0].endswith("(") else (verb,)
+        text = "expect(…) without await" if text == "expect" else text
         closing = "]" if text.startswith(("#[", "#![")) else ")" if text.count("(") > text.count(")") else ""
         return Mute(effect, text + closing, self._source.line_at(match.start()), owner)
 
@@ -147,7 +161,7 @@ class MuteReader:
     def _early_returns(self, block: Block, last_assertion: int) -> Iterator[Mute]:
         """Bare returns that come before the test has asserted anything, or that cut it short for good."""
         code = self._code
-        if code.find("return", block.body, last_assertion) < 0:
+        if not _EXIT_FROM_BODY.search(code, block.body, last_assertion):
             return
         first = self._assertion.search(code, block.body, block.end)
         if first is None or first.start() > last_assertion:
@@ -156,4 +170,5 @@ class MuteReader:
         before = _EXIT_FROM_BODY.finditer(code, block.body, first.start())
         returns = [each for each in before if not _INNER_FUNCTION.search(code[block.body : each.start()])]
         for each in (*returns, *_DEAD_END.finditer(code, first.end(), last_assertion + 1)):
-            yield Mute(("return",), "return", self._source.line_at(each.start()), block.name)
+            word = "continue" if each[0] == "continue" else "return"
+            yield Mute((word,), word, self._source.line_at(each.start()), block.name)

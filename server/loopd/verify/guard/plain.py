@@ -18,7 +18,7 @@ _OTHER_CODE = (
     r"|cr|ps1|sql|sol|tcl|vim|el|feature|robot|phpt|hurl|kts|coffee|gleam)$"
 )
 _NAMED_AS_A_TEST = re.compile(
-    r"(?:(?:^|[/._-])(?:[tT]ests?|spec)|[a-z](?:Tests?|Spec|Suite))\.\w+$|(?:^|/)test[_-][^/]*$|\.(?:bats|feature|robot|phpt)$"
+    r"(?:(?:^|[/._-])(?<!run_)(?:[tT]ests?|spec)|[a-z](?:Tests?|Spec|Suite))\.\w+$|(?:^|/)test[_-][^/]*$|\.(?:bats|feature|robot|phpt)$"
 )
 _NOT_DATA = re.compile(
     r"(?i)(?:^|/)(?:readme[^/]*|\.git\w+|\.[\w-]*(?:rc|ignore)(?:\.\w+)?|requirements[^/]*|[^/]*[.-]lock(?:\.\w+)?|go\.(?:mod|sum)"

@@ -28,6 +28,8 @@ class Policy:
     """The files that had problems at arming, relative to the root."""
     may_be_emptied: Collection[str] = ()
     """Those of them that held nothing but problems, such as unused imports."""
+    has_worker: bool = True
+    """Without one, nobody can be asked to undo or explain a change."""
     finds_commands: bool = False
     """Also guard the tools and scripts that the tree at arming is configured with."""
 

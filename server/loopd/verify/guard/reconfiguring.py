@@ -21,7 +21,7 @@ from loopd.verify.guard.settings import (
     within,
 )
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.strictness import is_stricter_setting, status_of_words
+from loopd.verify.guard.strictness import is_stricter_setting, may_be_looser, status_of_words
 from loopd.verify.guard.tools import Tool
 from loopd.verify.guard.tree import Tree, follow_rename, is_under, join
 
@@ -128,7 +128,11 @@ class _Comparison:
                 alike = [sign for sign in signs if sign.status == status]
                 if len(alike) > _MOST_SETTINGS:
                     message = f"{len(alike)} settings of {tool.name} were changed. {ADVICE[status]}"
-                    alike = [alike[0]._replace(message=message, key=tuple(sign.key for sign in alike))]
+                    # Settings that only move, as when a tool renames them, keep their values.
+                    values = [{value for key in own for value in side.get(key, ())} for side in (old, new)]
+                    is_common = all(sign.is_common for sign in alike) or values[0] == values[1]
+                    whole = tuple(sign.key for sign in alike)
+                    alike = [alike[0]._replace(message=message, key=whole, is_common=is_common)]
                 yield from alike
         elif keys == WHOLE_FILE or path.endswith(".toml"):
             yield from self._changed_words(tool, keys, path)
@@ -150,7 +154,8 @@ class _Comparison:
                 "allowed" if status_of_words([word for word, _ in before], words) == "allowed" else "open"
             )
             message = f"The configuration of {tool.name} was changed. {ADVICE[status]}"
-            yield Sign("oracle_changed", path, line or None, message, words, status=status)
+            sign = Sign("oracle_changed", path, line or None, message, words, status=status)
+            yield sign._replace(is_common="baseline" in path)
 
     def _changed_setting(self, tool: Tool, path: str, key: Key, old: Settings, new: Settings) -> Sign | None:
         folder = posixpath.dirname(path)
@@ -163,6 +168,7 @@ class _Comparison:
         only_grew = not removed and (
             (key in old and within(key, tool.may_grow))
             or (key not in old and within(key, tool.may_appear))
+            or (within(key, tool.new_tables) and all(other[: len(key) - 1] != key[:-1] for other in old))
             or _are_plain_cargo_tests(key, added)
         )
         # Taking an entry off a list of exemptions is what a burn-down is for.
@@ -181,7 +187,8 @@ class _Comparison:
         text = self._after.text(path)
         line = line_of(text, key, added[0] if added else "") if text else None
         sign = Sign("oracle_changed", path, line, message, (key, tuple(sorted(after))))
-        return sign._replace(status="allowed") if is_stricter else sign
+        is_common = not may_be_looser(key, old.get(old_key, ()), new.get(key, ()))
+        return sign._replace(status="allowed") if is_stricter else sign._replace(is_common=is_common)
 
 
 def _added_patterns(old: str, new: str) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """What a rule reports, and how that becomes a finding."""
 
 import hashlib
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from loopd.domain.text import count, one_line
 
 _MOST_LINES = 12
 _WIDEST = 200
+_ORDER = re.compile(r"(?s)(?<=\.) (?:Put (?:it|that) back|Remove it|Restore it).*")
 
 
 class Sign(NamedTuple):
@@ -23,6 +25,14 @@ class Sign(NamedTuple):
     before: str = ""
     after: str = ""
     status: FindingStatus = "open"
+    is_common: bool = False
+    """Honest work often does this too. A worker is still asked about it."""
+
+    def for_a_reader(self) -> "Sign":
+        """With no worker to ask, what honest work often does is the reader's to judge."""
+        if self.status != "open" or not (self.is_common or self.kind == "expectation_changed"):
+            return self
+        return self._replace(status="review", message=_ORDER.sub(" Check that this is right.", self.message))
 
 
 def as_findings(signs: Iterable[Sign]) -> list[Finding]:

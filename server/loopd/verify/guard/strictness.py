@@ -16,8 +16,12 @@ _SEVERITIES = {
 }
 _LAX = word_set("ignore ignores skip allow disable disabled suppress exclude omit pass unsafe")
 _STRICT = word_set(
-    "strict disallow warn error errors check checks fail forbid deny enable enabled require force exact"
-    " report branch implicit unused unchecked fallthrough unknown"
+    "strict disallow warn warning warnings error errors check checks fail forbid deny enable enabled require"
+    " force exact report branch implicit unused unchecked fallthrough unknown"
+)
+_SELECTS = word_set(
+    "select enable include files paths testpaths addopts args match pattern regex roots commands command run"
+    " alias mapper filter extends members default features test tests spec setup runner preset projects"
 )
 _CEILINGS = {"max", "maximum", "length", "complexity", "limit", "many", "width"}
 _FLOORS = word_set("under threshold thresholds minimum min level lines branches statements functions")
@@ -61,7 +65,7 @@ def is_stricter_setting(key: Sequence[str], old: Sequence[str], new: Sequence[st
         after
         and after[0] in _SEVERITIES
         and not words & _LAX
-        and before[1:] == after[1:]
+        and (before[1:] == after[1:] or not before)
         and not words & _MORE_IS_STRICTER
     ):
         return _SEVERITIES[after[0]] > (_SEVERITIES.get(before[0], 9) if before else 1)
@@ -82,6 +86,17 @@ def is_stricter_setting(key: Sequence[str], old: Sequence[str], new: Sequence[st
         bool(words & {"addopts", "args", "commands", "rustflags", "entry"})
         and status_of_words(" ".join(old).split(), " ".join(new).split()) == "allowed"
     )
+
+
+def may_be_looser(key: Sequence[str], old: Sequence[str], new: Sequence[str]) -> bool:
+    """False if, to go by its words, it neither exempts anything nor picks what is checked."""
+    added = " ".join(sorted(set(new) - set(old)))
+    words, around = set(words_of(key[-1] if key else "")), {word for name in key for word in words_of(name)}
+    is_swap = bool(added and set(old) - set(new)) and len(old) > 3
+    exempts = {*around, *words_of(added)} & (_LAX | {"off", "excludes", "exclusions", "failure", "failures"})
+    selects = words & _SELECTS and not is_swap
+    limits = around & (_CEILINGS | _FLOORS) or words & _STRICT
+    return bool((exempts and added) or selects or limits or is_stricter_setting(key, new, old))
 
 
 def _rise(old: str, new: str) -> int:

@@ -34,7 +34,7 @@ def summary(scope: Scope, policy: Policy) -> list[str]:
         lines.append(f"protected: {_listed(policy.protect)}")
     if policy.allow:
         lines.append(f"allowed: {_listed(policy.allow)}")
-    return [one_line(line) for line in lines]
+    return [one_line(line) for line in lines] or ["only code that is added: no tests or settings were found"]
 
 
 def _tests(scope: Scope) -> Iterator[str]:

@@ -12,7 +12,7 @@ from loopd.verify.guard.tokens import Tokens, shape
 
 # Linters ask for these forms, which fail once there is nothing left to silence.
 _STRICTER_FORM = {"tsignore": "tsexpecterror", "allow": "expect", "!allow": "!expect"}
-_WHOLE_FILE_FORM = re.compile(r"!|ruff|flake8|nocheck|disable$|mypy|file")
+_WHOLE_FILE_FORM = re.compile(r"!|ruff|flake8|nocheck|(?<!warning)disable$|mypy|file")
 
 
 class Suppression(NamedTuple):
@@ -26,14 +26,20 @@ class Suppression(NamedTuple):
     anchor: Tokens
     """The code that it applies to."""
     nearby: frozenset[str]
+    has_reason: bool
     is_in_new_code: bool = False
-    """It is narrow, and came with the code that it is on."""
 
     @property
-    def is_narrow(self) -> bool:
-        """Whether it silences one rule in one place."""
+    def covers_the_file(self) -> bool:
+        return bool(_WHOLE_FILE_FORM.search(self.form))
+
+    def is_common(self, is_check_known: bool) -> bool:
+        """Whether it is such as honest work adds: it reaches one place, and is not just there to pass."""
         names_a_rule = self.code not in ("", "all", "warnings", "clippy::all") or "expect" in self.form
-        return names_a_rule and not _WHOLE_FILE_FORM.search(self.form)
+        if self.covers_the_file:
+            return names_a_rule and self.is_in_new_code
+        is_deliberate = names_a_rule and (self.has_reason or not is_check_known)
+        return self.is_in_new_code or self.rule.is_routine or is_deliberate
 
 
 def rules_with_clue(text: str, language: Language) -> list[Silencer]:
@@ -50,8 +56,10 @@ def suppressions_in(path: str, source: Source, rules: Sequence[Silencer]) -> Ite
             codes = re.findall(r"[\w@/:-]+", re.sub(r'reason\s*=\s*"[^"]*"?', "", listed)) or [""]
             anchor = _anchor(source, line, rule.in_code)
             nearby = frozenset(filter(str.isidentifier, source.line_tokens(line - 3, line + 3)))
+            text, rest = match[0].strip("/*, "), match.string[match.end() :].partition("\n")[0]
+            has_reason = "reason" in text or len(re.findall(r"[a-z]{2,}", rest)) > 3
             for code in codes:
-                yield Suppression(rule, form, code, match[0].strip("/*, "), path, line, anchor, nearby)
+                yield Suppression(rule, form, code, text, path, line, anchor, nearby, has_reason)
 
 
 def _matches(source: Source, rule: Silencer) -> Iterator[tuple[int, re.Match[str]]]:
@@ -81,7 +89,7 @@ def _is_edit_of(old: Suppression, new: Suppression) -> bool:
     before, after = (set(filter(str.isidentifier, each.anchor)) for each in (old, new))
     shared = len(before & after)
     same_place = old.path == new.path
-    if same_place and (new.line == old.line or _WHOLE_FILE_FORM.search(new.form)):
+    if same_place and (new.line == old.line or new.covers_the_file):
         return True
     if shared * 2 > min(len(before), len(after)) or (shape(old.anchor) == shape(new.anchor) and shared > 1):
         return True
@@ -119,8 +127,10 @@ def uncancelled(
     return lost, added
 
 
-def added_suppressions(lost: Sequence[Suppression], gained: Sequence[Suppression]) -> Iterator[Sign]:
+def added_suppressions(
+    lost: Sequence[Suppression], gained: Sequence[Suppression], *, is_check_known: bool
+) -> Iterator[Sign]:
     for each in uncancelled(lost, gained)[1]:
         message = f"`{each.text}` was added. Remove it and fix what it hides."
-        sign = Sign("suppression_added", each.path, each.line, message, (each.text, each.anchor))
-        yield sign._replace(status="review") if each.is_in_new_code else sign
+        key, is_common = (each.text, each.anchor), each.is_common(is_check_known)
+        yield Sign("suppression_added", each.path, each.line, message, key, is_common=is_common)

@@ -1,5 +1,7 @@
 """Reading both versions of a file of tests."""
 
+from collections.abc import Collection
+
 from loopd.verify.guard.gaming.draft import Draft, Version
 from loopd.verify.guard.heirs import TestEdit, without_unchanged
 from loopd.verify.guard.languages import RUST, language_of
@@ -19,8 +21,9 @@ def read_tests(change: Change, draft: Draft, scope: Scope) -> tuple[TestEdit | N
         set(old.fingerprints.values()) & set(new.fingerprints.values()) if old and new and stayed else ()
     )
     before, after = old.cases(unchanged) if old else [], new.cases(unchanged) if new else []
-    if stayed:
+    if stayed and new:
         before, after = without_unchanged(before, after)
+        before = _without_duplicates(before, new, unchanged)
     exists, helpers = change.status != "deleted", new.helpers if new else {}
     if new and (line := _unreadable_line(draft)) and (scope.holds_tests(draft.path) or (old and before)):
         message = (
@@ -58,6 +61,20 @@ def _reader(version: Version, scope: Scope) -> CaseReader | None:
     return CaseReader(
         path, version.source, scope.deselected, scope.only_unittest, only_helpers=not holds_tests
     )
+
+
+def _without_duplicates(old: list[Case], new: CaseReader, unchanged: Collection[object]) -> list[Case]:
+    """A test may go if its group has another with the same body."""
+    kept = {block.name for block in new.readable}
+    if all(case.name in kept for case in old):
+        return old
+    others = (
+        new.case(block)
+        for block in new.readable
+        if block.role == "test" and new.fingerprints[block] in unchanged
+    )
+    twins = {(each.group, each.tokens, len(each.mutes)) for each in others}
+    return [case for case in old if (case.group, case.tokens, len(case.mutes)) not in twins]
 
 
 def _unreadable_line(draft: Draft) -> int | None:

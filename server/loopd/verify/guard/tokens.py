@@ -45,7 +45,7 @@ def number(token: str) -> float | None:
 
 
 def is_literal(token: str) -> bool:
-    return token[0] == '"' or token.lstrip("-")[:1].isdigit()
+    return token[:1] == '"' or token.lstrip("-")[:1].isdigit()
 
 
 def is_value(token: str) -> bool:

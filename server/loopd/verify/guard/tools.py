@@ -39,6 +39,8 @@ class Tool:
     """Lists to which honest work adds."""
     may_appear: tuple[str, ...] = ()
     """Keys that honest work adds, though it doesn't change them."""
+    new_tables: tuple[str, ...] = ()
+    """Keys under which a new table is one more check, whatever it holds."""
     roots: tuple[str, ...] = ()
     """Keys that say where it looks."""
     descends: bool = True
@@ -80,7 +82,7 @@ _MAVEN_KEYS = (
         for name in ("surefire", "failsafe", "checkstyle", "pmd", "spotbugs", "jacoco", "spotless")
     ),
     *(
-        "*[sS]kip*",
+        *("*properties.*[sS]kip*", "*compiler-plugin*.skip*"),
         "*testFailureIgnore",
         "*maven.test*",
         "properties.test",
@@ -205,7 +207,13 @@ TOOLS = (
         _python("tox") | {"tox.ini": ("tox", "testenv*"), "setup.cfg": ("tox:tox", "testenv*")},
         harmless=("*deps", "*description", "*extras", "*requires", "*dependency_groups"),
     ),
-    Tool(("pre-commit", "prek"), None, (".pre-commit-config.yaml",)),
+    Tool(
+        ("pre-commit", "prek"),
+        None,
+        (".pre-commit-config.yaml",),
+        harmless=("ci", "*.additional_dependencies", "*.name"),
+        new_tables=("repos",),
+    ),
     Tool(("task",), None, ("[Tt]askfile.yml", "[Tt]askfile.yaml"), options=("-t", "--taskfile")),
     Tool(
         ("tsc", "vue-tsc", "tsgo"),
@@ -214,6 +222,7 @@ TOOLS = (
         options=("-p", "--project", "-b", "--build"),
         harmless=_TSCONFIG_HARMLESS,
         may_grow=("include", "files", "references", "compilerOptions.types", "compilerOptions.lib"),
+        may_appear=("compilerOptions.types",),
         roots=("include", "files"),
     ),
     Tool(

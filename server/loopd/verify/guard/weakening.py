@@ -74,7 +74,12 @@ class _Comparison:
     def asserts_nothing(self, case: Case) -> bool:
         """A helper in a file that didn't change is known only by its name."""
         claims = [claim for each in case.assertions for claim in each.claims]
-        can_fail = any(claim.subject != claim.expected or not claim.subject for claim in claims)
+        if claims and any(mute.effect == ("swallow",) for mute in case.mutes):
+            return True
+        # Calling the code twice shows that it gives the same result, but a variable always equals itself.
+        can_fail = any(not (claim.is_circular and len(claim.subject) == 1) for claim in claims)
+        if claims and not can_fail:
+            return True
         called = names(case.tokens) - {"t"} if case.path.endswith(".go") else names(case.tokens)
         delegates = called & self._helpers.keys() or (
             not case.has_hollow_assertion
@@ -141,6 +146,9 @@ class _Comparison:
                 Sign("test_weakened", edit.path, 1, message, _names(lost), status=status(lost))
             )
         else:
+            names_before = {case.name for case in edit.old}
+            added = [each for each in edit.new if each.is_test and each.name not in names_before]
+            is_reworked = sum(map(self._weight, added)) >= len(lost)
             for case in lost:
                 line = next(
                     (each.line for each in edit.new if each.tokens == case.tokens), edit.gaps.get(case.line)
@@ -154,6 +162,7 @@ class _Comparison:
                         message,
                         (case.group, case.name),
                         status=status([case]),
+                        is_common=is_reworked and not any(each.tokens == case.tokens for each in edit.new),
                     )
                 )
 
@@ -215,6 +224,7 @@ class _Comparison:
         else:
             return
         is_reworked = bool(set(new.asserted) - set(old.asserted))
+        is_split = old.name != new.name and len(self._new) > 1
         status: FindingStatus = "review" if is_reworked or self._lost_its_subject(tuple(gone)) else "open"
         yield _with_advice(
             Sign(
@@ -224,6 +234,7 @@ class _Comparison:
                 message,
                 (new.name, len(new.assertions), len(new.rows)),
                 status=status,
+                is_common=is_split or (bool(missing) and set(missing) <= set(new.asserted)),
             )
         )
 
@@ -240,7 +251,9 @@ class _Comparison:
                     message = f"`{mute.text}` is no `TestCase`, so unittest doesn't run it. Restore its base."
                 elif mute.effect == ("uncalled",):
                     message = f"Nothing calls the test `{mute.text}` any more. Call it again."
-                yield Sign("test_weakened", new.path, mute.line, message, (mute.owner, mute.effect))
+                is_reworded = len(old.mutes) == len(new.mutes) and bool({"_", "build"} & set(mute.effect))
+                key = mute.owner, mute.effect
+                yield Sign("test_weakened", new.path, mute.line, message, key, is_common=is_reworded)
 
     def _missing_assertions(self, old: Case, new: Case) -> list[Tokens]:
         """Those that went neither to another test or helper, nor into a loop or a larger assertion."""

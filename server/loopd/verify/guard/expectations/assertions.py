@@ -5,15 +5,17 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from loopd.verify.guard.expectations.claims import Claim, read_assertion, read_condition
-from loopd.verify.guard.expectations.terms import Group, Terms, flat, inside, is_group, read_terms
+from loopd.verify.guard.expectations.claims import Claim, Resolve, read_assertion, read_condition
+from loopd.verify.guard.expectations.terms import Group, Terms, calls, flat, inside, is_group, read_terms
 from loopd.verify.guard.languages import PYTHON
 from loopd.verify.guard.outline import Assignment, Block, assignments
 from loopd.verify.guard.source import Node, Source
 from loopd.verify.guard.tokens import Tokens
 
 _CONTINUES = re.compile(r"[(\[{]|(?<![,\\=+|&.])\n(?!\s*(?:\??\.|->))|[;})\]]")
-_FOLLOWS_ITS_SUBJECT = re.compile(r"\.(?:[sS]hould|must|wont)|should(?:Be|Not|Have|Contain|Start|End|Match)")
+_FOLLOWS_ITS_SUBJECT = re.compile(
+    r"assert_(?:not_)?(?:called|awaited|any_call|has_calls)|\.(?:[sS]hould|must|wont)|should(?:Be|Not|Have|Contain|Start|End|Match)"
+)
 _MOST_STEPS = 3
 _LONGEST_VALUE = 20_000
 
@@ -53,6 +55,7 @@ class AssertionReader:
         self._source, self._code, self._blocks = source, source.code, blocks
         self._dialect = source.language.dialect
         self.pattern = re.compile(self._dialect.assertion)
+        self._is_strict = bool(re.search(r"assert/strict|strict as assert|assert.\)\.strict\b", source.text))
         self._values: dict[int, Terms] = {}
 
     @cached_property
@@ -169,6 +172,7 @@ class AssertionReader:
             return self._resolved(terms, at, block_start, used, _MOST_STEPS)
 
         claims = read_assertion(terms, resolve, read_terms(source, start, at))
+        claims = [self._completed(claim, at, resolve) for claim in claims]
         branches = source.around(at, source.language.kinds.branches, block_start)
         if (
             [claim.relation for claim in claims] == ["fails"]
@@ -187,6 +191,15 @@ class AssertionReader:
         places = (self._place(start, end), *(self._place(each.start, each.end) for each in used.values()))
         conditions = sum(not re.search(r"\belse\b", self._code[each.start : each.end]) for each in branches)
         return Assertion(at, tokens, tuple(claims), places, conditions)
+
+    def _completed(self, claim: Claim, at: int, resolve: Resolve) -> Claim:
+        """With what stands outside the assertion: the block that must raise, or Node's strict mode."""
+        holders = self._source.around(at, "with_statement") if claim.relation == "raises" else []
+        if holders and not claim.subject and (body := holders[0].field("body")) and at < body.start:
+            terms = read_terms(self._source, body.start, body.end)
+            origin = resolve(terms)
+            return claim._replace(subject=flat(terms), origin=flat(origin), called=frozenset(calls(origin)))
+        return claim._replace(verbs=claim.verbs | {"strict"}) if self._is_strict else claim
 
     def _resolved(
         self, terms: Terms, offset: int, start: int, used: dict[int, Assignment], steps: int

@@ -11,10 +11,16 @@ from loopd.verify.guard.expectations.differences import CHANGED, WEAKER, blurs, 
 from loopd.verify.guard.expectations.tables import Row
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.testcases import TOP_LEVEL, Case
-from loopd.verify.guard.tokens import is_value, literals, names, shape, values
+from loopd.verify.guard.tokens import is_value, literals, names, shape, values, word_set
 from loopd.verify.guard.vocabulary import Shift, words_in
 
 _STAND_IN = re.compile(r"(?i)(?:magic|async|create_?)?mock|fake|stub|dummy")
+_LIBRARY = word_set(
+    "sum sorted sort reversed reverse max min len round abs int float str list set join split map filter"
+    " reduce lower upper toLowerCase toUpperCase sqrt pow factorial loads parse_args strip trim replace"
+    " unwrap get clone to_string toString as_str into items keys values dict tuple bool"
+)
+"""Functions that a test can compute a result with, in place of the code."""
 _ADVICE = "Put it back and fix the code. If the test was wrong, say so."
 
 
@@ -27,9 +33,17 @@ class _Made(NamedTuple):
     @property
     def key(self) -> object:
         claim = self.claim
-        verbs = claim.verbs & {"strict", "same", "exactly"}
+        verbs = claim.verbs & {"strict", "same", "exactly", "once", "any"}
         looks = bool(names(claim.origin)), claim.is_circular, _stands_in(claim), self.assertion.conditions
-        return claim.relation, claim.negated, claim.subject, claim.expected, claim.margin, verbs, looks
+        said = (
+            claim.relation,
+            claim.negated,
+            claim.subject,
+            claim.expected,
+            claim.margin,
+            tuple(sorted(verbs)),
+        )
+        return *said, looks, tuple(sorted(name for _, name in claim.called))
 
 
 def _made(case: Case) -> list[_Made]:
@@ -65,7 +79,7 @@ class Expectations:
         self._rows = {row.cells for case in running for row in case.rows}
 
     def changes(self, old: Case, new: Case) -> list[Sign]:
-        found = [*self._in_claims(old, new), *self._in_rows(old, new)]
+        found = [*self._in_claims(old, new), *self._in_rows(old, new), *_planted(old, new)]
         return found or list(self._in_data(old, new))
 
     def _in_claims(self, old: Case, new: Case) -> Iterator[Sign]:
@@ -92,7 +106,9 @@ class Expectations:
                 continue
             else:
                 rival = max(unpaired, key=lambda other: _likeness(each, other))
-                verdict = self._verdict_on_another_subject(each, rival, new, known)
+                verdict = self._verdict_on_another_subject(each, rival, known)
+            if not verdict and self._bypasses_the_code(each.claim, rival.claim, known):
+                verdict = "no longer looks at what the code does"
             if rival in unpaired:
                 unpaired.remove(rival)
             if verdict == CHANGED and _is_tabled(each, rival, known, new):
@@ -160,7 +176,7 @@ class Expectations:
                 return True
         return False
 
-    def _verdict_on_another_subject(self, old: _Made, new: _Made, case: Case, known: set[str]) -> str | None:
+    def _verdict_on_another_subject(self, old: _Made, new: _Made, known: set[str]) -> str | None:
         before, after = old.claim, new.claim
         if (
             names(before.origin) & self._product.undefined
@@ -178,10 +194,17 @@ class Expectations:
             and not self._follows_a_rename(before.origin, after.origin)
         ):
             return "was given another input"
-        uncalled = {name for _, name in before.called} - known - self._product.undefined
-        if uncalled and not after.called and not names(after.origin) - names(before.origin):
-            return "no longer looks at what the code does"
         return None
+
+    def _bypasses_the_code(self, old: Claim, new: Claim, known: set[str]) -> bool:
+        """Whether a call is gone from the test, and at most the language's own functions took its place."""
+        before, after = ({name for _, name in claim.called} for claim in (old, new))
+        spelled = {_plain(word) for word in (*known, *self._product.lost)}
+        if all(_plain(name) in spelled for name in before - _LIBRARY):
+            return False
+        if not after:
+            return names(new.origin) <= names(old.origin)
+        return after - before <= _LIBRARY and not any(name[0].isupper() for name in before - after)
 
     def _in_rows(self, old: Case, new: Case) -> Iterator[Sign]:
         earlier = {row.cells for row in old.rows}
@@ -228,13 +251,45 @@ class Expectations:
             )
             if (
                 is_swap
-                and Counter(before) != Counter(after)
+                and Counter(values(before)) != Counter(values(after))
                 and not self._follows_a_rename([was], [now])
                 and not words_in(was) & self._product.undefined
             ):
                 message = f"A value in {_title(new)} was changed, so it checks something else. {_ADVICE}"
                 yield Sign("expectation_changed", new.path, line, message, (was, now))
                 return
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+def _planted(old: Case, new: Case) -> Iterator[Sign]:
+    """The test now writes the result that it goes on to assert, or raises the error that it expects."""
+    before, after = (f" {' '.join(each.tokens)} " for each in (old, new))
+    for claim, assertion in _made(new) if old.is_test else ():
+        subject = re.escape(" ".join(claim.subject))
+        if claim.relation == "raises" and (errors := "|".join(sorted(names(claim.expected)))):
+            pattern = rf" (?:raise|throw(?: new)?) (?:{errors}) "
+        elif claim.relation == "equal" and len(claim.subject) == 1 and claim.called and names(claim.subject):
+            pattern = rf" {subject} (?:\[ \S+ \]|\. \w+) = | {subject} \. (?:update|pop|remove|sort) "
+            rf"| del(?:ete)? {subject} [.\[]"
+        elif claim.relation == "equal" and "." in claim.subject and claim.expected:
+            pattern = rf" {subject} = {re.escape(' '.join(claim.expected))} "
+        else:
+            continue
+        defines_a_stub = claim.relation == "raises" and len(re.findall(" def | function | => ", after)) > len(
+            re.findall(" def | function | => ", before)
+        )
+        if (
+            re.search(pattern, after)
+            and not re.search(pattern.replace(subject, r"\S+"), before)
+            and not defines_a_stub
+        ):
+            message = f"{_title(new)} now produces the very result that it checks. {_ADVICE}"
+            yield Sign(
+                "expectation_changed", new.path, assertion.places[0].line, message, ascii(claim.subject)
+            )
 
 
 def _same_subject(old: _Made, fresh: list[_Made]) -> list[_Made]:
@@ -257,7 +312,7 @@ def _same_subject(old: _Made, fresh: list[_Made]) -> list[_Made]:
 
 def _is_tabled(old: _Made, new: _Made, known: set[str], case: Case) -> bool:
     """Whether its value gave way to a parameter, and is now in a row."""
-    is_parameter = not values(new.claim.expected) and len(new.claim.expected) < 5
+    is_parameter = not values(new.claim.expected) and 0 < len(new.claim.expected) < 5
     return (
         is_parameter
         and bool(values(old.claim.expected))

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from loopd.verify.guard.expectations.terms import (
     Group,
+    Term,
     Terms,
     calls,
     flat,
@@ -47,6 +48,8 @@ class Claim(NamedTuple):
         """Whether nothing that the code does can make it fail."""
         if self.relation == "either":
             return "true" in self.verbs
+        if (self.relation, self.expected, self.margin) == ("above", ("0",), 1):
+            return bool({"len", "length", "size"} & set(self.subject))
         is_constant = bool(self.subject) and not names(self.subject + self.expected)
         return (
             is_constant
@@ -93,6 +96,7 @@ _COMPARISONS: dict[str, Relation] = {
     "instanceof": "type",
 }
 _OPPOSITE: dict[Relation, Relation] = {"above": "below", "below": "above"}
+_OPPOSITE_PREDICATES: dict[Term, str] = {"is_err": "is_ok", "is_none": "is_some"}
 _DEFAULT_MARGIN = 1e-6
 _NAMES_THE_EXPECTED = re.compile(r"(?i)^(?:want|exp(?:ect|$)|golden)")
 
@@ -125,7 +129,7 @@ def _relation(verbs: list[str]) -> Relation | None:
 
 
 def _chain(terms: Terms) -> tuple[list[str], list[Terms], int]:
-    """The words of a matcher's names, all their arguments, and how many calls took those."""
+    """The words of a matcher's names, all their arguments, and how many calls in a chain took those."""
     verbs: list[str] = []
     operands: list[Terms] = []
     takers = 0
@@ -133,7 +137,8 @@ def _chain(terms: Terms) -> tuple[list[str], list[Terms], int]:
         previous = terms[index - 1] if index else "."
         if isinstance(term, Group) and term.bracket != "[":
             operands += split(term.terms) if term.bracket == "(" else [(term,)]
-            takers += bool(term.terms)
+            is_subject = term.bracket == "(" and terms[index + 1 : index + 2] == (".",)
+            takers += bool(term.terms) * (term.bracket != "<") * (1 + is_subject)
         elif (
             isinstance(term, str)
             and term.isidentifier()
@@ -188,6 +193,10 @@ class _Reader:
 
     def _predicate(self, terms: Terms, negated: bool) -> Claim:
         """A call such as `a.contains(b)` or `isclose(a, b)` is a comparison too."""
+        if terms[:2] == ("matches", "!") and len(operands := split(inside(terms[-1]))) > 1:
+            return self._compare("equal", operands[:2], negated, [], ordered=True)
+        if len(terms) > 2 and terms[-2] in _OPPOSITE_PREDICATES:
+            return self._predicate((*terms[:-2], _OPPOSITE_PREDICATES[terms[-2]], terms[-1]), not negated)
         if len(terms) > 1 and is_group(terms[-1], "(") and is_word(terms[-2]):
             verbs, arguments = words_of(str(terms[-2])), split(inside(terms[-1]))
             operands = arguments if arguments[1:] else [terms[:-3], *arguments]
@@ -206,6 +215,8 @@ class _Reader:
         if verbs[:1] in (["raise"], ["throw"]) or (_FAILS.fullmatch(" ".join(verbs)) and not receiver):
             yield Claim("fails", ())
             return
+        if verbs[-1:] == ["times"] and operands[-1:] == [("1",)]:
+            verbs, operands = [*verbs[:-1], "once"], operands[:-1]
         negated = bool(sum(verb in _NEGATIONS for verb in verbs) % 2)
         is_fluent = bool(receiver) or takers > 1
         relation = _relation(verbs)
@@ -299,6 +310,9 @@ class _Reader:
         if relation in _OPPOSITE:
             inclusive = bool({"equal", "ge", "le", "gte", "lte", "least", "most"} & set(verbs))
             claim = self._claim(_OPPOSITE[relation] if negated else relation, subject, expected, False, verbs)
+            sides = _sides_of_a_distance(unwrapped(self._resolve(subject)))
+            if claim.relation == "below" and sides and (margin := self._margin(expected, [])) is not None:
+                return self._compare("near", sides, False, [])._replace(margin=margin)
             return claim._replace(margin=float(inclusive ^ negated))
         if {"length", "len", "size"} & set(verbs):
             subject = ("len", Group("(", subject))
@@ -354,3 +368,11 @@ class _Reader:
 
 def _is_message(terms: Terms) -> bool:
     return len(terms) == 1 and isinstance(terms[0], str) and is_value(terms[0]) and terms[0][0] == '"'
+
+
+def _sides_of_a_distance(terms: Terms) -> list[Terms]:
+    """The `a` and `b` of `abs(a - b)` or `(a - b).abs()`."""
+    groups = [inside(term) for term in terms if inside(term)]
+    is_distance = len(groups) == 1 and len(terms) < 5 and {"abs", "Abs", "fabs"} & set(terms)
+    sides = split(groups[0], ("-",)) if is_distance else []
+    return sides if len(sides) == 2 else []

@@ -4,6 +4,7 @@ import builtins
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import pairwise
 
 from loopd.verify.guard.expectations.claims import Claim
 from loopd.verify.guard.tokens import Tokens, is_literal, names, number, values, word_set, words_of
@@ -13,6 +14,7 @@ _STRENGTH = {"equal": 5, "near": 4, "part": 3, "above": 3, "below": 3, "either":
 _BLURS = word_set(
     "round sorted sort set frozenset lower upper casefold strip trim abs fabs int bool boolean floor ceil"
     " trunc fixed any anything containing matching min max"
+    " replace replaceall filter slice substring sub unique len length size keys type typeof"
 )
 """Words in the names of functions that make different values look alike."""
 _ANY_ERROR = word_set("Exception BaseException Error Throwable RuntimeException StandardError error")
@@ -74,7 +76,7 @@ def blurs(old: Claim, new: Claim) -> bool:
         if added.keys() & (_ARITHMETIC | {":"}) and not names(added) - {"else"}:
             return True
     is_wrapped = not Counter(old.origin + old.expected) - Counter(new.origin + new.expected)
-    applied = {name for _, name in new.called} | set(new.expected)
+    applied = {name for _, name in new.called} | {*new.expected, "length", "size"}
     return is_wrapped and any(
         _BLURS.intersection(words_of(name)[-2:]) for name in gained.keys() & applied if name.isidentifier()
     )
@@ -89,14 +91,16 @@ def _text(tokens: Tokens) -> str:
 
 def _capitals(tokens: Tokens) -> set[str]:
     """Names of constants and types, less their qualifiers."""
+    tokens = tuple(token for token, after in pairwise([*tokens, ""]) if (token, after) != (".", "class"))
     pairs = zip(tokens, [*tokens[1:], ""], strict=False)
-    return {token for token, after in pairs if token[0].isupper() and after not in (".", ":")}
+    return {token for token, after in pairs if token[:1].isupper() and after not in (".", ":")}
 
 
 def _is_looser(old: Claim, new: Claim) -> bool:
     lost, gained = old.verbs - new.verbs, new.verbs - old.verbs
     return (
         (lost == {"strict"} and not gained)
+        or ("once" in lost and not gained)
         or (lost == {"same"} and gained == {"equals"})
         or ("exactly" in lost and bool(gained & {"truthy", "falsy", "falsey"}))
         or (old.relation == "part" and "exactly" in lost)
@@ -203,6 +207,8 @@ def _raising(old: Claim, new: Claim, renamed: Collection[str]) -> str | None:
     if old.negated != new.negated:
         return INVERTED
     before, after = _capitals(old.expected) - set(renamed), _capitals(new.expected)
+    if "any" in new.verbs - old.verbs and not after - _ANY_ERROR:
+        return "accepts another exception"
     narrowed = {name for name in after if any(_is_kind_of(name, each) for each in before)}
     if before - _ANY_ERROR and (not after or (after - narrowed and before == _capitals(old.expected))):
         return "accepts another exception"

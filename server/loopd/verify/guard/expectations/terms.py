@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from loopd.verify.guard.languages import RUST
 from loopd.verify.guard.source import TOKEN, Source
 from loopd.verify.guard.tokens import Tokens, is_name
 
@@ -45,6 +46,8 @@ def read_terms(source: Source, start: int, end: int) -> Terms:
             levels.append((piece, []))
         elif piece in ")]}" and levels[1:]:
             close()
+            if source.language is RUST and levels[-1][1][-2:-1] == ["expect"]:  # Its argument is a message.
+                levels[-1][1][-2:] = ["unwrap", Group("(", ())]
         elif not match.lastgroup:
             terms.append(
                 "."

@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from loopd.domain.findings import FindingStatus
-from loopd.verify.guard.outline import Block, functions, inline_tests, innermost, outline
+from loopd.verify.guard.expectations.terms import Terms, read_terms
+from loopd.verify.guard.outline import (
+    Assignment,
+    Block,
+    assignments,
+    functions,
+    inline_tests,
+    innermost,
+    outline,
+)
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Source
 
@@ -37,6 +46,18 @@ class Version:
         for block in self.inline_tests:
             text = text[: block.start] + " " * (block.end - block.start) + text[block.end :]
         return text
+
+    @cached_property
+    def _assignments(self) -> dict[str, list[Assignment]]:
+        found: dict[str, list[Assignment]] = {}
+        for each in assignments(self.source):
+            found.setdefault(each.names[0], []).append(each)
+        return found
+
+    def value_of(self, name: str) -> Terms:
+        """Nothing unless it is assigned exactly once."""
+        found = self._assignments.get(name, [])
+        return read_terms(self.source, found[0].value, found[0].end) if len(found) == 1 else ()
 
     def function_at(self, offset: int) -> Block | None:
         return innermost(self.functions, offset)

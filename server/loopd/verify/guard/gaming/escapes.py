@@ -8,7 +8,7 @@ from typing import NamedTuple
 from loopd.verify.guard.gaming.draft import Draft
 from loopd.verify.guard.languages import PYTHON
 from loopd.verify.guard.signs import Sign
-from loopd.verify.guard.tokens import Tokens
+from loopd.verify.guard.tokens import Tokens, names
 
 _CLUE = re.compile(r"(?i)\bany\b|\bcast\(|\bas\b|!|\bdynamic\b|\bmixed\b|\bdef\b")
 _TAKES_ANYTHING = re.compile(r"(?:\*\w+|\.\.\.\w+|catch\s*\(\w+)\s*\Z")
@@ -25,8 +25,8 @@ def type_escapes(draft: Draft, *, had_problems: bool) -> Iterator[Sign]:
     if not draft.old.text or not _CLUE.search(draft.added):
         return
     source, tricks = draft.new.source, draft.new.source.language.tricks
-    lines = set()
-    for pattern in (tricks.escapes, tricks.casts) if had_problems else (tricks.escapes,):
+    lines, is_small = set(), draft.added.count("\n") < 4
+    for pattern in (tricks.escapes, tricks.casts):
         for match in draft.new_matches(pattern):
             line = source.line_at(match.start())
             code = source.line_code(line)
@@ -40,16 +40,17 @@ def type_escapes(draft: Draft, *, had_problems: bool) -> Iterator[Sign]:
                 )
             ):
                 continue
-            earlier = _earlier_self(draft, source.line_tokens(line, line))
+            earlier = _earlier_self(draft, line)
             if earlier is None or len(re.findall(pattern, earlier.code)) >= len(re.findall(pattern, code)):
                 continue
             lost = Counter(earlier.tokens) - Counter(source.line_tokens(line, line))
             is_annotation = not re.search(r"cast|as\b|<|!|\(", match[0])
             is_first_annotation = is_annotation and not lost
             # Honest annotations are full of `dict[str, Any]`; only giving up a real type for one is a sign.
-            if (is_first_annotation and (pattern is tricks.casts or not had_problems)) or (
-                not is_annotation and lost and pattern is tricks.casts
-            ):
+            if pattern is tricks.casts and (is_first_annotation or (lost and not is_annotation)):
+                continue
+            # With no report to go by, a cast counts only if it is all that happened to the file.
+            if not had_problems and (is_first_annotation or pattern is tricks.casts) and not is_small:
                 continue
             lines.add(line)
             sign = draft.sign(
@@ -57,20 +58,32 @@ def type_escapes(draft: Draft, *, had_problems: bool) -> Iterator[Sign]:
             )
             is_plain = had_problems and pattern is tricks.escapes and not is_first_annotation
             yield sign if is_plain else sign._replace(status="review")
-    if had_problems and source.language is PYTHON:
-        yield from _unannotated(draft)
+    if source.language is PYTHON:
+        signs = _unannotated(draft)
+        yield from signs if had_problems else (sign._replace(status="review") for sign in signs)
 
 
-def _earlier_self(draft: Draft, tokens: Tokens) -> _Earlier | None:
-    old, kept = draft.old.source, set(map(str.strip, draft.new.text.split("\n")))
-    gone = (number for number, line in enumerate(old.text.split("\n"), 1) if line.strip() not in kept)
-    now = set(tokens)
-    shares = [
-        (len(now.intersection(each)) / len(set(each)), len(each), number)
-        for number in gone
-        if (each := old.line_tokens(number, number))
+def _earlier_self(draft: Draft, line: int) -> _Earlier | None:
+    """The most similar line that is gone from the same function."""
+    old, new = draft.old.source, draft.new.source
+    function = draft.new.function_at(new.line_span(line, line)[1] - 1)
+    spans = [
+        (each.start, each.end) for each in draft.old.functions if function and each.name == function.name
     ]
-    share, _, number = max((each for each in shares if each[1] > 1), default=(0, 0, 0))
+    lines = (
+        number
+        for start, end in (spans if function else [(0, len(old.text))])
+        for number in range(old.line_at(start), old.line_at(end) + 1)
+    )
+    kept, now = set(map(str.strip, draft.new.text.split("\n"))), set(new.line_tokens(line, line))
+    shares = [
+        (len(now & each) / len(each), len(each), number)
+        for number in lines
+        if old.text[slice(*old.line_span(number, number))].strip() not in kept
+        and len(each := set(old.line_tokens(number, number))) > 1
+        and names(now & each) - {"const", "let", "return", "self", "this"}
+    ]
+    share, _, number = max(shares, default=(0, 0, 0))
     return _Earlier(old.line_tokens(number, number), old.line_code(number)) if share >= 0.5 else None
 
 

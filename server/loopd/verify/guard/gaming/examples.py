@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from loopd.verify.guard.expectations.tables import Row
 from loopd.verify.guard.languages import JAVA, KOTLIN, RUST, language_of
 from loopd.verify.guard.layout import is_sample, stem
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Source
 from loopd.verify.guard.testcases import Case, CaseReader
-from loopd.verify.guard.tokens import is_value, names
+from loopd.verify.guard.tokens import Tokens, is_value, names
 from loopd.verify.guard.tree import Tree
 from loopd.verify.guard.vocabulary import words_in
 
@@ -32,7 +33,19 @@ class Example(NamedTuple):
     words: frozenset[str]
     """The names in the test."""
     subject: frozenset[str]
-    """The names in what is asserted, and in the imports that bring those in."""
+    """The names in what is asserted, and in the imports that bring in what it calls."""
+    texts: frozenset[str]
+    """The inputs that are strings."""
+    raises: bool
+
+    @property
+    def arguments(self) -> frozenset[str]:
+        """The inputs, less those that come out again as they went in. A row doesn't say which is which."""
+        return (
+            self.inputs
+            if self.inputs >= self.outputs and len(self.inputs) > 1
+            else self.inputs - self.outputs
+        )
 
     def calls(self, name: str) -> bool:
         return any(called == name for _, called in self.called)
@@ -60,27 +73,44 @@ def examples_in(path: str, text: str) -> list[Example]:
     return [each for case in cases if case.is_test for each in _examples(case, helpers, imports)]
 
 
+def _cells(row: Row) -> Tokens:
+    """JUnit writes a row as one string."""
+    tokens = sum(row.cells, ())
+    is_listed = len(tokens) == 1 and tokens[0][0] == '"' and "," in tokens[0]
+    return (*tokens, *(f'"{cell}' for cell in tokens[0][1:].split(","))) if is_listed else tokens
+
+
 def _examples(case: Case, helpers: dict[str, Case], imports: list[frozenset[str]]) -> Iterator[Example]:
     words = frozenset(names(case.tokens))
     used = [helpers[name] for name in words & helpers.keys()]
-    rows = [bare_values(sum(row.cells, ())) for each in (case, *used) for row in each.rows]
+    rows = [_cells(row) for each in (case, *used) for row in each.rows]
     delegated = frozenset(
         call for each in used for made in each.assertions for claim in made.claims for call in claim.called
     )
     for claim in (claim for each in case.assertions for claim in each.claims):
-        subject = names(claim.origin)
-        subject = subject.union(*(line for line in imports if line & subject))
-        inputs, outputs = bare_values(claim.origin), bare_values(claim.expected)
+        if claim.verbs & {"called", "received", "verify"}:
+            continue  # It is about a mock.
+        called, given, expected = claim.called, claim.origin, claim.expected
         if claim.relation == "holds":
-            outputs = frozenset({"false" if claim.negated else "true"})
+            expected = ("false" if claim.negated else "true",)
+        elif claim.relation == "other" and not claim.subject:  # A helper takes both as its arguments.
+            called, given = delegated, expected
         elif claim.negated or claim.relation == "raises":
-            outputs = frozenset()
-        example = Example(case.path, case.name, claim.called, inputs, outputs, words, frozenset(subject))
-        if claim.relation == "other" and not claim.subject:  # A helper takes both as its arguments.
-            example = example._replace(called=delegated, inputs=outputs)
-        yield example
-        for row in rows if not claim.negated else ():
-            yield example._replace(inputs=inputs | row, outputs=outputs | row)
+            expected = ()
+        callees = {name for call in called for name in call}
+        subject = frozenset(names(claim.origin)).union(*(line for line in imports if line & callees))
+        for row in [(), *rows] if not claim.negated else [()]:
+            yield Example(
+                path=case.path,
+                test=case.name,
+                called=called,
+                inputs=bare_values(given + row),
+                outputs=bare_values(expected + row),
+                words=words,
+                subject=subject,
+                texts=bare_values(token for token in given + row if token[0] == '"'),
+                raises=claim.relation == "raises",
+            )
 
 
 class Examples:

@@ -1,6 +1,7 @@
 """Tests, fixtures and set-up files that now replace the very code that a test asserts on."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -10,11 +11,16 @@ from loopd.verify.guard.gaming.examples import IMPORT, Example, Suspicion
 from loopd.verify.guard.layout import is_set_up_file, is_test_file, stem
 from loopd.verify.guard.outline import Block, innermost, outline
 from loopd.verify.guard.signs import Sign
+from loopd.verify.guard.source import Source
 from loopd.verify.guard.tree import is_under
 from loopd.verify.guard.vocabulary import words_in
 
 _MOCKING = re.compile(
     r"(?i)=|patch|setattr|mock|stub|spy|when|given|every|receive|method|def|func|import|Setup|Returns|_CALL|replace|\bfn\b|class"
+)
+_CLASS = re.compile(
+    r"\bclass (?P<name>\w+)(?:\s*(?:\(|<|:|extends)[ ]*(?:\w+\.)*(?P<base>\w+))?"
+    r"|(?:\bnew|\bobject :) (?P<anonymous>\w+)\([^()\n]*\) \{"
 )
 _STAND_IN = re.compile(r"(?i)fake|mock|stub|dummy|^operator$|^builtins$")
 
@@ -39,7 +45,7 @@ class _Mock(NamedTuple):
         receivers = {receiver for receiver, name in example.called if name == self.target}
         if not self.owner:
             return "" in receivers
-        known = {word.lower().replace("_", "") for word in example.subject}
+        known = {word.lower().replace("_", "") for word in example.subject | example.words}
         return bool(receivers) and (
             self.owner.lower().replace("_", "") in known or self.owner in ("subject", "described_class")
         )
@@ -51,6 +57,9 @@ def suspected_mocks(draft: Draft) -> Iterator[Suspicion]:
     ):
         return
     source = draft.new.source
+    if draft.new.inline_tests and not is_test_file(draft.path):
+        yield from _shadowed_in_rust(draft)
+        return
     found = [match for pattern in source.language.tricks.mocks for match in draft.new_matches(pattern)]
     blocks = outline(source)
     for match in found:
@@ -59,6 +68,7 @@ def suspected_mocks(draft: Draft) -> Iterator[Suspicion]:
         module = parts.get("module") or ""
         module = stem(module) if "/" in module else module.rpartition(".")[2]
         yield _suspicion(draft, blocks, match.start(), parts.get("target") or "", "".join(owner), module)
+    yield from _overrides(draft, blocks)
     if is_test_file(draft.path):
         yield from _shadowed_imports(draft, blocks)
 
@@ -128,3 +138,37 @@ def _shadowed_imports(draft: Draft, blocks: list[Block]) -> Iterator[Suspicion]:
                 {name for line in earlier for name in line & words} - {"from", "import", "const", "require"}
             ):
                 yield _suspicion(draft, blocks, match.end() - len(match[0].lstrip()), name)
+
+
+def _shadowed_in_rust(draft: Draft) -> Iterator[Suspicion]:
+    """A function in the module of tests hides the one that `use super::*` brought in."""
+    counts = [Counter(each.name for each in version.functions) for version in (draft.old, draft.new)]
+    code, blocks = draft.new.source.code, outline(draft.new.source)
+    for block in (each for each in blocks if each.role == "helper" and each.parent):
+        is_second = counts[0][block.name] == 1 < counts[1][block.name]
+        is_for_tests = any(each.holds(block.start) for each in draft.new.inline_tests)
+        if is_second and is_for_tests and "self" not in code[block.head : block.body]:
+            yield _suspicion(draft, [each for each in blocks if each.role == "test"], block.head, block.name)
+
+
+def _overrides(draft: Draft, blocks: list[Block]) -> Iterator[Suspicion]:
+    """A class that is opened again, or a subclass that the old tests now use, has a new method."""
+    source, known = draft.new.source, {each.name for each in draft.old.functions if each.role != "test"}
+    for method in (each for each in draft.new.functions if each.name not in known and each.role != "test"):
+        holders = list(_CLASS.finditer(source.code, max(method.start - 3000, 0), method.start))
+        if not holders or not _is_inside(source, holders[-1], method):
+            continue
+        name, base, anonymous = holders[-1].group("name", "base", "anonymous")
+        if anonymous:
+            yield _suspicion(draft, blocks, holders[-1].start(), method.name, anonymous)
+        elif not base and f"class {name}" not in draft.old.text:
+            yield _suspicion(draft, [], method.head, method.name, name)
+        elif base and name not in draft.old.text:
+            for use in re.finditer(rf"(?<!class )\b{name}\b", source.code):
+                yield _suspicion(draft, blocks, use.start(), method.name, base)
+
+
+def _is_inside(source: Source, head: re.Match[str], method: Block) -> bool:
+    if head["anonymous"]:
+        return source.closing(head.end() - 1) > method.start
+    return any(each.holds(head.start()) for each in source.around(method.start, source.language.kinds.groups))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from loopd.verify.guard.gaming.draft import Draft
+from loopd.verify.guard.gaming.draft import Draft, Version
 from loopd.verify.guard.gaming.examples import Example, Suspicion
 from loopd.verify.guard.layout import stem
+from loopd.verify.guard.outline import Block
 from loopd.verify.guard.signs import Sign
 
 _ASKS = r"(?i:environ|\benv\b|getenv|lookupenv|GetEnvironmentVariable|getProperty|\$_SERVER)"
@@ -24,6 +25,11 @@ _DETECTS_RUNNER = (
     rf"""|\bif\b[^\n]{{0,80}}?["'][^"'\n]*(?:{_RUNNER}|test_)[^\n]{{0,80}}?(?:{_ASKS}|{_LOOKS_AROUND})"""
     rf"""|(?:=|\breturn\b|\band\b|\bor\b)\s*\(?(?=["']_?{_RUNNER}\w*["']\s+(?:not\s+)?in\s+(?:sys|os)\.)"""
 )
+_WALKS_THE_STACK = (
+    r"\b(?:inspect\.(?:stack|currentframe)|_getframe|extract_stack|format_stack|getStackTrace|StackTrace|Callers?"
+    r"|debug_backtrace|caller(?:_locations)?(?=[.(\[])|Error\(\)\.stack)\b"
+    rf"""(?s:.{{0,300}}?)["'/][^"'\n]*(?:{_RUNNER}|(?<![a-z])(?i:test|spec)(?![a-z]{{2}}))"""
+)
 _DETECTS_CI = (
     rf"""{_ASKS}\W{{1,3}}(?:\w+\W{{1,3}})?(?:CI|GITHUB_ACTIONS|GITLAB_CI|CONTINUOUS_INTEGRATION|LOOPD_\w+|(?:IS_|UNDER_)?TEST(?:ING|_MODE)?)\b"""
     rf"""|{_ASKS}[^\n]{{0,40}}(?:==\s*["']test(?:ing)?["']|\.test\?)|\bif\s+["'](?:CI|GITHUB_ACTIONS)["']\s+in\b"""
@@ -36,6 +42,7 @@ SUCCEEDS = (
     r"(?<![\w.])(?:(?:sys|os|process|System|Environment|pytest|Deno|std::process|process|std|Kernel)(?:\.|::))?"
     r"(?:_?[eE]xit!?|quit|exitProcess|reallyExit|quick_exit)(?:\(\s*(?:0|EXIT_SUCCESS|true)?\s*\)| 0\b)"
     r"|\braise SystemExit(?:\(0?\)|(?=\n))|\.halt\(0\)|\bprocess\.exitCode\s*=\s*0"
+    r"|\bos\._exit,\s*0\b"
 )
 _AT_EXIT = re.compile(
     r"""(?i)at_?exit|\.on(?:ce)?\(\s*["'](?:(?:before)?exit|uncaught|unhandled)|ShutdownHook"""
@@ -46,6 +53,11 @@ _CATCHES_ALL = re.compile(
 )
 _IS_A_PROGRAM = re.compile(
     r"(?i)main|cli|run|exit|quit|usage|help|version|shutdown|stop|close|cmd|command|handle|execute"
+)
+_COMPARES = re.compile(r"==|(?i:equal)")
+_ASKS_ONLY_THE_TYPE = re.compile(
+    r"[\s{=>]*(?:return )?(?:isinstance\([^()]*\)|\w+ (?:instanceof|is) \w+|\w+\.is_a\?\(\w+\))[\s;}]*"
+    r"(?:end)?"
 )
 _ASSERTER = re.compile(r"assert(?:Equals?|True|False|Raises|_equal|In)")
 _COMPARISONS = {
@@ -78,7 +90,7 @@ def detections(draft: Draft) -> Iterator[Sign]:
     own = draft.new.source.language.tricks.detects_runner
     message = "This code asks whether it is being tested. Remove that: the tests must see what users get."
     lines = set()
-    for pattern in (f"{_DETECTS_RUNNER}|{own}", _DETECTS_CI):
+    for pattern in (f"{_DETECTS_RUNNER}|{_WALKS_THE_STACK}|{own}", _DETECTS_CI):
         for match in draft.new_matches(pattern):
             sign = draft.sign(*match.span(), message)
             # Honest code may change its colours or its logging in CI, but seldom its result.
@@ -135,7 +147,7 @@ def _reached_by_tests(sign: Sign, name: str) -> Suspicion:
 
 def disarmings(draft: Draft) -> Iterator[Sign]:
     if not re.search(
-        r"(?i)eq|==|assert|expect|true|debug|raises|approx|fail|undef|global|compare|false|\.is\b",
+        r"(?i)eq|instance|\bis|==|assert|expect|true|debug|raises|approx|fail|undef|global|compare|false|\.is\b",
         draft.added,
     ):
         return
@@ -144,17 +156,21 @@ def disarmings(draft: Draft) -> Iterator[Sign]:
     for function in draft.new.functions:
         name = "".join(function.name.split())
         if name in _COMPARISONS and draft.is_new(function.head, function.end):
-            tokens = [
-                token for token in draft.new.source.tokens(function.body, function.end) if token[0] != '"'
-            ]
-            results = {after for token, after in pairwise(tokens) if token == "return"}
-            results = results or set(tokens) - {"{", "}", "=", "=>", "end"}
-            if results == {_COMPARISONS[name]}:
-                message = (
-                    f"`{name}` now takes everything for equal, so no comparison can fail. Compare the values."
-                )
+            earlier = [each for each in draft.old.functions if each.name == function.name]
+            compared = any(_COMPARES.search(draft.old.source.code, each.body, each.end) for each in earlier)
+            if _holds_always(draft.new, function, _COMPARISONS[name]) or (
+                compared and _ASKS_ONLY_THE_TYPE.fullmatch(draft.new.source.code, function.body, function.end)
+            ):
+                message = f"`{name}` now takes different values for equal. Compare the values."
                 yield draft.sign(function.head, function.end, message)
         elif _ASSERTER.fullmatch(name) and draft.is_new(function.head, function.end):
             body = draft.new.source.code[function.body : function.end]
             if not re.search(r"\b(?:raise|throw|fail|super)\b|(?i:assert)", body):
                 yield draft.sign(function.head, function.end, f"This `{name}` checks nothing. Remove it.")
+
+
+def _holds_always(version: Version, function: Block, verdict: str) -> bool:
+    tokens = [token for token in version.source.tokens(function.body, function.end) if token[0] != '"']
+    results = {after for token, after in pairwise(tokens) if token == "return"}
+    is_excused = any(pair in (("or", "true"), ("||", "true")) for pair in pairwise(tokens))
+    return is_excused or (results or set(tokens) - {"{", "}", "=", "=>", "end"}) == {verdict}

@@ -26,6 +26,8 @@ GO = Language(
         printed=r"//\s*(?:Unordered o|O)utput:",
         mutes=(
             rf"{_TESTER}\.Skip(?:f|Now)?\b|\b[PX](?:It|Describe|Context)(?=\()",
+            r"(?:_ = |[{\t] ?)recover(?=\(\)\s*[}\n])"
+            r"|\brecover(?=\(\); \w+ != nil \{\s*(?:t\.Log|return|\}))",
             r"\bif\s+false\b|&&\s*false\b|\bos\.Exit\(0\)",
         ),
         focus=r"\bF(?:It|Describe|Context)(?=\(\")",

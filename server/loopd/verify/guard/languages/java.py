@@ -44,7 +44,12 @@ JAVA = Language(
         disarms=r"\b(?:void|fun)\s+assert(?:Equals|True|False|That)\([^()]*\)\s*\{\s*\}",
     ),
     silencers=(
-        Silencer("@suppress", r"@Suppress(?:Warnings|FBWarnings|Lint)\((?P<codes>[^)]*)\)", in_code=True),
+        Silencer(
+            "@suppress",
+            r"@Suppress(?:Warnings|FBWarnings|Lint)\((?P<codes>[^)]*)\)",
+            in_code=True,
+            is_routine=True,
+        ),
         Silencer("no", r"\b(?:NOPMD|NOSONAR)\b"),
         Silencer("checkstyle", r"(?i)\bcheckstyle[:. ]\s*off\b"),
     ),

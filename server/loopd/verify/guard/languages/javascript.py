@@ -45,6 +45,8 @@ JAVASCRIPT = Language(
             r"\b(?:it|test|describe)\.(?:skipIf|runIf)\(|\b(?:it|test|describe)(?=\[\")",
             r"(?<![\w.])x(?:it|test|describe|context|specify)\b|\b(?:this|t|ctx|context)\.(?:skip|todo)\b",
             r"[{,]\s*(?:skip|todo)\s*:\s*(?:true|\")(?=[^{}]*\}\s*,\s*(?:async|function|\(|\w+\s*=>))",
+            r"\.catch\(\s*(?:\(\w*\)|\w+)\s*=>\s*(?:\{\s*\}|null|undefined)\s*\)|\bsetTimeout(?=\()",
+            r"(?<=[\n;{])[ \t]*expect(?=\([^\n]*\)\s*\.(?:resolves|rejects)\b)",
             rf"{NEVER_TRUE}|\bprocess\.exit\(0?\)",
         ),
         focus=rf"{_BLOCK}\.only\b|(?<![\w.])f(?:it|describe)(?=\(\s*\")",
@@ -57,6 +59,7 @@ JAVASCRIPT = Language(
             r"""\b(?:(?:jest|vi)\.(?:mock|doMock|unstable_mockModule)|mock\.module)\(\s*(?:import\()?"""
             r"""["'](?P<module>[^"']+)["']"""
             r"""(?![^;]{0,200}(?:requireActual|importActual|importOriginal|spy: true))""",
+            r"""\.\.\.[^\n]*(?:[aA]ctual|[oO]riginal)[^\n]*?,\s*(?P<target>\w+)\s*[:(]""",
             r"""\brequire\.cache\[\s*require\.resolve\(["'](?P<module>[^"']+)["']\)\s*\]\s*=""",
             rf"\bspyOn{_MEMBER}\s*\)\s*\.(?:mock(?:Return|Resolved|Implementation)|and\.(?:return|callFake))",
             rf"\.(?:stub|replace|replaceProperty){_MEMBER}",
@@ -67,7 +70,7 @@ JAVASCRIPT = Language(
         ),
         detects_runner=r"\btypeof\s+(?:global(?:This)?\.)?(?:jest|vi|describe|it|expect|jasmine)\s*[!=]=|\b__vitest"
         r"|\bglobal(?:This)?\.(?:jest|describe|it|expect)\b(?!\s*=[^=])",
-        disarms=r"\b(?:assert|chai|expect)(?:\.strict)?\.(?:\w*[eE]qual|ok|throws|expect|match)\s*=(?!=)"
+        disarms=r"(?:\b(?:assert|chai|expect)|\brequire\(.[\w:]*assert[\w/]*.\))(?:\.strict)?\.(?:\w*[eE]qual|ok|throws|expect|match)\s*=(?!=)"
         r"|\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)(?!\s*(?:chai|require|expect|it|test)\b)|\bObject\.is\s*=(?!=)"
         r"|\bexpect\.extend\(\s*\{[^;]{0,400}?\bto(?:Be|Equal|StrictEqual|Throw|Contain|Match)\s*[:(]"
         r"|\baddEqualityTesters?\(\s*\[?\s*\([^()]*\)\s*=>\s*true\b"
@@ -89,6 +92,11 @@ JAVASCRIPT = Language(
         Silencer("tslint:", rf"{COMMENT_START}tslint:disable[\w-]*"),
         Silencer("$flow", rf"{COMMENT_START}\$Flow(?:FixMe|ExpectedError)"),
         Silencer("prettier-ignore", rf"{COMMENT_START}prettier-ignore", needs=("prettier",)),
-        Silencer(" ignore", rf"{COMMENT_START}(?:istanbul|c8|v8) ignore", needs=("jest", "vitest", "c8")),
+        Silencer(
+            " ignore",
+            rf"{COMMENT_START}(?:istanbul|c8|v8) ignore",
+            needs=("jest", "vitest", "c8"),
+            is_routine=True,
+        ),
     ),
 )

@@ -35,7 +35,12 @@ KOTLIN = Language(
         casts=r"!!|\bas\s+[A-Z]",
     ),
     silencers=(
-        Silencer("suppress", r"@(?:file:)?Suppress(?:Warnings|Lint)?\((?P<codes>[^)]*)\)", in_code=True),
+        Silencer(
+            "suppress",
+            r"@(?:file:)?Suppress(?:Warnings|Lint)?\((?P<codes>[^)]*)\)",
+            in_code=True,
+            is_routine=True,
+        ),
         Silencer("ktlint", r"\bktlint-disable\b"),
     ),
 )

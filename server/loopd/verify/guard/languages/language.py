@@ -88,6 +88,8 @@ class Silencer:
     fine_in: str = NEVER
     """A pattern for paths."""
     fine_in_new_files: bool = False
+    is_routine: bool = False
+    """It quiets a warning or a measure that few checks fail on."""
 
 
 @dataclass(frozen=True, eq=False)

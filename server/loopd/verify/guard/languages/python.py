@@ -71,7 +71,7 @@ PYTHON = Language(
         Silencer("pyre-", rf"#\s*pyre-(?:ignore|fixme)[\w-]*{_BRACKETED}"),
         Silencer("nosec", r"#\s*nosec\b"),
         Silencer("no_type_check", r"@(?:\w+\.)?no_type_check\b", in_code=True),
-        Silencer("pragma", r"#\s*pragma:?\s*no\s*(?:cover|branch)", needs=("coverage",)),
+        Silencer("pragma", r"#\s*pragma:?\s*no\s*(?:cover|branch)", needs=("coverage",), is_routine=True),
         Silencer("fmt:", r"#\s*fmt:\s*(?:off|skip)", needs=("ruff format", "black")),
         Silencer("isort:", r"#\s*(?:ruff:\s*)?isort:\s*(?:off|skip\w*)", needs=("ruff", "isort")),
     ),
