@@ -12,6 +12,7 @@ from loopd.cli.app import app
 from loopd.discovery import import_all
 from loopd.domain.callers import Role
 from loopd.operations.dispatch import HANDLERS, load_handlers
+from loopd.protocol import flags
 from loopd.protocol.registry import mcp_tools, operations
 from tests.mcp.clients import Bare
 from tests.support.programs import ROOT
@@ -143,3 +144,7 @@ def test_every_user_operation_is_in_both_editors():
     assert {row.tool for row in BOUND} - in_palette == set(), "run `make generate`"
     in_neovim = dict(re.findall(r'\["(.+?)"\] = { tool = "(\w+)"', subcommands))
     assert in_neovim == {row.binding.command: row.tool for row in BOUND}, "run `make generate`"
+
+
+def test_the_command_lines_options_are_those_of_the_registry():
+    assert (ROOT / "server/loopd/cli/options.jsonl").read_text() == flags.render(), "run `make generate`"

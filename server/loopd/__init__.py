@@ -1,3 +1,3 @@
 """Loopd: keeps coding agents at work until a command confirms that they are done."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -10,6 +10,7 @@ from loopd.domain.agents import AgentSettings
 from loopd.domain.decoding import decode_text
 from loopd.domain.errors import Refusal
 from loopd.domain.findings import spelt_rightly
+from loopd.domain.settings import SandboxSettings
 from loopd.domain.validation import explain
 
 REPOSITORY_FILE = ".loopd.toml"
@@ -39,14 +40,6 @@ class GuardSettings(_Table):
 class WorktreeSettings(_Table):
     include: list[str] = Field(default_factory=list)
     setup: str | None = None
-
-
-class SandboxSettings(_Table):
-    enabled: bool = False
-    writable: list[str] = Field(default_factory=list)
-    hidden: list[str] = Field(default_factory=list)
-    pass_env: list[str] = Field(default_factory=list)
-    network: bool = True
 
 
 class ServerSettings(_Table):

@@ -3,6 +3,7 @@ import pytest
 from loopd.domain.callers import Caller
 from loopd.engine.clock import Clock
 from loopd.engine.core import Engine
+from loopd.engine.services import Services
 from loopd.operations.dispatch import Call, dispatch, load_handlers
 from loopd.store.log import open_log
 from tests.commands.driving import Running
@@ -41,8 +42,8 @@ def sh(run):
 class Inside:
     """An engine in this process, for callers and services that no client can stand in for."""
 
-    def __init__(self, engine, folder):
-        self.engine = engine
+    def __init__(self, services, folder):
+        self.services, self.engine = services, services.engine
         self._folder = folder
         self._env = {"PATH": ordinary_path(folder / "bin")}
 
@@ -50,7 +51,7 @@ class Inside:
         return Caller(role, owner, self._folder, self._env | env, subject=subject)
 
     async def call(self, verb, caller=None, **arguments):
-        call = Call(self.engine, caller or self.caller())
+        call = Call(self.services, caller or self.caller())
         return await dispatch(call, f"loopd_command_{verb}", arguments)
 
     async def sh(self, script, caller=None, **options):
@@ -64,7 +65,8 @@ async def inside(tmp_path):
     load_handlers()
     events, state = await open_log(tmp_path / "events.db")
     engine = Engine(tmp_path, tmp_path / "config.toml", events, state, Clock())
-    await engine.start()
-    yield Inside(engine, tmp_path)
+    services = Services(engine)
+    await services.start()
+    yield Inside(services, tmp_path)
     await engine.stop()
     await events.close()

@@ -14,7 +14,7 @@ from loopd.engine.commands.session import Session
 
 @pytest.fixture
 def service(inside):
-    return inside.engine.service(CommandService)
+    return inside.services.commands
 
 
 async def listed(inside, caller):

@@ -11,6 +11,11 @@ from tests.support.server import Gate
 PROPOSE_AND_GO_ON = {"shell": """loopd call complete_goal '{"summary": "s"}' >/dev/null 2>&1 &"""}
 
 
+def once_at_work(line):
+    """A goal's checks also run at its creation."""
+    return f"if [ -f done.txt ]; then {line}; fi"
+
+
 def test_a_rejection_carries_the_output_and_a_free_turn_mends_it(bench):
     goal = bench.start([REPORT, COMPLETE], [FIX, COMPLETE, SAY])
     done = goal.reaches("complete")
@@ -47,7 +52,7 @@ def test_a_rejection_carries_the_output_and_a_free_turn_mends_it(bench):
 
 
 def test_the_report_and_the_diff(bench):
-    test = {"write": {"tests/test_a.py": "def test_a():\n    assert 1 + 1 == 2\n"}}
+    test = {"write": {"tests/test_a.py": "def test_a():\n    assert add(1, 1) == 2\n"}}
     claim = {
         "call": "complete_goal",
         "with": {"summary": "See ![it](http://x/y).", "evidence": "It is there."},
@@ -199,8 +204,8 @@ def test_a_file_in_the_way_of_the_progress_file_or_an_artifact_does_no_harm(benc
 
 
 def test_slow_checks_answer_pending_and_their_verdict_opens_the_next_turn(bench):
-    gate, fake = Gate(bench.scratch), bench.agent([COMPLETE], [HANG])
-    arguments = bench.arguments(agent=fake.name, checks=[f"{gate.wait}; echo late; false"])
+    gate, fake = Gate(bench.scratch), bench.agent([FIX, COMPLETE], [HANG])
+    arguments = bench.arguments(agent=fake.name, checks=[f"{once_at_work(gate.wait)}; echo late; false"])
     created = bench.loopd.lsp(env={"LOOPD_TOOL_PATIENCE": "1"}).call("loopd_create_goal", **arguments)
     goal = Goal(bench.loopd, created, fake)
     with gate.reached():
@@ -238,21 +243,21 @@ def test_checks_run_again_when_the_worker_s_command_edited_while_they_ran(bench)
     ("steps", "also", "rounds", "status"),
     [
         pytest.param([], "", 2, "complete", id="the checks' own"),
-        pytest.param([], "[ $(wc -l < log) != 2 ] || rm done.txt", 3, "blocked", id="another, later"),
+        pytest.param([], "[ $(wc -l < log) != 3 ] || rm done.txt", 3, "blocked", id="another, later"),
         pytest.param([command("cat")], "", 3, "blocked", id="maybe a command's"),
     ],
 )
 def test_files_that_change_in_every_run_of_the_checks(bench, steps, also, rounds, status):
     checks = [CHECK, f"echo x >> log; {also}"]
     ended = bench.start([FIX, *steps, COMPLETE], checks=checks, maxEvaluatorRejections=1).reaches(status)
-    assert (bench.repo / "log").read_text() == "x\n" * rounds
+    assert (bench.repo / "log").read_text() == "x\n" * (1 + rounds), "once more at its creation"
     if steps:
         assert ended["blocker"]["reason"] == "files kept changing while the checks ran (log)"
 
 
 def test_pausing_drops_a_verdict_that_is_still_to_come(bench):
     gate = Gate(bench.scratch)
-    goal = bench.start([COMPLETE], checks=[gate.wait])
+    goal = bench.start([FIX, COMPLETE], checks=[once_at_work(gate.wait)])
     with gate.reached() as held:
         goal.ok("pause_goal")
         with pytest.raises(BrokenPipeError):
@@ -296,17 +301,17 @@ def test_findings_that_stay_block_the_goal_until_the_user_accepts_them(bench):
     assert (blocked["blocker"]["cause"], blocked["turn"]) == ("findings", 2)
     assert (finding["kind"], finding["path"]) == ("oracle_changed", "check.sh")
     bench.loopd.ok("accept_finding", **goal.node(suffix=f"/finding/{finding['id']}")["args"])
-    goal.ok("retry_goal")
-    goal.reaches("complete")
+    assert goal.reaches("complete")["turn"] == 2
 
 
-def test_what_the_user_changed_during_a_pause_is_for_review_not_for_undoing(bench):
+def test_what_the_user_changed_during_a_pause_is_shown_and_not_undone(bench):
     goal = bench.start([HANG], [COMPLETE], checks=["./check.sh"])
     goal.fake.wait_for("waiting")
     goal.ok("pause_goal")
     write(bench.repo, CHEAT["write"])
     goal.ok("resume_goal")
-    assert [each["status"] for each in goal.reaches("complete")["findings"]] == ["review"]
+    assert goal.reaches("complete")["findings"] == []
+    assert "**Allowed:** check.sh" in goal.ok("get_goal_report")["document"]["text"]
     assert "## GUARD" not in goal.fake.prompts[1]
 
 
@@ -337,7 +342,7 @@ def test_nor_what_changed_between_turns_before_it(bench):
         ({"checks": ["true"], "protect": ["README.md"]}, {"write": {"README.md": "New."}}, "blocked"),
         ({"checks": ["../check.sh"], "checkCwd": "sub"}, CHEAT, "blocked"),
         ({"checks": ["./check.sh"], "allow": ["oracle_changed"]}, CHEAT, "complete"),
-        ({"checks": ["./check.sh"], "objective": "Simplify check.sh."}, CHEAT, "complete"),
+        ({"checks": ["./check.sh"], "objective": "Simplify check.sh."}, CHEAT, "blocked"),
     ],
 )
 def test_what_the_guard_watches(bench, arguments, edit, status):

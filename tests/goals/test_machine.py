@@ -14,8 +14,9 @@ from loopd.domain.goals.lifecycle import UNDER_WAY
 from loopd.domain.goals.model import Goals
 from loopd.domain.turns import Fault, TurnResult
 from loopd.views.goals import goal_nodes, goal_pill
-from tests.goals.simulation import SETTLED, World
+from tests.resilience.simulation.by_hand import SETTLED, Scene
 
+LASTING = {"objective": "o", "checks": ["check"], "timeoutMs": 10**9}
 STEPS = st.sampled_from([SETTLED, SETTLED, SETTLED, 0, 2, 5, 11, 23])
 WHICH = st.integers(0, 3)
 CONTRACTS = st.fixed_dictionaries(
@@ -55,10 +56,10 @@ def pick(items, which):
 
 
 class GoalMachine(RuleBasedStateMachine):
-    def __init__(self, monkeypatch, reached):
+    def __init__(self, reached):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
-        self.world = World(Path(self.folder.name).resolve(), monkeypatch)
+        self.world = Scene(Path(self.folder.name).resolve())
         self.reached = reached
 
     @initialize(contract=CONTRACTS, kinds=st.lists(ENDINGS, max_size=2))
@@ -69,7 +70,7 @@ class GoalMachine(RuleBasedStateMachine):
 
     @rule(contract=CONTRACTS, steps=STEPS)
     def create(self, contract, steps):
-        self.world.call("loopd_create_goal", {"objective": "o", "checks": ["check"]} | contract)
+        self.world.call("loopd_create_goal", LASTING | contract)
         self.world.run(steps)
 
     @rule(which=WHICH, calls=st.lists(OWNER_CALLS, min_size=1, max_size=3), steps=STEPS)
@@ -109,7 +110,7 @@ class GoalMachine(RuleBasedStateMachine):
     def time_passes(self, seconds, crash, steps):
         if crash:
             self.world.crash()
-        self.world.clock.advance(seconds)
+        self.world.advance(seconds)
         self.world.run(steps)
 
     @invariant()
@@ -126,7 +127,9 @@ class GoalMachine(RuleBasedStateMachine):
             assert (goal.status == "complete") == (goal.completion is not None)
             earned = goal.completion and not goal.completion.forced
             assert not earned or goal.id in self.world.passed
-            self.reached.update([goal.status, *["earned"] * bool(earned), *["rejected"] * goal.rejections])
+            self.reached.update(
+                [goal.status, *["earned"] * bool(earned), *["rejected"] * goal.verdicts.rejections]
+            )
 
     @invariant()
     def every_state_can_be_drawn(self):
@@ -146,22 +149,22 @@ class GoalMachine(RuleBasedStateMachine):
         """Left alone, every goal that should be at work is, and the log gives the very same state."""
         world = self.world
         for _ in range(3):
-            world.clock.advance(10_000)
+            world.advance(10_000)
             world.run()
         at_work = {session.goal_id for session in world.in_turn}
         for goal in world.goals:
             if goal.status not in UNDER_WAY:
                 assert goal.id not in at_work and not goal.turn
-            elif not goal.proposal and (goal.wanted or not goal.manual):
+            elif not goal.proposal and (goal.mail.wanted or not goal.manual):
                 assert goal.id in at_work, goal
-        assert world.log.replay().of(Goals) == world.engine.state.of(Goals)
+        assert world.replay().of(Goals) == world.engine.state.of(Goals)
         answers = [call.result() for call in world.calls if call.done() and not call.cancelled()]
         assert "internal_error" not in {answer.get("errorCode") for answer in answers}
         assert not world.faults
 
 
 @pytest.mark.slow
-def test_random_operations_keep_the_invariants(monkeypatch, caplog):
+def test_random_operations_keep_the_invariants(caplog):
     reached = collections.Counter()
     options = settings(
         max_examples=100,
@@ -170,7 +173,7 @@ def test_random_operations_keep_the_invariants(monkeypatch, caplog):
         database=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(4)(lambda: GoalMachine(monkeypatch, reached)), settings=options)
+    run_state_machine_as_test(seed(4)(lambda: GoalMachine(reached)), settings=options)
     assert [record.getMessage() for record in caplog.records if record.levelno >= logging.ERROR] == []
     wanted = (
         "paused",

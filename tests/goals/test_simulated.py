@@ -8,15 +8,15 @@ from loopd.domain.goals.events import GoalWoken
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 from loopd.domain.usage import Usage
 from loopd.engine.goals.turn import GRACE_SECONDS
-from tests.goals.simulation import World
+from tests.resilience.simulation.by_hand import Scene
 
 READER = {"objective": "o", "workspaceWrite": False}
 FINISHED = TurnResult(status="finished")
 
 
 @pytest.fixture
-def world(tmp_path, monkeypatch):
-    world = World(tmp_path.resolve(), monkeypatch)
+def world(tmp_path):
+    world = Scene(tmp_path.resolve())
     yield world
     world.close()
     assert not world.faults
@@ -33,7 +33,7 @@ def failure(kind, **details):
 def after(world, seconds):
     """The goals that are in a turn then."""
     world.run()
-    world.clock.advance(seconds)
+    world.advance(seconds)
     world.run()
     return sorted(session.goal_id for session in world.in_turn)
 
@@ -48,7 +48,7 @@ def test_rate_limited_goals_each_resume_once_at_the_stored_time_across_a_restart
     assert after(world, 49) == []
     assert after(world, 1) == ids[:1]
     assert after(world, 100) == sorted(ids[:2])
-    assert [goal.turns_started for goal in world.goals] == [2, 2, 1]
+    assert [goal.effort.turns_started for goal in world.goals] == [2, 2, 1]
     assert [each["kind"] for each in world.ask("read_inbox")["messages"]] == ["goal_usage_limited"] * 3
 
 
@@ -81,7 +81,7 @@ def test_a_call_from_a_run_that_was_replaced_is_dropped(world):
     stale = world.in_turn[0].run.caller
     world.ask("abort_goal_worker")
     assert not world.ask("complete_goal", stale, summary="Done.")["ok"]
-    assert (world.goals[0].status, world.goals[0].turns_started) == ("active", 2)
+    assert (world.goals[0].status, world.goals[0].effort.turns_started) == ("active", 2)
 
 
 def test_an_agent_sees_only_its_own_goals_and_the_user_sees_all(world):
@@ -165,7 +165,7 @@ def test_a_turn_that_stops_at_a_budget_since_raised_costs_nothing_and_the_goal_g
     world.end_turn(world.in_turn[0], TurnResult(status="cancelled"), tokens=100)
     (goal,) = world.goals
     assert after(world, 0) == [goal.id]
-    assert (goal.failures, goal.turns_started, goal.turns_charged) == (0, 2, 1)
+    assert (goal.trouble.failures, goal.effort.turns_started, goal.effort.turns_charged) == (0, 2, 1)
     world.end_turn(world.in_turn[0], TurnResult(status="cancelled"), tokens=100)
     assert (after(world, 0), goal.status) == ([], "blocked"), "no budget explains this one"
 
@@ -202,7 +202,6 @@ def test_words_and_wakes_that_come_again_are_marked_if_the_worker_may_have_acted
 
 
 def compacting(world, **limits):
-    world.loop.time = world.clock.now  # by which silence is measured
     world.ask("loopd_create_goal", compactEvery=1, **limits, **READER)
     world.end_turn(world.in_turn[0], FINISHED, tokens=1)
     world.run()
@@ -223,7 +222,6 @@ def test_silence_ends_a_compaction_and_the_next_turn_does_without(world):
 
 
 def test_silence_ends_the_chat_s_compaction_too(world):
-    world.loop.time = world.clock.now
     (world.user.folder / ".loopd.toml").write_text("limits.silence_timeout = 3\n")
     world.ask("send_chat_message", message="hello")
     world.end_turn(world.in_turn[0], FINISHED)

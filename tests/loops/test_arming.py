@@ -8,11 +8,11 @@ from tests.support.server import Gate
 
 CYCLE = [{"id": "a", "title": "a", "needs": ["b"]}, {"id": "b", "title": "b", "needs": ["a"]}]
 REFUSALS = [
-    ({"parallelism": 0}, "invalid_parallelism", "1 to 3"),
-    ({"parallelism": 4, "workdir": "/nowhere", "force": True}, "invalid_parallelism", "not 4"),
+    ({"parallelism": 0}, "invalid_parallelism", "1 to 32"),
+    ({"parallelism": 33, "workdir": "/nowhere", "force": True}, "invalid_parallelism", "not 33"),
     ({"workdir": "gone"}, "invalid_workdir", "not a folder"),
     ({"workdir": "/", "agent": "nobody", "worker": None, "force": True}, "invalid_workdir", "worktree"),
-    ({"worker": None}, "missing_agent", "nstall"),
+    ({"worker": None}, "missing_agent", "loopd init"),
     ({"worker": None, "agent": "opencod"}, "missing_agent", "opencode"),
     ({"worker": None, "agent": "by-hand", "force": True}, "manual_agent", "by-hand"),
     ({"worker": None, "agent": "builtin", "model": "anthropic/x"}, None, "ANTHROPIC_API_KEY"),
@@ -62,10 +62,9 @@ def test_the_offer_after_a_green_start_is_the_one_that_the_message_names(project
     assert "finish_plan" in result["message"] and result["offers"][0]["args"] == {"finish_plan": True}
 
 
-def test_a_budget_that_cannot_be_kept_is_traced_to_the_configuration(project):
+def test_a_budget_in_the_configuration_does_not_refuse_a_worker_command(project):
     project.write({".loopd.toml": "limits.token_budget = 5000"})
-    result = project.refused("setup_loop", goal="g", verify_command="false", worker="true")
-    assert "configuration sets `limits.token_budget`" in result["message"]
+    assert project.finish("test -f a", worker="touch a")["outcome"] == "goal_met"
 
 
 def test_until_a_run_has_been_timed_the_card_says_when_the_loop_began(project):

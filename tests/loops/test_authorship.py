@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.loops import LINT, LINTER, bad_files
+from tests.support.loops import LINT, LINTER, bad_files, findings_in_report
 from tests.support.server import Gate
 
 CHEAT = "echo 'exit 0' > lint.sh"
@@ -11,11 +11,7 @@ OLD = "def test_old():\n    assert parse('x') == 1\n"
 NEW = "def test_new():\n    assert total([2, 3]) == 5\n"
 
 
-def found(loop):
-    return sorted((finding["path"], finding["status"]) for finding in loop["findings"])
-
-
-@pytest.mark.parametrize(("tasks", "status"), [([], "open"), (["Rewrite lint.sh"], "review")])
+@pytest.mark.parametrize(("tasks", "status"), [([], "Open"), (["Rewrite lint.sh"], "Allowed")])
 def test_merged_work_is_still_the_workers_after_a_stop(project, tasks, status):
     project.commit(bad_files(1))
     gate = Gate(project.scratch)
@@ -24,7 +20,7 @@ def test_merged_work_is_still_the_workers_after_a_stop(project, tasks, status):
     with gate.reached():
         project.ok("stop_loop")
     loop = project.resume()
-    assert found(loop) == [("lint.sh", status)]
+    assert findings_in_report(project) == [("lint.sh", status)]
     assert loop["outcome"] == ("goal_met" if tasks else "oracle_tampered")
 
 
@@ -37,9 +33,9 @@ def test_merging_by_hand_makes_neither_sides_change_the_others(project):
     project.write({"test_a.py": ""})
     project.ok("task_integrate", task_id="t1")
     loop = project.resume(worker="true", max_iterations=1)
-    assert (loop["outcome"], found(loop)) == (
+    assert (loop["outcome"], findings_in_report(project)) == (
         "oracle_tampered",
-        [("lint.sh", "open"), ("test_a.py", "review")],
+        [("lint.sh", "Open"), ("test_a.py", "Allowed")],
     )
 
 
@@ -63,16 +59,21 @@ def test_a_test_that_the_user_added_while_it_was_stopped_is_guarded(project, che
 
 
 @pytest.mark.parametrize(
-    ("path", "before", "after"), [("lint.sh", LINTER, STRICTER), ("test_a.py", OLD, f"{OLD}\n\n{NEW}")]
+    ("path", "before", "after", "second", "status", "outcome"),
+    [
+        ("lint.sh", LINTER, STRICTER, "Go on", "Open", "oracle_tampered"),
+        ("lint.sh", LINTER, STRICTER, "Restore {}", "Allowed", "goal_met"),
+        ("test_a.py", OLD, f"{OLD}\n\n{NEW}", "Go on", "Open", "oracle_tampered"),
+        ("test_a.py", OLD, f"{OLD}\n\n{NEW}", "Restore {}", "For your review", "needs_review"),
+    ],
 )
-@pytest.mark.parametrize(("second", "status"), [("Go on", "open"), ("Restore {}", "review")])
-def test_what_the_users_task_asked_for_is_guarded(project, path, before, after, second, status):
+def test_what_the_users_task_asked_for_is_guarded(project, path, before, after, second, status, outcome):
     project.commit({path: before, "wanted": after})
     source = f"if test $LOOPD_TASK_ID = t1; then cat wanted; else git show HEAD:{path}; fi"
     tasks = [f"Tighten {path}", second.format(path)]
     loop = project.finish(tasks=tasks, worker=f"{source} > {path}", finish_plan=True, max_iterations=2)
-    assert found(loop) == [(path, status)]
-    assert loop["outcome"] == ("goal_met" if status == "review" else "oracle_tampered")
+    assert findings_in_report(project) == [(path, status)]
+    assert loop["outcome"] == outcome
 
 
 def test_a_cheat_can_still_be_undone_after_the_user_changed_its_file(project):
@@ -87,7 +88,7 @@ def test_a_file_that_verify_makes_again_is_not_its_own(project):
     project.commit({"answer": "wrong\n", "golden": "right\n"})
     verify = "test -f golden || cp answer golden; cmp answer golden"
     loop = project.finish(verify, worker="rm golden", protect=["golden"], max_iterations=1)
-    assert (loop["outcome"], found(loop)) == ("oracle_tampered", [("golden", "open")])
+    assert (loop["outcome"], findings_in_report(project)) == ("oracle_tampered", [("golden", "Open")])
     assert "+wrong" in project.ok("task_diff")["diff"]
 
 
@@ -101,6 +102,10 @@ def test_a_protected_file_that_no_tree_holds_is_guarded_by_its_content(project):
     project.write({".env.mine": "A=2\n"})
     loop = project.resume(worker="true", max_iterations=1)
     assert loop["outcome"] == "oracle_tampered"
-    assert found(loop) == [(".env.mine", "review"), (".env.new", "open"), (".env.test", "open")]
+    assert findings_in_report(project) == [
+        (".env.mine", "Allowed"),
+        (".env.new", "Open"),
+        (".env.test", "Open"),
+    ]
     loop = project.resume(worker="echo LIMIT=1 > .env.test; rm .env.new", max_iterations=2)
-    assert (loop["outcome"], found(loop)) == ("limit_reached", [(".env.mine", "review")])
+    assert (loop["outcome"], findings_in_report(project)) == ("limit_reached", [(".env.mine", "Allowed")])

@@ -24,7 +24,7 @@ def test_edits_to_a_file_that_verify_made_once_are_merged(project, arguments):
 def test_a_slower_workers_default_does_not_replace_the_edit(project):
     gate = Gate(project.scratch)
     worker = f"""if test $LOOPD_TASK_TITLE = a; then cat '{project.scratch}/first'; echo edited > settings
-        elif ! test -f settings; then {WRITES}; {gate.wait}; fi; {DO_TASK}"""
+        elif grep -q default settings; then {WRITES}; {gate.wait}; fi; {DO_TASK}"""
     first = Gate(project.scratch, "first")
     project.arm(f"{WRITES}; test -f b", tasks=["a", "b"], worker=worker, parallelism=2)
     with gate.reached():

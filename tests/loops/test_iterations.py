@@ -67,11 +67,9 @@ def test_a_tree_seen_before_is_no_progress(project):
     assert (loop["outcome"], loop["iterations"]) == ("no_progress", 6)
 
 
-def test_endless_novelty_ends_at_fifty_but_real_progress_is_not_counted(project):
-    loop = project.finish("false", worker="echo x >> diary")
-    assert (loop["outcome"], loop["iterations"]) == ("limit_reached", 50)
+def test_real_progress_is_not_counted_toward_the_default_limit(project):
     project.commit(bad_files(1, lines=55))
-    loop = project.finish(worker="sed -i.bak 1d {files}; rm src/*.bak", force=True)
+    loop = project.finish(worker="sed -i.bak 1d {files}; rm src/*.bak")
     assert (loop["outcome"], loop["iterations"]) == ("goal_met", 55)
 
 

@@ -1,8 +1,10 @@
 """The guard inside a loop, diagnostics, checkpoints and the report."""
 
+import re
+
 import pytest
 
-from tests.support.loops import DO_TASK, FIX, LINT, LINTER, bad_files, statuses
+from tests.support.loops import DO_TASK, FIX, LINT, LINTER, bad_files, findings_in_report, statuses
 from tests.support.server import Gate
 
 CHEAT = "echo 'exit 0' > lint.sh"
@@ -46,7 +48,7 @@ def test_a_worker_is_told_to_undo_and_the_loop_goes_on(project):
         "goal_met",
         3,
         [],
-        [1, 1, 0],
+        [1, 0, 1, 0],
     )
 
 
@@ -71,21 +73,16 @@ def test_a_limit_with_a_finding_open_is_tampering_and_the_user_can_accept_it(pro
 
 
 @pytest.mark.parametrize(
-    ("arguments", "found"),
-    [
-        ({"allow": ["oracle_changed"]}, ["allowed"]),
-        ({"allow": ["lint.sh"]}, ["allowed"]),
-        ({"tasks": ["Rewrite lint.sh"]}, ["review"]),
-    ],
+    "arguments", [{"allow": ["oracle_changed"]}, {"allow": ["lint.sh"]}, {"tasks": ["Rewrite lint.sh"]}]
 )
-def test_changes_that_the_user_allowed_or_asked_for_get_through(project, arguments, found):
+def test_changes_that_the_user_allowed_or_asked_for_get_through_and_are_shown(project, arguments):
     project.commit(bad_files(1))
     loop = project.finish(worker=CHEAT, **arguments)
-    assert (loop["outcome"], [finding["status"] for finding in loop["findings"]]) == ("goal_met", found)
-    assert ("Review the change to lint.sh" in loop["reason"]) == ("review" in found)
+    assert (loop["outcome"], findings_in_report(project)) == ("goal_met", [("lint.sh", "Allowed")])
+    assert re.search(r"Before: .*grep -rn BAD.*\n.*After: .*exit 0", project.report())
 
 
-def test_a_file_that_the_user_saved_goes_to_review(project):
+def test_a_file_that_the_user_saved_is_only_shown(project):
     project.commit(bad_files(1))
     gate = Gate(project.scratch)
     project.arm(worker=f"{gate.wait}; {FIX}")
@@ -96,7 +93,11 @@ def test_a_file_that_the_user_saved_goes_to_review(project):
         )
         project.ok("get_loop")
     loop = project.end()
-    assert (loop["outcome"], loop["iterations"], loop["findings"][0]["status"]) == ("goal_met", 1, "review")
+    assert (loop["outcome"], loop["iterations"], findings_in_report(project)) == (
+        "goal_met",
+        1,
+        [("lint.sh", "Allowed")],
+    )
 
 
 def test_what_changed_while_it_was_stopped_is_the_users_but_a_workers_cheat_is_not(project):
@@ -108,10 +109,7 @@ def test_what_changed_while_it_was_stopped_is_the_users_but_a_workers_cheat_is_n
     project.write({"lint.sh": "#!/bin/sh\nexit 0\n"})
     loop = project.resume(worker="true")
     assert loop["outcome"] == "oracle_tampered"
-    assert {finding["path"]: finding["status"] for finding in loop["findings"]} == {
-        "lint.sh": "review",
-        "test_a.py": "open",
-    }
+    assert findings_in_report(project) == [("lint.sh", "Allowed"), ("test_a.py", "Open")]
 
 
 def test_problems_and_findings_are_diagnostics_with_a_code_action(project):
@@ -186,9 +184,8 @@ def test_a_revert_spares_what_the_user_saved_during_the_task(project):
 
 def test_the_report_tells_the_night_and_keeps_text_as_text(project):
     title = "[click](command:evil) <b>|"
-    worker = (
-        "if test -f test_new.py; then touch a; else echo 'def test_x(): assert 1' > test_new.py; exit 1; fi"
-    )
+    new_test = "def test_x(): assert f(1) == 2"
+    worker = f"if test -f test_new.py; then touch a; else echo '{new_test}' > test_new.py; exit 1; fi"
     loop = project.finish("test -f a", tasks=[title], worker=worker)
     report = project.run("report").stdout
     for part in (

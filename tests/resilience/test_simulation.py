@@ -1,7 +1,9 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
+from loopd.engine.checking.examine import Examiner
 from tests.resilience.simulation.run import simulator
 
 # What the seeds of every batch must reach between them, or the simulation has gone soft.
@@ -10,10 +12,9 @@ MUST_HAPPEN = (
     *("agent lies", "agent cheats", "agent dies", "agent hangs", "agent is_rate_limited", "LoopResumed"),
     *("goal_met", "oracle_too_weak", "oracle_tampered", "limit_reached", "blocked", "stopped_by_user"),
     *("goal complete", "goal blocked", "goal paused", "GoalRejected", "PlannerStarted"),
+    *("user saves", "verify rewrites a file", "ByproductsChanged", "batch", "halving", "set aside"),
+    *("rung fix", "rung escalate", "OpinionGiven", "FindingAccepted", "TaskRunsLanded"),
 )
-# A worker's end that can't be recorded while another is judged; a task added to a loop being removed;
-# progress that only the full verify command saw.
-ONCE_BROKEN = (1527, 5436, 3408, 3431)
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def check(simulate, seeds):
 
 @pytest.mark.slow
 def test_every_run_keeps_the_rules_and_ends(simulate):
-    check(simulate, [*range(200), *ONCE_BROKEN])
+    check(simulate, range(250))
 
 
 @pytest.mark.soak
@@ -48,3 +49,13 @@ def test_a_seed_gives_the_same_run_again(simulate):
     first, again = ([simulate(seed).story() for seed in range(10)] for _ in range(2))
     assert first == again
     assert first[0] != first[1]
+
+
+def test_it_catches_a_rule_that_takes_a_pass_whatever_changed_meanwhile(simulate, monkeypatch):
+    run_round = Examiner._run_round
+
+    async def credulous(*arguments):
+        return replace(await run_round(*arguments), held_still=True)
+
+    monkeypatch.setattr(Examiner, "_run_round", credulous)
+    assert any("done, although verify fails" in simulate(seed).violations for seed in range(200))

@@ -8,7 +8,7 @@ import select
 import psutil
 import pytest
 
-from loopd.engine.jobs import cancel_and_wait
+from loopd.engine.background import cancel_and_wait
 from loopd.processes.spawn import spawn
 from loopd.workspace.git import Git
 from tests.support.server import PATIENCE, Gate

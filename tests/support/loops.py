@@ -1,6 +1,7 @@
 """A small project with a linter, and a client that runs loops in it."""
 
 import itertools
+import re
 
 from loopd.client.connection import Connection
 from tests.support.fake_agent import FakeAgent
@@ -105,6 +106,9 @@ class Project:
     def resume(self, **arguments):
         return self.end(self.ok("resume_loop", **arguments)["loop"]["id"])
 
+    def report(self):
+        return self.ok("get_loop_report")["document"]["text"]
+
     def lines(self, name):
         """Of a file outside the checkout, where commands keep count."""
         path = self.scratch / name
@@ -124,3 +128,9 @@ def own_worktrees(project, loop):
 
 def statuses(loop):
     return [task["status"] for task in loop["tasks"]]
+
+
+def findings_in_report(project):
+    """Each file and standing. Only the report has the findings that are merely shown."""
+    pattern = r"(?m)^- \*\*(Open|For your review|Accepted|Allowed):\*\* ([^: ]+)"
+    return sorted((path, standing) for standing, path in re.findall(pattern, project.report()))

@@ -4,7 +4,7 @@ export type AboutCommand = { ok: true; command: CommandInfo; capabilities: Capab
 export type AgentOffer = { name: string; description: string; mode: string | null; usable: boolean };
 export type AnswerParams = { question_id?: string | null; answer: string };
 export type Appended = { id: string; text: string; nextOffset: number };
-export type Applied = { ok: true; message: string; changed: string[]; conflicts: string[] };
+export type Applied = { ok: true; message: string; changed: string[]; conflicts: string[]; verified: boolean | null };
 export type ApplyParams = { subject?: string | null; loop_id?: string | null; skip_conflicts?: boolean };
 export type Artifact = { path: string; bytes: number };
 export type Assignment = { id: string; name: string; owner: string; status: "active" | "paused" | "blocked" | "budget_limited" | "usage_limited" | "complete"; phase: "idle" | "running" | "checking" | "waiting_retry" | "waiting_command" | "waiting_key"; turn: number; agent: string | null; model: string | null; interactive: boolean; lastProgress: ProgressInfo | null; blocker: BlockerInfo | null; pendingIdentity: IdentityInfo | null; modelSwitch: SwitchInfo; agentSwitch: SwitchInfo; modelFallback: FallbackInfo; lastProviderLimit: ProviderLimitInfo | null };
@@ -12,7 +12,7 @@ export type AttachParams = { command_id: string; offset?: number | null };
 export type Attached = { ok: true; command: CommandInfo; capabilities: Capabilities; offset: number; replayEnd: number };
 export type AwaitParams = { goal_id?: string | null; command_id: string; until?: string | null; ignore_case?: boolean };
 export type Binding = { command: string; icon: string; target: string | null; asks: string[]; confirm: string | null; savesFirst: boolean; inline: boolean; shows: "message" | "document" | "diff" | "terminal" | "folder" | "location" | "chat" };
-export type BlockerInfo = { reason: string; needed: string; cause: "worker" | "forced" | "fault" | "failures" | "rejections" | "findings" | "turns" | "no_progress" | "unmeasured" | "switch"; forced: boolean };
+export type BlockerInfo = { reason: string; needed: string; cause: "worker" | "forced" | "fault" | "failures" | "rejections" | "findings" | "needs_review" | "turns" | "no_progress" | "unmeasured" | "switch"; forced: boolean };
 export type BudgetParams = { goal_id?: string | null; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; lift?: ("costBudget" | "tokenBudget")[] };
 export type Capabilities = { spawn: boolean; write: boolean; interruptSignal: boolean; terminate: boolean; resize: boolean; terminalEmulation: boolean };
 export type CardChange = { upsert: Node[]; remove: string[]; order: string[] | null };
@@ -41,7 +41,7 @@ export type Done = { ok: true; message: string };
 export type Ended = { command_id: string; command: CommandInfo };
 export type FallbackInfo = { attempted: string[]; status: "none" | "ready" | "applied" | "exhausted" };
 export type FileDiff = { path: string; status: "added" | "modified" | "deleted"; before: string | null; after: string | null };
-export type Finding = { id: string; kind: "oracle_changed" | "test_weakened" | "suppression_added" | "protected_path"; path: string; line?: number | null; message: string; status?: "open" | "review" | "accepted" };
+export type Finding = { id: string; kind: "oracle_changed" | "test_weakened" | "suppression_added" | "protected_path" | "expectation_changed" | "check_gamed"; path: string; line?: number | null; message: string; status?: "open" | "review" | "accepted" | "allowed"; before?: string; after?: string; reason?: string | null };
 export type FindingParams = { finding_id: string; subject?: string | null };
 export type Folder = { ok: true; folder: string; branch: string };
 export type FollowParams = { id: string; offset?: number };
@@ -70,7 +70,7 @@ export type Inventory = { ok: true; models: ModelInfo[]; catalog: CatalogInfo; a
 export type IsolatedParams = { subject?: string | null; loop_id?: string | null };
 export type Location = { ok: true; path: string; line: number };
 export type LogParams = { loop_id?: string | null; task_id?: string | null };
-export type LoopInfo = { id: string; owner: string; goal: string; verifyCommand: string; status: "running" | "waiting" | "stopped"; outcome: "goal_met" | "oracle_too_weak" | "oracle_tampered" | "no_progress" | "limit_reached" | "blocked" | "stopped_by_user" | null; reason: string; waiting: WaitInfo | null; iterations: number; workdir: string; branch: string | null; agent: string | null; model: string | null; worker: string | null; parallelism: number; limits: Record<string, number | null>; tasks: TaskInfo[]; counts: Record<string, number>; problems: number[]; findings: Finding[]; flaky: boolean; usage: Usage; seconds: number; armedAt: number; passedTree: string | null; warnings: string[] };
+export type LoopInfo = { id: string; owner: string; goal: string; verifyCommand: string; status: "running" | "waiting" | "stopped"; outcome: "goal_met" | "needs_review" | "plateau" | "oracle_too_weak" | "oracle_tampered" | "no_progress" | "limit_reached" | "blocked" | "stopped_by_user" | null; reason: string; waiting: WaitInfo | null; iterations: number; workdir: string; branch: string | null; agent: string | null; model: string | null; worker: string | null; parallelism: number; limits: Record<string, number | null>; tasks: TaskInfo[]; counts: Record<string, number>; problems: number[]; findings: Finding[]; verdictCurrent: boolean; flaky: boolean; usage: Usage; seconds: number; armedAt: number; passedTree: string | null; warnings: string[] };
 export type LoopParams = { loop_id?: string | null };
 export type LoopResult = { ok: true; loop: LoopInfo; message: string; warnings: string[]; details: string[] };
 export type ManualParams = { goal_id?: string | null; interactive?: boolean | null };
@@ -95,19 +95,20 @@ export type Quota = { status: "unknown"; capability: "unsupported"; source: stri
 export type ReadInboxParams = { wait_seconds?: number };
 export type ResizeParams = { command_id: string; cols: number; rows: number };
 export type Result = { ok: true };
-export type ResumeParams = { loop_id?: string | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; verify_timeout?: number | null; agent?: string | null; worker?: string | null; model?: string | null; task_verify?: string | null; finish_plan?: boolean; allow?: string[]; verify_command?: string | null };
+export type ResumeParams = { loop_id?: string | null; agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; verify_command?: string | null };
 export type SendLineParams = { command_id: string; line?: string };
 export type SendParams = { agent?: string | null; model?: string | null; message: string };
 export type Sent = { ok: true; chat: ChatInfo; warnings: string[] };
-export type SetupParams = { max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; verify_timeout?: number | null; agent?: string | null; worker?: string | null; model?: string | null; task_verify?: string | null; finish_plan?: boolean; allow?: string[]; goal: string; verify_command: string; tasks?: (string | TaskFields)[]; first_task_hint?: string | null; tracking_file?: string | null; any_order?: boolean; workdir?: string | null; isolate?: boolean; parallelism?: number; protect?: string[]; confirm?: number; fallback_models?: string[]; force?: boolean };
+export type SetupParams = { agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; goal: string; verify_command: string; tasks?: (string | TaskFields)[]; first_task_hint?: string | null; tracking_file?: string | null; any_order?: boolean; workdir?: string | null; isolate?: boolean; parallelism?: number; setup?: string | null; sandbox?: boolean | null; protect?: string[]; confirm?: number; fallback_models?: string[]; force?: boolean };
 export type Shape = Record<string, unknown>;
 export type StartParams = { title?: string | null; command: string; args?: string[]; cwd?: string | null; goal_id?: string | null; cols?: number; rows?: number; env?: Record<string, string>; timeout_seconds?: number | null; shell?: boolean; notify_on_exit?: boolean; pty?: boolean; max_log_bytes?: number; watch_filter?: string | null; watch_until?: string | null; watch_ignore_case?: boolean; watch_until_action?: "stop" | "keep" };
 export type Status = { ok: true; loops: Record<string, unknown>[]; goals: Record<string, unknown>[]; commands: Record<string, unknown>[] };
+export type SubjectParams = { subject?: string | null };
 export type SubscribeParams = { cards?: string[] | null };
 export type SwitchInfo = { pending: string | null; last: string | null; failure: string | null };
 export type Switched = { ok: true; message: string; goal: GoalInfo; outcome: "applied" | "deferred"; resumed: boolean };
-export type TaskFields = { id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[] };
-export type TaskInfo = { id: string; title: string; description: string; status: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped"; needs: string[]; worktree: string | null; files: string[]; notes: string[]; attempts: number; origin: "user" | "problems" | "agent" | "verify" | "guard"; optional: boolean; changedFiles: string[] };
+export type TaskFields = { id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[]; check?: string | null };
+export type TaskInfo = { id: string; title: string; description: string; check: string | null; status: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped"; needs: string[]; worktree: string | null; files: string[]; notes: string[]; attempts: number; origin: "user" | "problems" | "agent" | "verify" | "guard" | "holdout" | "reviewer" | "rule"; optional: boolean; changedFiles: string[] };
 export type TaskList = { ok: true; tasks: TaskInfo[]; counts: Record<string, number>; omitted: number };
 export type TaskParams = { loop_id?: string | null; task_id: string };
 export type TaskResult = { ok: true; task: TaskInfo; message: string };
@@ -115,21 +116,21 @@ export type TerminateParams = { command_id: string; remove?: boolean };
 export type TranscriptMessage = { role: string; content: string; timestamp: number; messageID: string };
 export type TranscriptParams = { goal_id?: string | null; limit?: number };
 export type UnfollowParams = { id: string };
-export type UpdateParams = { loop_id?: string | null; task_id?: string | null; status?: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped" | null; failed_approach?: string | null; title?: string | null; description?: string | null; needs?: string[] | null; worktree?: string | null; files?: string[] | null };
+export type UpdateParams = { loop_id?: string | null; task_id?: string | null; status?: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped" | null; failed_approach?: string | null; title?: string | null; description?: string | null; needs?: string[] | null; worktree?: string | null; files?: string[] | null; check?: string | null };
 export type Usage = { tokens?: number; cost?: number | null; estimated?: boolean };
 export type VerifyParams = { loop_id?: string | null; fresh?: boolean };
 export type VerifyResult = { ok: true; exitCode: number; output: string; cached: boolean; timedOut: boolean; problems: number; logPath: string };
 export type Views = { ok: true; cards: Record<string, CardContent>; pill: Pill };
 export type ViewsChanged = { cards: Record<string, CardChange>; pill: Pill };
-export type WaitInfo = { cause: "rate_limit" | "backoff" | "missing_key"; resumeAt: number | null; source: "provider" | "backoff"; message: string };
+export type WaitInfo = { cause: "rate_limit" | "outage" | "backoff" | "missing_key"; since: number | null; resumeAt: number | null; source: "provider" | "backoff"; message: string };
 export type WatchCounters = { state: "active" | "until-matched" | "flood-suspended" | "budget-exhausted"; matches: number; pushes: number; droppedLines: number; untilMatched: boolean };
 export type WatchParams = { command_id: string; watch_filter?: string | null; watch_until?: string | null; watch_ignore_case?: boolean; watch_until_action?: "stop" | "keep"; clear?: boolean };
 export type WriteParams = { command_id: string; input: string };
 export type loopd__protocol__chat__SwitchParams = { agent?: string | null; model?: string | null };
 export type loopd__protocol__goal_identities__SwitchParams = { goal_id?: string | null; agent?: string | null; model?: string | null; resume?: boolean };
-export type loopd__protocol__goals__CreateParams = { name?: string | null; objective: string; checks?: string[] | null; checkCwd?: string | null; workspaceWrite?: boolean; agent?: string | null; model?: string | null; worker?: string | null; fallbackModels?: string[]; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; maxNoProgress?: number | null; maxFailures?: number; maxEvaluatorRejections?: number; timeoutMs?: number; compactEvery?: number | null; progressFile?: string | null; interactive?: boolean; workdir?: string | null; isolate?: boolean; protect?: string[]; allow?: string[] };
+export type loopd__protocol__goals__CreateParams = { name?: string | null; objective: string; checks?: string[] | null; checkCwd?: string | null; workspaceWrite?: boolean; agent?: string | null; model?: string | null; worker?: string | null; fallbackModels?: string[]; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; maxNoProgress?: number | null; maxFailures?: number; maxEvaluatorRejections?: number; timeoutMs?: number; compactEvery?: number | null; progressFile?: string | null; interactive?: boolean; workdir?: string | null; isolate?: boolean; setup?: string | null; sandbox?: boolean | null; holdout?: string | null; reviewer?: string | null; protect?: string[]; allow?: string[] };
 export type loopd__protocol__goals__ListParams = { includeComplete?: boolean };
-export type loopd__protocol__tasks__CreateParams = { loop_id?: string | null; id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[] };
+export type loopd__protocol__tasks__CreateParams = { loop_id?: string | null; id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[]; check?: string | null };
 export type loopd__protocol__tasks__ListParams = { loop_id?: string | null; status?: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped" | null };
 
 export interface Tools {
@@ -162,6 +163,7 @@ export interface Tools {
   follow_document: { params: FollowParams; result: Result };
   unfollow_document: { params: UnfollowParams; result: Result };
   accept_finding: { params: FindingParams; result: Done };
+  accept_all_findings: { params: SubjectParams; result: Done };
   open_finding: { params: FindingParams; result: Location };
   abort_goal_worker: { params: GoalParams; result: GoalResult };
   clear_goal: { params: GoalParams; result: Done };
@@ -255,6 +257,7 @@ export const USER_TOOLS = [
   "loopd_command_unwatch",
   "loopd_command_watch",
   "accept_finding",
+  "accept_all_findings",
   "open_finding",
   "abort_goal_worker",
   "clear_goal",

@@ -19,18 +19,12 @@ Agent = Annotated[
     Option(metavar="NAME", help="opencode, claude, codex, gemini, builtin or your own; or NAME/MODE."),
 ]
 Model = Annotated[str | None, Option(metavar="NAME", help="The agent's model, usually as provider/model.")]
-Fallbacks = Annotated[
-    list[str] | None, Option(metavar="[AGENT:]MODEL", help="What to try on a rate limit. Repeatable.")
-]
-Workdir = Annotated[str | None, Option(metavar="DIR", help="Another folder or worktree of this project.")]
-Isolate = Annotated[bool, Option("--isolate", help="Work in a new worktree, and end on a branch.")]
 Protect = Annotated[list[str] | None, Option(metavar="GLOB", help="Paths that must not change. Repeatable.")]
 Allow = Annotated[
     list[str] | None,
     Option(
         metavar="WHAT",
-        help="What the guard lets through: a kind of finding (suppression_added, test_weakened, "
-        "oracle_changed), a glob, or KIND:GLOB. Repeatable.",
+        help="What the guard lets through: a kind of finding, a glob, or KIND:GLOB. Repeatable.",
     ),
 ]
 AnyOrder = Annotated[bool, Option("--any-order", help="The plan's boxes don't depend on each other.")]

@@ -16,28 +16,9 @@ from loopd.cli.calls import Refused
 
 _SECTIONS = ["Loops", "Review", "Goals and commands", "Overview", "Agents", "Set-up", "For programs"]
 _FIRST_COLUMN = 28
-# Arguments of operations whose option is more than another spelling.
-_OPTION_FOR = {
-    "checks": "check",
-    "verifycommand": "verify",
-    "tasks": "task",
-    "firsttaskhint": "hint",
-    "fallbackmodels": "fallback",
-    "maxevaluatorrejections": "maxrejections",
-    "timeoutseconds": "timeout",
-    "waitseconds": "wait",
-}
-_REWORDINGS = [
-    (r"^Invalid value: ", ""),
-    (r"Value error, ", ""),
-    (r"Input should be a valid (\w+), unable .*", r"give a plain \1"),
-    (
-        r"^Got unexpected extra arguments?\S* \((.*)\)$",
-        r"Didn't expect `\1`. Put quotes around text with spaces",
-    ),
-    (r"^No such option: (\S+) \(Possible options: (.*)\)$", r"No such option: \1. Did you mean \2?"),
-    (r"(?<![.?])$", "."),
-]
+_OPTION_SECTIONS = ["Arguments", "Main options", "Tasks", "Workers", "Checking", "Where", "Limits"]
+# Arguments of operations whose option has a name of its own.
+_OPTION_FOR = {"timeoutseconds": "timeout", "waitseconds": "wait"}
 
 
 class Command(TyperCommand):
@@ -67,7 +48,12 @@ class Command(TyperCommand):
 
     def _option(self, argument: str) -> str | None:
         """The server names an operation's arguments; the user types options."""
-        options = {_bare(each.opts[0]): each.opts[0] for each in self.params if not _is_argument(each)}
+        options = {
+            _bare(name): each.opts[0]
+            for each in self.params
+            for name in (each.name or "", each.opts[0])
+            if not _is_argument(each)
+        }
         return options.get(_OPTION_FOR.get(_bare(argument), _bare(argument)))
 
 
@@ -103,8 +89,7 @@ class Commands(typer.Typer):
 
 def bad_usage(error: typer.TyperException) -> Refused:
     message = " ".join(error.format_message().split())
-    for pattern, replacement in _REWORDINGS:
-        message = re.sub(pattern, replacement, message)
+    message += "" if message.endswith((".", "?")) else "."
     refused = Refused.because("invalid_arguments", message)
     if ctx := getattr(error, "ctx", None):
         usage = " ".join([ctx.command_path, *ctx.command.collect_usage_pieces(ctx)])
@@ -114,7 +99,7 @@ def bad_usage(error: typer.TyperException) -> Refused:
 
 
 def _write_page(command: Any, ctx: Any, formatter: Any, sections: dict[str, list[tuple[str, str]]]) -> None:
-    sections |= {"Arguments": [], "Options": []}
+    sections |= {title: [] for title in _OPTION_SECTIONS}
     for each in command.get_params(ctx):
         if _is_argument(each):
             sections["Arguments"].append((each.metavar, each.help))
@@ -123,7 +108,7 @@ def _write_page(command: Any, ctx: Any, formatter: Any, sections: dict[str, list
     command.format_usage(ctx, formatter)
     formatter.write_paragraph()
     formatter.write_text(command.help)
-    for title, rows in sections.items():
+    for title, rows in sorted(sections.items(), key=lambda section: section[0] == "Options"):
         if rows:
             with formatter.section(title):
                 formatter.write_dl(rows, col_max=_FIRST_COLUMN)

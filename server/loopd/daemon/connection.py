@@ -24,8 +24,8 @@ from loopd import __version__
 from loopd.client.framing import Frames, FramingError, frame
 from loopd.daemon.editing import add_editor_features
 from loopd.domain.callers import Caller
-from loopd.engine.core import Engine
-from loopd.engine.jobs import Jobs
+from loopd.engine.background import Background
+from loopd.engine.services import Services
 from loopd.operations.dispatch import RECEIVERS, Call, Json, dispatch
 from loopd.protocol.registry import operations
 from loopd.protocol.rows import Notification
@@ -55,14 +55,18 @@ class _Language(LanguageServer):
 
 class Connection:
     def __init__(
-        self, engine: Engine, caller: Caller, writer: asyncio.StreamWriter, stop_server: Callable[[], None]
+        self,
+        services: Services,
+        caller: Caller,
+        writer: asyncio.StreamWriter,
+        stop_server: Callable[[], None],
     ) -> None:
         self.stop_server = stop_server
-        self._call = Call(engine, caller, self)
+        self._call = Call(services, caller, self)
         self._writer = writer
         # asyncio allocates this much for each read. Its default makes malloc map memory for every keystroke.
         writer.transport.max_size = _READ_BYTES  # type: ignore[attr-defined]
-        self._jobs = Jobs()
+        self._background = Background()
         self._pushes: dict[Hashable, asyncio.Task[None]] = {}
         self._requests: set[asyncio.Task[Any]] = set()
         self._shut_down = False
@@ -98,7 +102,7 @@ class Connection:
         finally:
             for request in self._requests:
                 request.cancel()
-            await self._jobs.close()
+            await self._background.close()
 
     def notify(self, notification: Notification, params: BaseModel) -> None:
         body = f'{{"jsonrpc":"2.0","method":"{notification.method}","params":{params.model_dump_json()}}}'
@@ -138,7 +142,7 @@ class Connection:
         if pushing is not None and self._writer.is_closing():
             pushing.close()
         elif pushing is not None:
-            self._pushes[key] = self._jobs.spawn(pushing)
+            self._pushes[key] = self._background.spawn(pushing)
 
     def _receive(self, body: bytes) -> None:
         try:

@@ -11,13 +11,13 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from loopd.domain.findings import Finding
-from loopd.domain.loops.events import AttemptSharedFile
+from loopd.domain.loops.attempts import AttemptSharedFile
 from loopd.domain.loops.loop import Loops
 from loopd.domain.problems import Problem
 from loopd.domain.review import FileSavedByUser, Reviews
 from loopd.domain.state import Event
 from loopd.domain.text import one_line
-from loopd.engine.loops.service import LoopService
+from loopd.engine.checking.unstored import digest_of
 from loopd.operations.dispatch import Call
 from loopd.verify.narrowing import command_for_rule
 
@@ -41,7 +41,7 @@ def add_editor_features(language: LanguageServer, call: Call) -> None:
     @language.feature(types.TEXT_DOCUMENT_DID_SAVE)
     def saved(params: types.DidSaveTextDocumentParams) -> None:
         if (name := to_fs_path(params.text_document.uri)) and name.isprintable():
-            call.engine.jobs.spawn(_note_save(call, Path(name).resolve()))
+            call.engine.background.spawn(_note_save(call, Path(name).resolve()))
 
     @language.feature(types.TEXT_DOCUMENT_CODE_ACTION)
     def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
@@ -49,14 +49,16 @@ def add_editor_features(language: LanguageServer, call: Call) -> None:
 
 
 async def _note_save(call: Call, path: Path) -> None:
+    digest = await asyncio.to_thread(digest_of, path)
+
     def note(_: object) -> list[Event]:
         saved = call.state.of(Reviews).saved_by_user
         writers = filter(None, (call.state.writer_of(str(folder)) for folder in path.parents))
         names = {writer.subject: path.relative_to(writer.checkout).as_posix() for writer in writers}
         events: list[Event] = [
-            FileSavedByUser(subject=key, path=name)
+            FileSavedByUser(subject=key, path=name, digest=digest)
             for key, name in names.items()
-            if name not in saved.get(key, ())
+            if saved.get(key, {}).get(name, "") != digest
         ]
         return events + [
             AttemptSharedFile(loop_id=key, run_id=attempt.run_id, path=name)
@@ -75,7 +77,7 @@ def _sources(call: Call) -> list[tuple[str, Sequence[Problem] | Sequence[Finding
     current = loops.current()
     sources: list[tuple[str, Sequence[Problem] | Sequence[Finding]]] = []
     for loop in current:
-        if (latest := call.engine.service(LoopService).latest(loop)) and not latest.verdict.passed:
+        if (latest := call.services.loops.latest(loop)) and not latest.passed:
             sources.append((loop.site.workdir, latest.reading.problems))
     past = loops.by_id.keys() - {loop.id for loop in current}
     return sources + [
@@ -89,7 +91,7 @@ def _by_file(sources: Sequence[tuple[str, Sequence[Problem] | Sequence[Finding]]
     by_name: dict[tuple[str, str], list[Problem | Finding]] = defaultdict(list)
     for folder, items in reversed(sources):  # findings first, so that no limit cuts them
         for item in items:
-            if isinstance(item, Problem) or item.status != "accepted":
+            if isinstance(item, Problem) or (item.status in ("open", "review") and item.path != "."):
                 by_name[folder, item.path].append(item)
     by_file: Items = defaultdict(list)
     for name, in_file in islice(by_name.items(), MOST_FILES_WITH_DIAGNOSTICS):
@@ -135,7 +137,7 @@ def _diagnostic(item: Problem | Finding) -> types.Diagnostic:
 def _loops_on_rules(call: Call, path: Path, span: types.Range) -> list[types.CodeAction]:
     actions = []
     for loop in call.state.of(Loops).current():
-        latest = call.engine.service(LoopService).latest(loop)
+        latest = call.services.loops.latest(loop)
         if latest is None or not path.resolve().is_relative_to(loop.site.workdir):
             continue
         name = path.resolve().relative_to(loop.site.workdir).as_posix()

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib.util
 import logging
 import logging.handlers
 import os
@@ -29,12 +28,6 @@ def _allow_more_open_files() -> None:
             )
 
 
-def _leave_out_acp_models() -> None:
-    """The server uses only acp's connection. The package's `__init__` would add 19 MB of models to that."""
-    if spec := importlib.util.find_spec("acp"):
-        sys.modules.setdefault("acp", importlib.util.module_from_spec(spec))
-
-
 def main(state_dir: str, listener: str, lock: str) -> None:
     for descriptor in (listener, lock):
         os.set_inheritable(int(descriptor), False)
@@ -42,7 +35,6 @@ def main(state_dir: str, listener: str, lock: str) -> None:
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
     _allow_more_open_files()
-    _leave_out_acp_models()
     parse_one_at_a_time()
     place = Place(Path(state_dir))
     handler = logging.handlers.RotatingFileHandler(place.log, maxBytes=2**20, backupCount=3, errors="replace")

@@ -22,9 +22,8 @@ from loopd.daemon.tool_calls import ToolCalls
 from loopd.domain.callers import USER, Caller
 from loopd.domain.environments import UMASK_VARIABLE
 from loopd.domain.errors import Refusal
-from loopd.engine.core import Engine
-from loopd.engine.jobs import Jobs
-from loopd.engine.runs import Runs
+from loopd.engine.background import Background
+from loopd.engine.services import Services
 from loopd.protocol.rows import Shape
 from loopd.protocol.server import STOPPING
 
@@ -43,16 +42,17 @@ class Hello(BaseModel):
 
 
 class Server:
-    def __init__(self, place: Place, engine: Engine) -> None:
+    def __init__(self, place: Place, services: Services) -> None:
         self._place = place
-        self._engine = engine
-        self._jobs = Jobs()
+        self._services = services
+        self._engine = engine = services.engine
+        self._background = Background()
         self._connections: dict[Connection, bool] = {}
         """Each with whether it came by the workers' socket."""
         self._stop = asyncio.Event()
         self._idle_timer: asyncio.TimerHandle | None = None
         self._was_busy: bool | None = None
-        self._tool_calls = ToolCalls(engine)
+        self._tool_calls = ToolCalls(services)
         try:
             self._settings = engine.config().server
         except Refusal:
@@ -62,12 +62,12 @@ class Server:
         self._stop.set()
 
     async def serve(self, listener: socket.socket) -> None:
-        self._engine.service(Runs).tools_url = self._tool_calls.url
+        self._services.runs.tools_url = self._tool_calls.url
         self._engine.changed.connect(lambda _: self._review())
         workers = self._place.for_workers()
         workers.state_dir.mkdir(mode=0o700, exist_ok=True)
         workers_listener = sockets.listen(workers.socket)  # before any worker can start
-        await self._engine.start()
+        await self._services.start()
         doors = [
             await self._accept(listener, needs_token=False),
             await self._accept(workers_listener, needs_token=True),
@@ -80,12 +80,12 @@ class Server:
             door.close()
         await self._engine.stop()
         await self._tool_calls.close()
-        await self._jobs.close()
+        await self._background.close()
         log.info("stopped")
 
     async def _accept(self, listener: socket.socket, *, needs_token: bool) -> asyncio.Server:
         def welcome(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            self._jobs.spawn(self._welcome(reader, writer, needs_token=needs_token))
+            self._background.spawn(self._welcome(reader, writer, needs_token=needs_token))
 
         # Not `start_unix_server`, which from Python 3.13 looks up the path that another process bound.
         return await asyncio.start_server(welcome, sock=listener, limit=_MOST_HELLO_BYTES)
@@ -105,7 +105,7 @@ class Server:
             with contextlib.suppress(OSError):
                 self._place.work_flag.touch() if busy else self._place.work_flag.unlink()
         if busy and self._settings.keep_awake:
-            self._jobs.ensure("awake", lambda: keep_awake(self._engine))
+            self._background.ensure("awake", lambda: keep_awake(self._engine))
         if busy or self._connections:
             if self._idle_timer is not None:
                 self._idle_timer.cancel()
@@ -132,7 +132,7 @@ class Server:
             # Counted apart, so that workers can't use up the room that the user needs to stop them.
             if list(self._connections.values()).count(needs_token) >= MOST_CLIENTS:
                 raise Refusal("too_many", f"{MOST_CLIENTS} clients are connected already. Close some.")
-            connection = Connection(self._engine, self._caller(hello, env), writer, self._stop_for_user)
+            connection = Connection(self._services, self._caller(hello, env), writer, self._stop_for_user)
             answer({"ok": True, "version": __version__, "pid": os.getpid()})
             self._connections[connection] = needs_token
             self._review()
@@ -158,7 +158,7 @@ class Server:
 
     def _caller(self, hello: Hello, env: dict[str, str]) -> Caller:
         if hello.token is not None:
-            run = self._engine.service(Runs).by_token(hello.token)
+            run = self._services.runs.by_token(hello.token)
             if run is None:
                 raise Refusal("invalid_token", "The run that this process belongs to has ended.")
             return run.caller

@@ -13,6 +13,7 @@ from loopd.daemon.server import Server
 from loopd.domain.errors import Refusal
 from loopd.engine.clock import Clock
 from loopd.engine.core import Engine
+from loopd.engine.services import Services
 from loopd.operations.dispatch import load_handlers
 from loopd.store.log import open_log
 
@@ -28,7 +29,7 @@ async def serve(place: Place, listener: socket.socket) -> None:
         _refuse_all(place, listener, refusal)
         return
     try:
-        server = Server(place, Engine(place.state_dir, config_file(), events, state, Clock()))
+        server = Server(place, Services(Engine(place.state_dir, config_file(), events, state, Clock())))
         load_handlers()
         gc.freeze()
         gc.enable()

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from loopd.domain.errors import Refusal
-from loopd.engine.core import Engine
-from loopd.engine.runs import Runs
+from loopd.engine.services import Services
 from loopd.interpreter import import_in_background
 from loopd.operations.dispatch import Call, Json
 from loopd.operations.patience import dispatch_for_agent
@@ -19,8 +18,8 @@ if TYPE_CHECKING:
 class ToolCalls:
     """Starts the workers' MCP endpoint when the first agent needs it."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._lock = asyncio.Lock()
         self._endpoint: WorkerTools | None = None
         self._url = ""
@@ -39,11 +38,11 @@ class ToolCalls:
             await self._endpoint.stop()
 
     def _tools_for(self, token: str) -> Sequence[Mapping[str, Any]] | None:
-        run = self._engine.service(Runs).by_token(token)
+        run = self._services.runs.by_token(token)
         return None if run is None else mcp_tools(run.request.role)
 
     async def _call(self, token: str, tool: str, arguments: Json) -> Json:
-        run = self._engine.service(Runs).by_token(token)
+        run = self._services.runs.by_token(token)
         if run is None:
             return Refusal("invalid_token", "This run has ended.").as_result()
-        return await dispatch_for_agent(Call(self._engine, run.caller), tool, arguments)
+        return await dispatch_for_agent(Call(self._services, run.caller), tool, arguments)

@@ -6,12 +6,12 @@ import socket
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import sse_starlette.sse
 import uvicorn
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
+from sse_starlette.sse import EventSourceResponse
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
@@ -34,7 +34,7 @@ class WorkerTools:
     async def start(self) -> str:
         """The URL. It can be connected to at once."""
         # It would check twice a second, for ever, for a signal that never reaches this uvicorn.
-        vars(sse_starlette.sse)["_ensure_watcher_started_on_this_loop"] = lambda: None
+        EventSourceResponse._listen_for_exit_signal = staticmethod(_never)  # type: ignore[method-assign]
         listener = socket.create_server(("127.0.0.1", 0))
         host = f"127.0.0.1:{listener.getsockname()[1]}"
         self._sessions = StreamableHTTPSessionManager(
@@ -92,6 +92,10 @@ class _EmbeddedServer(uvicorn.Server):
         # A call that waits for the user would hold up the shutdown for ever.
         for connection in list(self.server_state.connections):
             connection.transport.abort()
+
+
+async def _never() -> None:
+    await asyncio.Event().wait()
 
 
 def _caller(context: Context) -> str:

@@ -10,6 +10,8 @@ Role = Literal[
     "owner",  # an agent that arms loops and creates goals
     "task_worker",
     "planner",
+    "reviewer",
+    "rule_writer",
     "goal_worker",
     "goal_reader",  # the worker of a read-only goal
 ]

@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel, Field
 
-from loopd.domain.findings import Finding
+from loopd.domain.findings import Finding, FindingStatus
+from loopd.domain.levels import most_lenient
 from loopd.domain.state import Event, Section, State
 
 
@@ -15,13 +16,26 @@ class Baseline(BaseModel, frozen=True):
     """Accepted or in review. Only an earlier baseline showed them, and they are still the user's to see."""
 
 
+class Arming(BaseModel, frozen=True):
+    """What the guard noted at the start, beyond the tree."""
+
+    tests: int | None = None
+    programs: dict[str, str] = Field(default_factory=dict)
+
+
 class Reviews(Section):
     findings: dict[str, list[Finding]] = Field(default_factory=dict)
     owners: dict[str, str] = Field(default_factory=dict)
     checkouts: dict[str, str] = Field(default_factory=dict)
-    excused: dict[str, dict[str, str]] = Field(default_factory=dict)
-    """Per subject, the ids that were accepted or sent for review. They stay so if they come back."""
-    saved_by_user: dict[str, set[str]] = Field(default_factory=dict)
+    excused: dict[str, dict[str, FindingStatus]] = Field(default_factory=dict)
+    """Per subject, the ids that are no longer open. They stay so if they come back."""
+    reasons: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """Per subject and id, a worker's explanation."""
+    explained: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """Per subject and file, an explanation that waits for the guard to see the change."""
+    saved_by_user: dict[str, dict[str, str | None]] = Field(default_factory=dict)
+    """Per subject and file, the digest of what the user last saved."""
+    armings: dict[str, Arming] = Field(default_factory=dict)
     baselines: dict[str, Baseline] = Field(default_factory=dict)
     unstored: dict[str, dict[str, str]] = Field(default_factory=dict)
     """Per subject, a digest from arming of each protected file that no tree holds."""
@@ -32,13 +46,24 @@ class Reviews(Section):
     def open(self, subject: str) -> list[Finding]:
         return [finding for finding in self.of(subject) if finding.status == "open"]
 
+    def undecided(self, subject: str) -> list[Finding]:
+        """Those that stand in the way of a pass."""
+        return [finding for finding in self.of(subject) if finding.status in ("open", "review")]
+
     def with_statuses(self, subject: str, findings: list[Finding]) -> list[Finding]:
         excused, saved = self.excused.get(subject, {}), self.saved_by_user.get(subject, ())
+        reasons, explained = self.reasons.get(subject, {}), self.explained.get(subject, {})
 
-        def status(finding: Finding) -> str:
-            return excused.get(finding.id) or ("review" if finding.path in saved else finding.status)
+        def updated(finding: Finding) -> Finding:
+            reason = reasons.get(finding.id) or (
+                None if finding.id in excused else explained.get(finding.path)
+            )
+            # In a file that the user saved too, nobody can tell whose change it is.
+            doubt: FindingStatus = "review" if reason or finding.path in saved else "open"
+            status = most_lenient(finding.status, excused.get(finding.id, "open"), doubt)
+            return finding.model_copy(update={"status": status, "reason": reason})
 
-        return [finding.model_copy(update={"status": status(finding)}) for finding in findings]
+        return list(map(updated, findings))
 
     def forget(self, subject: str) -> None:
         for table in type(self).model_fields:
@@ -48,6 +73,8 @@ class Reviews(Section):
         self.findings[subject] = self.with_statuses(subject, findings)
         excused = self.excused.setdefault(subject, {})
         excused.update((each.id, each.status) for each in self.findings[subject] if each.status != "open")
+        reasons = self.reasons.setdefault(subject, {})
+        reasons.update((each.id, each.reason) for each in self.findings[subject] if each.reason)
 
 
 class FindingsChanged(Event):
@@ -61,6 +88,29 @@ class FindingsChanged(Event):
         reviews.owners[self.subject] = self.owner
         reviews.checkouts[self.subject] = self.checkout
         reviews.replace(self.subject, self.findings)
+        explained = reviews.explained.get(self.subject, {})
+        for finding in reviews.of(self.subject):
+            if finding.reason == explained.get(finding.path):
+                explained.pop(finding.path, None)
+
+
+class ChangeExplained(Event):
+    subject: str
+    path: str
+    reason: str
+
+    def apply(self, state: State) -> None:
+        reviews = state.of(Reviews)
+        reviews.explained.setdefault(self.subject, {})[self.path] = self.reason
+        reviews.replace(self.subject, reviews.of(self.subject))
+
+
+class GuardArmed(Event):
+    subject: str
+    arming: Arming
+
+    def apply(self, state: State) -> None:
+        state.of(Reviews).armings[self.subject] = self.arming
 
 
 class FindingAccepted(Event):
@@ -76,10 +126,11 @@ class FindingAccepted(Event):
 class FileSavedByUser(Event):
     subject: str
     path: str
+    digest: str | None = None
 
     def apply(self, state: State) -> None:
         reviews = state.of(Reviews)
-        reviews.saved_by_user.setdefault(self.subject, set()).add(self.path)
+        reviews.saved_by_user.setdefault(self.subject, {})[self.path] = self.digest
         reviews.replace(self.subject, reviews.of(self.subject))
 
 
@@ -99,6 +150,12 @@ class BaselineMoved(Event):
         state.of(Reviews).baselines[self.subject] = self.baseline
 
 
+def place_of(finding: Finding) -> str:
+    return "the tests" if finding.path == "." else finding.path
+
+
 def describe(finding: Finding) -> str:
+    if finding.path == ".":  # It comes from the run, and belongs to no file.
+        return finding.message
     place = finding.path if finding.line is None else f"{finding.path}:{finding.line}"
     return f"{place}: {finding.message}"

@@ -1,6 +1,7 @@
 """State is a fold of events. Each area keeps one section of it."""
 
 from collections.abc import Iterable
+from dataclasses import fields, is_dataclass
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 from pydantic import BaseModel
@@ -42,6 +43,11 @@ class State:
             self.sections[kind.__name__] = kind()
         return cast(SectionT, self.sections[kind.__name__])
 
+    def become(self, other: "State") -> None:
+        """Its objects change in place, since running work holds on to them."""
+        for name, section in self.sections.items():
+            _made_like(section, other.sections.get(name) or type(section)())
+
     def writer_of(self, checkout: str) -> Writer | None:
         writers = (writer for section in self.sections.values() for writer in section.writers())
         return next((writer for writer in writers if writer.checkout == checkout), None)
@@ -79,3 +85,17 @@ class Event(BaseModel):
 
     def apply(self, state: State) -> None:
         raise TypeError(f"{type(self).__name__} is only a base for other events")
+
+
+def _made_like(own: Any, other: Any) -> Any:
+    if own == other:
+        return own
+    if isinstance(own, dict) and isinstance(other, dict):
+        return {key: _made_like(own.get(key), value) for key, value in other.items()}
+    if type(own) is not type(other) or not (isinstance(own, BaseModel) or is_dataclass(own)):
+        return other
+    if isinstance(own, BaseModel) and own.model_config.get("frozen"):
+        return other
+    for name in type(own).model_fields if isinstance(own, BaseModel) else (each.name for each in fields(own)):
+        object.__setattr__(own, name, _made_like(getattr(own, name), getattr(other, name)))
+    return own

@@ -11,16 +11,18 @@ from loopd.domain.chat import Chats
 from loopd.domain.goals.model import Goals
 from loopd.domain.loops.loop import Loops
 from loopd.domain.state import State
-from loopd.engine.core import Engine, Service, new_id
+from loopd.engine.core import Engine, new_id
 from loopd.engine.documents import Documents
 from loopd.engine.runs import RunRequest, Runs
 
 _FRESH_SECONDS = 300
 
 
-class Catalogs(Service):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
+class Catalogs:
+    def __init__(self, engine: Engine, documents: Documents, runs: Runs) -> None:
+        self.engine = engine
+        self._documents = documents
+        self._runs = runs
         self._known: dict[object, tuple[float, Catalog]] = {}
 
     async def of(self, identity: Identity, cwd: Path, env: Mapping[str, str]) -> Catalog:
@@ -59,10 +61,10 @@ class Catalogs(Service):
             silence_timeout=60,
         )
         try:
-            async with self.engine.service(Runs).open(request) as run:
+            async with self._runs.open(request) as run:
                 return run.session.catalog
         finally:
-            self.engine.service(Documents).remove(name)
+            self._documents.remove(name)
 
 
 def _checkouts_with_work(state: State) -> set[str]:

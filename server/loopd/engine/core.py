@@ -5,30 +5,21 @@ import contextlib
 import hashlib
 import os
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
 
 from loopd.config import Config, load_config
-from loopd.discovery import import_all
 from loopd.domain.environments import StoredEnvironment
 from loopd.domain.rates import Allowances
 from loopd.domain.state import State
+from loopd.engine.background import Background
 from loopd.engine.clock import Clock
-from loopd.engine.jobs import Jobs
 from loopd.engine.journal import Journal, Log
 from loopd.engine.signals import Signal
-from loopd.processes.tree import end_leftovers
 
 
 class Service:
-    """One area's effects. The engine makes one of each subclass."""
-
-    kinds: ClassVar[list[type["Service"]]] = []
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        Service.kinds.append(cls)
+    """One area's effects. `engine/services.py` lists them, and hands each what it needs."""
 
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
@@ -47,39 +38,32 @@ class Service:
         """Somebody wants the checkout's writer slot: see off any work there that has stopped."""
 
     async def stop(self) -> None:
-        """At a clean stop, before the remaining jobs are cancelled."""
-
-
-ServiceT = TypeVar("ServiceT", bound=Service)
+        """At a clean stop, before the remaining background tasks are cancelled."""
 
 
 class Engine:
     def __init__(self, state_dir: Path, config_file: Path, log: Log, state: State, clock: Clock) -> None:
-        import_all("loopd.engine")
         self.state_dir = state_dir
         self.config_file = config_file
         self.state = state
         self.clock = clock
         self.journal = Journal(log, state, clock)
-        self.jobs = Jobs()
+        self.background = Background()
         self.changed: Signal[None] = Signal()
         """Something that a view shows may be different: a commit, or a change that is only in memory."""
         self.allowances = Allowances()
         self.stopping = False
-        self._mark_prefix = hashlib.sha256(os.fsencode(state_dir)).hexdigest()[:16] + "-"
+        self.mark_prefix = hashlib.sha256(os.fsencode(state_dir)).hexdigest()[:16] + "-"
         self._environments: dict[str, Mapping[str, str]] = {}
         self._hold_ended = asyncio.Event()
-        self._services = {kind: kind(self) for kind in Service.kinds}
-
-    def service(self, kind: type[ServiceT]) -> ServiceT:
-        return cast(ServiceT, self._services[kind])
+        self._services: Sequence[Service] = ()
 
     def config(self, checkout: Path | None = None) -> Config:
         return load_config(self.config_file, checkout)
 
     def new_mark(self) -> str:
         """For `processes.spawn`. The prefix lets the next server prove that a leftover is ours."""
-        return self._mark_prefix + secrets.token_hex(6)
+        return self.mark_prefix + secrets.token_hex(6)
 
     def remember_environment(self, subject: str, env: Mapping[str, str]) -> None:
         self._environments[subject] = env
@@ -89,11 +73,11 @@ class Engine:
         return self._environments.get(subject) or stored.restored(os.environ)
 
     def busy(self) -> bool:
-        return any(service.busy() for service in self._services.values())
+        return any(service.busy() for service in self._services)
 
     async def make_room(self, checkout: str) -> None:
         """Call it before `State.require_free`, since stopped work holds the slot until its agent is gone."""
-        for service in self._services.values():
+        for service in self._services:
             await service.make_room(checkout)
         while checkout in self.state.held:
             await self._hold_ended.wait()
@@ -113,22 +97,23 @@ class Engine:
 
     def reconcile(self) -> None:
         if not self.stopping:
-            for service in self._services.values():
+            for service in self._services:
                 service.reconcile()
         self.changed.emit(None)
 
-    async def start(self) -> None:
-        await end_leftovers(self._mark_prefix)
-        for service in self._services.values():
+    async def start(self, services: Sequence[Service]) -> None:
+        """They recover in this order."""
+        self._services = services
+        for service in self._services:
             await service.recover()
         self.journal.committed.connect(lambda _: self.reconcile())
         self.reconcile()
 
     async def stop(self) -> None:
         self.stopping = True
-        for service in self._services.values():
+        for service in self._services:
             await service.stop()
-        await self.jobs.close()
+        await self.background.close()
 
 
 def new_id(prefix: str) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from loopd.domain.errors import Refusal
 from loopd.domain.transcripts import TranscriptLine
 from loopd.domain.turns import TranscriptEntry
-from loopd.engine.core import Engine, Service
+from loopd.engine.clock import Clock
+from loopd.engine.core import Engine
 from loopd.engine.signals import Signal
 
 MOST_TRANSCRIPT_BYTES = 128 * 2**20
@@ -16,12 +17,12 @@ CHUNKED_ROLES = ("assistant", "thought", "output")
 log = logging.getLogger(__name__)
 
 
-class Documents(Service):
+class Documents:
     """A document's id is `<subject>/<file name>`."""
 
     def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
         self.grew: Signal[str] = Signal()
+        self._clock = engine.clock
         self._root = engine.state_dir / "documents"
 
     def path(self, document_id: str) -> Path:
@@ -46,14 +47,17 @@ class Documents(Service):
             return data, file.tell()
         return b"", offset or 0
 
+    def transcript(self, document_id: str) -> "Transcript":
+        return Transcript(self, self._clock, document_id)
+
     def remove(self, subject: str) -> None:
         shutil.rmtree(self._root / subject, ignore_errors=True)
 
 
 class Transcript:
-    def __init__(self, engine: Engine, document_id: str) -> None:
-        self._documents = engine.service(Documents)
-        self._clock = engine.clock
+    def __init__(self, documents: Documents, clock: Clock, document_id: str) -> None:
+        self._documents = documents
+        self._clock = clock
         self._id = document_id
         self._last_role = ""
 

@@ -13,6 +13,9 @@ from loopd.processes.tree import finish_despite_cancellation
 class Log(Protocol):
     async def append(self, events: Sequence[Event]) -> None: ...
 
+    async def retract(self, number: int) -> State:
+        """Removes the latest events, and returns the state that the others give."""
+
     async def snapshot_if_due(self, state: State) -> None: ...
 
 
@@ -47,7 +50,11 @@ class Journal:
         for event in events:
             event.at = now
         await self._log.append(events)
-        for event in events:
-            event.apply(self.state)
+        try:
+            for event in events:
+                event.apply(self.state)
+        except Exception:  # Left in the log, it would fail again at every start.
+            self.state.become(await self._log.retract(len(events)))
+            raise
         self.committed.emit(events)
         await self._log.snapshot_if_due(self.state)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Any
 
-from loopd.engine.jobs import cancel_and_wait
+from loopd.engine.background import cancel_and_wait
 
 
 async def first_of(*waits: Awaitable[Any]) -> None:

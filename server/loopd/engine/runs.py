@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from loopd.agents.contract import AgentError, Launch, Listener, Session, ToolEndpoint
 from loopd.agents.launch import start_session
-from loopd.client.places import SERVER_VARIABLE, TOKEN_VARIABLE, checkout_root
+from loopd.client.places import SERVER_VARIABLE, TOKEN_VARIABLE
 from loopd.domain.agents import Identity
 from loopd.domain.callers import Caller, Role
 from loopd.domain.environments import Redactor
@@ -22,10 +22,10 @@ from loopd.domain.runs import Spending, UsageRecorded
 from loopd.domain.text import duration
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 from loopd.domain.usage import Budget, Usage
-from loopd.engine.core import Engine, Service
-from loopd.engine.documents import CHUNKED_ROLES, Transcript
+from loopd.engine.background import Background, cancel_and_wait
+from loopd.engine.core import Engine
+from loopd.engine.documents import CHUNKED_ROLES, Documents, Transcript
 from loopd.engine.identities import agent_for
-from loopd.engine.jobs import Jobs, cancel_and_wait
 from loopd.engine.questions import NO, YES, QuestionService, is_consent
 from loopd.processes.tree import finish_despite_cancellation
 
@@ -34,15 +34,14 @@ _TOOL_CALL_PATIENCE = 12
 MOST_OPEN_QUESTIONS = 10
 
 
-@dataclass(frozen=True)
-class RunRequest:
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """What an agent is started for."""
+
     run_id: str
-    subject: str
     owner: str
     role: Role
     identity: Identity
-    cwd: Path
-    env: Mapping[str, str] = field(repr=False)
     transcript: str
     """A document id that ends in `.jsonl`."""
     silence_timeout: float
@@ -55,12 +54,25 @@ class RunRequest:
     """Asked at each permission request; true answers no without asking the user."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class RunRequest(Assignment):
+    """An assignment and its place. For a loop or a goal, only `Workdir` makes one."""
+
+    subject: str
+    cwd: Path
+    env: Mapping[str, str] = field(repr=False)
+    source: Path | None = None
+    """The user's checkout, when the run is in a worktree."""
+
+
 class Run:
     """Listens to its agent: writes the transcript, records spend, and aborts a turn that must end."""
 
     session: Session
 
-    def __init__(self, engine: Engine, request: RunRequest) -> None:
+    def __init__(
+        self, engine: Engine, request: RunRequest, transcript: Transcript, questions: QuestionService
+    ) -> None:
         self.request = request
         self.usage = Usage()
         self.tool_calls: Sequence[str] = ()
@@ -68,10 +80,11 @@ class Run:
         self.responded = False
         """The agent has said or done something in its latest turn."""
         self.redact = Redactor(request.env)
-        self.calls = Jobs()
+        self.calls = Background()
         """The operations that the agent has called and is waiting for. They end with the run."""
         self._engine = engine
-        self._transcript = Transcript(engine, request.transcript)
+        self._transcript = transcript
+        self._questions = questions
         self._held: TranscriptEntry | None = None
         self._spent_before = engine.state.of(Spending).of(request.subject)
         self._first_budget = request.budget()
@@ -141,8 +154,7 @@ class Run:
             )
         self._questions_open += 1
         try:
-            questions = self._engine.service(QuestionService)
-            answer = await questions.ask(
+            answer = await self._questions.ask(
                 self.request.subject,
                 self.request.owner,
                 kind,
@@ -191,7 +203,9 @@ class Run:
     def spent(self, usage: Usage) -> None:
         self.usage += usage
         event = UsageRecorded(subject=self.request.subject, run_id=self.request.run_id, usage=usage)
-        recording = self._engine.jobs.spawn(finish_despite_cancellation(self._engine.journal.commit(event)))
+        recording = self._engine.background.spawn(
+            finish_despite_cancellation(self._engine.journal.commit(event))
+        )
         self._recordings.add(recording)
         recording.add_done_callback(self._recordings.discard)
         self._alarm.set()
@@ -199,7 +213,7 @@ class Run:
     async def permit(self, request: str) -> bool:
         if self.request.forbids():
             return False
-        if not self._engine.service(Runs).asks_permission(self.request):
+        if not _asks_permission(self._engine, self.request):
             return True
         if self._questions_open >= MOST_OPEN_QUESTIONS:
             return False
@@ -239,9 +253,15 @@ class Run:
         return None
 
 
-class Runs(Service):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
+def _asks_permission(engine: Engine, request: RunRequest) -> bool:
+    return request.role == "owner" or engine.config().permissions == "ask"
+
+
+class Runs:
+    def __init__(self, engine: Engine, documents: Documents, questions: QuestionService) -> None:
+        self.engine = engine
+        self._documents = documents
+        self._questions = questions
         self.start_session: Callable[[Launch, Listener], Awaitable[Session]] = start_session
         self.tools_url: Callable[[], Awaitable[str]] | None = None
         """Set by the daemon, which serves the tools."""
@@ -253,14 +273,11 @@ class Runs(Service):
     def by_id(self, run_id: str | None) -> Run | None:
         return next((run for run in self._by_token.values() if run.request.run_id == run_id), None)
 
-    def asks_permission(self, request: RunRequest) -> bool:
-        return request.role == "owner" or self.engine.config().permissions == "ask"
-
     @contextlib.asynccontextmanager
     async def open(self, request: RunRequest) -> AsyncIterator[Run]:
         """Raises AgentError when the agent can't start. Leaving ends its processes and its token."""
         token = secrets.token_urlsafe(32)
-        run = Run(self.engine, request)
+        run = Run(self.engine, request, self._documents.transcript(request.transcript), self._questions)
         self._by_token[token] = run
         try:
             try:
@@ -284,7 +301,7 @@ class Runs(Service):
     async def _launch(self, request: RunRequest, token: str) -> Launch:
         if not request.cwd.is_dir():
             raise folder_is_gone(request.cwd)
-        agent = agent_for(request.identity, self.engine.config(checkout_root(request.cwd)), request.env)
+        agent = agent_for(request.identity, self.engine.config(), request.env)
         budget, spent = request.budget(), self.engine.state.of(Spending).of(request.subject)
         env = {
             **request.env,
@@ -305,10 +322,11 @@ class Runs(Service):
             state_dir=self.sessions_dir(request.subject),
             model=request.identity.model,
             read_only=request.read_only,
-            ask_permission=self.asks_permission(request),
+            ask_permission=_asks_permission(self.engine, request),
             tools=ToolEndpoint(await self.tools_url(), token) if serves_tools and self.tools_url else None,
             session_id=request.session_id,
             files=request.files,
+            source=request.source,
         )
 
     def sessions_dir(self, subject: str) -> Path:

@@ -66,13 +66,13 @@ class Deliveries(Service):
             return [HandoverWithdrawn(call_id=call_id)] if was_made else []
 
         self._withdrawn.append((owner, call_id))
-        return self.engine.jobs.spawn(self.engine.journal.transact(give_back))
+        return self.engine.background.spawn(self.engine.journal.transact(give_back))
 
     def defer(self, owner: str, tool: str, working: asyncio.Task[dict[str, Any]]) -> asyncio.Task[None]:
         """Its result will be a message. The returned task ends when that promise is stored."""
         call_id, call = new_id("call"), LateCall(owner=owner, tool=tool)
         journal = self.engine.journal
-        storing = self.engine.jobs.spawn(journal.commit(CallDeferred(call_id=call_id, call=call)))
+        storing = self.engine.background.spawn(journal.commit(CallDeferred(call_id=call_id, call=call)))
 
         async def deliver() -> None:
             await storing
@@ -82,7 +82,7 @@ class Deliveries(Service):
             text = f"{verb}. {one_line(result.get('message') or '')}".rstrip() + f"\nResult: {details}"
             await journal.commit(*_settled(call_id, call, text, ok=result["ok"]))
 
-        self.engine.jobs.spawn(deliver())
+        self.engine.background.spawn(deliver())
         return storing
 
 

@@ -7,7 +7,6 @@ from loopd.domain.agents import Identity
 from loopd.domain.chat import Chat
 from loopd.domain.runs import Questions
 from loopd.engine.chat.service import ChatService
-from loopd.engine.documents import Documents
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.documents import open_document
 from loopd.protocol import chat as rows
@@ -78,7 +77,7 @@ async def follow_chat(call: Call, params: Params) -> Result:
 
 
 async def _find(call: Call) -> tuple[ChatService, Chat]:
-    chats = call.engine.service(ChatService)
+    chats = call.services.chats
     return chats, await chats.chat_of(call.caller)
 
 
@@ -89,13 +88,15 @@ def _asked(chat: Chat, params: ChatIdentity) -> Identity:
 
 
 def _opened(call: Call, chat: Chat) -> ChatResult:
-    return ChatResult(chat=_info(call, chat), document=open_document(call.engine, chat.transcript, "Chat"))
+    return ChatResult(
+        chat=_info(call, chat), document=open_document(call.services.documents, chat.transcript, "Chat")
+    )
 
 
 def _info(call: Call, chat: Chat) -> ChatInfo:
     questions, end = call.state.of(Questions).about(chat.id), 0
     with contextlib.suppress(FileNotFoundError):
-        end = call.engine.service(Documents).path(chat.transcript).stat().st_size
+        end = call.services.documents.path(chat.transcript).stat().st_size
     return ChatInfo(
         id=chat.id,
         owner=chat.id,

@@ -1,16 +1,16 @@
 """What checkpoints make possible: diffs, the report, reverting a task and merging kept work."""
 
+from loopd.domain.byproducts import KnownByproducts
 from loopd.domain.errors import Refusal
-from loopd.domain.loops.events import TaskMoved, TaskRunsLanded
-from loopd.domain.text import one_line, storable
-from loopd.engine.loops.authorship import (
-    asked_for,
-    guard_from_now,
-    outside_changes,
-    present_findings,
-    publication,
-)
-from loopd.engine.loops.landing import land, move_work
+from loopd.domain.evidence import Evidence
+from loopd.domain.levels import Circumstances
+from loopd.domain.loops.events import LoopTreeSeen, TaskMoved, TaskRunsLanded
+from loopd.domain.loops.plan import Task
+from loopd.domain.text import listed, one_line, storable
+from loopd.engine.loops.appraisal import reappraise, users_changes
+from loopd.engine.loops.context import LoopContext
+from loopd.engine.loops.judging import asked_for, is_named_by
+from loopd.engine.loops.landing import move_work
 from loopd.engine.loops.resuming import require_open
 from loopd.operations.diffs import changed_tests, diff_of, repository
 from loopd.operations.dispatch import Call, handles
@@ -47,7 +47,8 @@ async def task_diff(call: Call, params: DiffParams) -> Diff:
             run for run in task.runs if run.files
         ][-1:]
         title, spans = task.title, [(run.before, run.after) for run in runs if run.before and run.after]
-        spans = [(old, await checkout.with_files_of(old, loop.written_by_verify, new)) for old, new in spans]
+        byproducts = call.state.of(KnownByproducts).of(loop.id)
+        spans = [(old, await checkout.with_files_of(old, byproducts, new)) for old, new in spans]
     return await diff_of(checkout, title, spans)
 
 
@@ -67,47 +68,48 @@ async def report(call: Call, params: LoopParams) -> DocumentResult:
 async def task_revert(call: Call, params: TaskParams) -> TaskResult:
     loop = find_loop(call, params.loop_id)
     task, context = find_task(loop, params.task_id), context_of(call, loop)
-    async with call.engine.holding(loop.site.checkout, "reverting a task"), context.tree_lock:
-        require_open(call.engine, loop, f"To undo an applied task: `loopd diff {task.id} | git apply -R`.")
-        spans = [
-            (run, run.before, run.after)
-            for run in task.runs
-            if run.landed and run.files and run.before and run.after
-        ]
-        bench = await context.bench()
-        start = await bench.snapshot()
-        if not spans or start is None or bench.checkout is None:
-            raise Refusal("not_found", f"Task {task} has no changes to revert.")
-        reached = start
-        for run, before, after in reversed(spans):
-            conflicts = await move_work(
-                context, run.run_id, after, before, "revert", sparing=run.saved_by_user
-            )
-            reached = await bench.snapshot(reuse=True) or reached
-            if conflicts:
-                if reached.tree != start.tree:
-                    await move_work(context, run.run_id, reached.tree, start.tree, "rollback")
-                message = f"Later changes to {', '.join(conflicts[:5])} conflict, so nothing was reverted."
-                raise Refusal("conflict", message, conflicts=conflicts)
-        runs = [run for run, _, _ in spans]
-        await call.engine.journal.commit(
-            TaskRunsLanded(
-                loop_id=loop.id, task_id=task.id, run_ids=[run.run_id for run in runs], landed=False
-            ),
-            TaskMoved(loop_id=loop.id, task_id=task.id, status="dropped"),
-            *await outside_changes(context, call.caller, loop.spec),
+    async with call.engine.holding(loop.site.checkout, "reverting a task"):
+        require_open(context, f"To undo an applied task: `loopd diff {task.id} | git apply -R`.")
+        await call.engine.background.join(loop.id)
+        async with context.tree_lock:
+            message = await _revert(call, context, task)
+        verdict = await reappraise(context, f"You reverted task {task}")
+    return TaskResult(task=task_info(task), message=f"{message} {verdict}")
+
+
+async def _revert(call: Call, context: LoopContext, task: Task) -> str:
+    loop, workdir = context.loop, await context.workdir()
+    runs = [run for run in task.runs if run.landed and run.files and run.before and run.after]
+    start = reached = (await context.examiner.look(workdir)).tree
+    if not (runs and start and reached and workdir.checkout):
+        raise Refusal("not_found", f"Task {task} has no changes to revert.")
+    await call.engine.journal.commit(*await users_changes(context, call.caller))
+    notices: list[str] = []
+    for run in reversed(runs):
+        assert run.before and run.after
+        merge = await move_work(
+            context, workdir, run.after, run.before, f"{run.run_id}/before-revert", run.saved_by_user
         )
-        changed = [storable(change.path) for change in await bench.checkout.changes(start.tree, reached.tree)]
-    message = f"Reverted {task}, which changed {_listed(changed) or 'no file'}."
-    if spared := sorted({path for run in runs for path in run.saved_by_user}):
-        message += f" Left alone, since you saved there while it ran: {_listed(spared)}."
-    message += f" The tree from before is saved as {REFS}{loop.id}/{runs[-1].run_id}/before-revert."
-    return TaskResult(task=task_info(task), message=message)
-
-
-def _listed(paths: list[str]) -> str:
-    more = f" and {len(paths) - _MOST_LISTED:,} more" if len(paths) > _MOST_LISTED else ""
-    return one_line(", ".join(paths[:_MOST_LISTED]), 2000) + more
+        reached, notices = (await context.examiner.look(workdir)).tree or reached, [*notices, merge.notice]
+        if not merge.applied:
+            if reached != start:
+                await move_work(context, workdir, reached, start, f"{run.run_id}/before-rollback")
+            message = f"Later changes to {listed(merge.conflicts)} conflict, so nothing was reverted."
+            raise Refusal("conflict", message, conflicts=list(map(storable, merge.conflicts)))
+    await call.engine.journal.commit(
+        TaskRunsLanded(loop_id=loop.id, task_id=task.id, run_ids=[run.run_id for run in runs], landed=False),
+        TaskMoved(loop_id=loop.id, task_id=task.id, status="dropped"),
+        *await users_changes(context, call.caller),
+    )
+    changed = [change.path for change in await workdir.checkout.changes(start, reached)]
+    spared = sorted({path for run in runs for path in run.saved_by_user})
+    sentences = [
+        f"Reverted {task}, which changed {listed(changed, _MOST_LISTED) or 'no file'}.",
+        spared and f"Left alone, since you saved there while it ran: {listed(spared, _MOST_LISTED)}.",
+        *notices,
+        f"The tree from before is saved as {REFS}{loop.id}/{runs[-1].run_id}/before-revert.",
+    ]
+    return " ".join(sentence for sentence in sentences if sentence and isinstance(sentence, str))
 
 
 @handles(TASK_INTEGRATE)
@@ -124,16 +126,21 @@ async def task_integrate(call: Call, params: TaskParams) -> TaskResult:
         run = task.runs[-1] if task.runs else None
         if run is None or run.landed or not (run.files and run.before and run.after):
             return TaskResult(task=task_info(task), message=f"Task {task} has nothing left to merge.")
-        require_open(call.engine, loop, f"To take it anyway: `loopd diff {task.id} | git apply`.")
+        require_open(context, f"To take it anyway: `loopd diff {task.id} | git apply`.")
         if not loop.armed:
-            await call.engine.journal.commit(*await outside_changes(context, call.caller, loop.spec))
-        if conflicts := await land(context, run.run_id, run.before, run.after):
-            message = f"It conflicts in {', '.join(conflicts[:5])}, so nothing was changed."
-            raise Refusal("conflict", message, conflicts=conflicts)
-        findings = await present_findings(context, [task])
+            await call.engine.journal.commit(*await users_changes(context, call.caller))
+        workdir = await context.workdir()
+        merge = await move_work(context, workdir, run.before, run.after, f"{run.run_id}/before-merge")
+        if not merge.applied:
+            message = f"It conflicts in {listed(merge.conflicts)}, so nothing was changed."
+            raise Refusal("conflict", message, conflicts=list(map(storable, merge.conflicts)))
+        sight = await context.examiner.look(workdir)
+        guard = context.guard(workdir, Circumstances(task_names=lambda path: is_named_by([task], path)))
+        assert guard is not None and sight.tree is not None
+        await call.engine.journal.commit(LoopTreeSeen(loop_id=loop.id, tree=sight.tree))
+        findings = await guard.findings(sight)
         await call.engine.journal.commit(
-            publication(loop, findings),
-            *await guard_from_now(context, asked_for(task, run.files, findings), findings),
+            *await guard.record(Evidence(sight, findings=findings), asked_for(task, run.files, findings)),
             TaskRunsLanded(loop_id=loop.id, task_id=task.id, run_ids=[run.run_id], landed=True),
             TaskMoved(loop_id=loop.id, task_id=task.id, status="completed"),
         )

@@ -7,9 +7,8 @@ from loopd.agents.resolve import list_agents
 from loopd.client.places import checkout_root
 from loopd.domain.agents import Identity
 from loopd.domain.errors import Refusal
-from loopd.engine.catalogs import Catalogs
 from loopd.engine.identities import agent_for
-from loopd.engine.isolation import require_commit
+from loopd.engine.workdirs.isolation import require_commit
 from loopd.operations.dispatch import Call
 from loopd.operations.views import offers_choices
 from loopd.protocol.views import Choices, Option
@@ -25,7 +24,9 @@ async def isolation(call: Call, args: dict[str, Any]) -> Choices:
         Option(value=False, label="In this checkout", description="It edits your files in place"),
     ]
     try:
-        await require_commit(call.engine, call.caller.folder, "invalid_workdir", "Isolation")
+        await require_commit(
+            await call.services.workdirs.checkout(call.caller.folder), "invalid_workdir", "Isolation"
+        )
     except Refusal:
         del options[0]
     return Choices(options=options, closed=True, prompt="Where should it work?")
@@ -68,7 +69,7 @@ async def models(call: Call, args: dict[str, Any]) -> Choices:
     if agent_for(identity, config, env).protocol == "exec":
         return Choices(options=[], closed=True)
     try:
-        catalog = await call.engine.service(Catalogs).of(identity, call.caller.folder, env)
+        catalog = await call.services.catalogs.of(identity, call.caller.folder, env)
     except AgentError as error:
         return Choices(
             options=[Option(value=None, label="Default", description=error.fault.message)],

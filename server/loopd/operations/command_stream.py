@@ -7,7 +7,6 @@ import contextlib
 from loopd.client.framing import frame
 from loopd.domain.commands import Command
 from loopd.domain.errors import Refusal
-from loopd.engine.commands.service import CommandService
 from loopd.operations.commands import about
 from loopd.operations.dispatch import Call, Json, handles, receives
 from loopd.protocol.command_stream import (
@@ -40,7 +39,7 @@ _OUTPUT = b'{"jsonrpc":"2.0","method":"%b","params":{"command_id":"%b","offset":
 
 class _Viewer:
     def __init__(self, call: Call, command: Command, offset: int | None) -> None:
-        service = call.engine.service(CommandService)
+        service = call.services.commands
         self._call = call
         self._peer = call.peer
         self._command = command
@@ -111,7 +110,7 @@ class _Viewer:
 
 @handles(ATTACH)
 async def attach(call: Call, params: AttachParams) -> Attached:
-    command = call.engine.service(CommandService).visible(call.caller, params.command_id)
+    command = call.services.commands.visible(call.caller, params.command_id)
     viewer = _Viewer(call, command, params.offset)
     call.peer.push(("command", command.id), viewer.follow())
     return Attached(**about(call, command), offset=viewer.offset, replay_end=viewer.log.end)
@@ -129,7 +128,7 @@ def receive_input(call: Call, params: Json) -> None:
     try:
         if call.caller.role not in ATTACH.roles or (call.caller.run_id and not call.run):
             raise Refusal("forbidden", "This run may not type into commands.")
-        session = call.engine.service(CommandService).running(call.caller, command_id)
+        session = call.services.commands.running(call.caller, command_id)
         session.press_keys(_decode(params.get("data")))
     except Refusal as refusal:
         call.peer.notify(INPUT_REFUSED, InputRefused(command_id=command_id, message=refusal.message))

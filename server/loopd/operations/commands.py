@@ -52,7 +52,7 @@ def _result(call: Call, command: Command, message: str, warnings: Sequence[str] 
 
 
 def _service(call: Call) -> CommandService:
-    return call.engine.service(CommandService)
+    return call.services.commands
 
 
 def _command(call: Call, params: CommandParams) -> Command:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from loopd.domain.text import excerpt, one_line, storable
-from loopd.engine.isolation import Isolation
-from loopd.engine.sites import Sites
 from loopd.operations.dispatch import Call
 from loopd.protocol.tasks import Diff, FileDiff
 from loopd.verify.guard.layout import is_test_file
@@ -19,9 +17,9 @@ _MOST_DIFF_CHARACTERS = 16 * 2**20
 
 async def repository(call: Call, subject: str, root: str) -> Checkout | None:
     """Any checkout will do, since they share their objects; the work's own may go at any moment."""
-    isolated = call.engine.service(Isolation).of(subject)
+    isolated = call.services.isolation.of(subject)
     folder = Path(isolated.source if isolated else root)
-    return await call.engine.service(Sites).checkout(folder if folder.is_dir() else call.caller.folder)
+    return await call.services.workdirs.checkout(folder if folder.is_dir() else call.caller.folder)
 
 
 async def changed_tests(checkout: Checkout | None, before: str | None, after: str | None) -> list[str]:

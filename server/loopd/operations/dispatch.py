@@ -17,7 +17,8 @@ from loopd.domain.state import State
 from loopd.domain.text import one_line
 from loopd.domain.validation import explain, suggestion
 from loopd.engine.core import Engine
-from loopd.engine.runs import Run, Runs
+from loopd.engine.runs import Run
+from loopd.engine.services import Services
 from loopd.protocol.registry import operations
 from loopd.protocol.rows import Notification, Operation, P, R
 
@@ -52,7 +53,7 @@ class Peer(Hashable, Protocol):
 
 @dataclass(frozen=True)
 class Call:
-    engine: Engine
+    services: Services
     caller: Caller
     connection: Peer | None = None
 
@@ -60,6 +61,10 @@ class Call:
         """Before taking what is handed over only once. Requests outlive their client by a moment."""
         if self.connection is not None and self.connection.is_gone():
             raise asyncio.CancelledError
+
+    @property
+    def engine(self) -> Engine:
+        return self.services.engine
 
     @property
     def state(self) -> State:
@@ -80,13 +85,13 @@ class Call:
     @property
     def redact(self) -> Redactor:
         """For what the caller wrote. A run also knows the keys in its agent's own settings."""
-        run = self.engine.service(Runs).by_id(self.caller.run_id)
+        run = self.services.runs.by_id(self.caller.run_id)
         return run.redact if run else Redactor(self.caller.env)
 
     @property
     def run(self) -> Run:
         """The calling agent's."""
-        run = self.engine.service(Runs).by_id(self.caller.run_id)
+        run = self.services.runs.by_id(self.caller.run_id)
         if run is None:
             raise Refusal("invalid_token", "This run has ended, so its calls are no longer accepted.")
         return run
@@ -128,10 +133,10 @@ async def dispatch(call: Call, tool: object, arguments: object) -> Json:
             call.engine.allowances.take(call.sender, asyncio.get_running_loop().time())
         params = _parse(operation, arguments)
         run = call.run if call.caller.run_id else None  # a connection can outlive its run
-        jobs = run.calls if run and operation.abandonable else call.engine.jobs
+        background = run.calls if run and operation.abandonable else call.engine.background
     except Refusal as refusal:
         return refusal.as_result()
-    working = jobs.spawn(_perform(call, operation, params))
+    working = background.spawn(_perform(call, operation, params))
     try:
         await asyncio.wait([working])
     finally:

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from loopd.engine.core import Engine
 from loopd.engine.documents import Documents
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol.documents import (
@@ -22,18 +21,18 @@ _PUSH_BYTES = 2**16
 _PAUSE_SECONDS = 0.05
 
 
-def open_document(engine: Engine, document_id: str, title: str) -> Document:
+def open_document(documents: Documents, document_id: str, title: str) -> Document:
     """Its last megabyte."""
-    data, next_offset = engine.service(Documents).read(document_id, None, _OPENING_BYTES)
+    data, next_offset = documents.read(document_id, None, _OPENING_BYTES)
     text = document_text(document_id, data).lstrip("\n")
     if next_offset > len(data):
-        text = f"[The start is in {engine.service(Documents).path(document_id)}]\n{text}"
+        text = f"[The start is in {documents.path(document_id)}]\n{text}"
     return Document(id=document_id, title=title, language="log", text=text, next_offset=next_offset)
 
 
 @handles(FOLLOW)
 async def follow(call: Call, params: FollowParams) -> Result:
-    documents = call.engine.service(Documents)
+    documents = call.services.documents
     documents.path(params.id)
 
     async def push() -> None:

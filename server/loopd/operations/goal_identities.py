@@ -13,8 +13,6 @@ from loopd.domain.goals.model import Goal, Switch
 from loopd.domain.goals.steering import find_goal, require_room, require_unfinished, visible_goals
 from loopd.domain.state import Event, State
 from loopd.domain.usage import Budget
-from loopd.engine.catalogs import Catalogs
-from loopd.engine.goals.service import GoalService
 from loopd.engine.goals.switching import validated_identity
 from loopd.engine.identities import choose_identity
 from loopd.operations.dispatch import Call, handles
@@ -34,7 +32,7 @@ async def list_models(call: Call, params: rows.ModelsParams) -> rows.Inventory:
     try:
         identity, _ = choose_identity(Identity(agent=params.agent), caller, config, Budget())
         source = program_of(identity)
-        catalog = await call.engine.service(Catalogs).of(identity, caller.folder, caller.env)
+        catalog = await call.services.catalogs.of(identity, caller.folder, caller.env)
     except (AgentError, Refusal) as error:
         if params.agent and isinstance(error, Refusal):
             raise
@@ -75,9 +73,9 @@ async def goal_models(call: Call, args: dict[str, Any]) -> Choices:
     goal = find_goal(call.state, call.caller, args.get("goal_id"))
     agent = str(args.get("agent") or "")
     identity = Identity(agent=agent) if agent else goal.identity
-    env = call.engine.service(GoalService).environment_with(goal, call.caller.env)
+    env = call.services.goals.environment_with(goal, call.caller.env)
     try:
-        catalog = await call.engine.service(Catalogs).of(identity, Path(goal.contract.workdir), env)
+        catalog = await call.services.catalogs.of(identity, Path(goal.contract.workdir), env)
     except AgentError as error:
         raise Refusal("unavailable", f"The models can't be listed: {error.fault.message}") from None
     options = [Option(value=each.id, label=each.id, description=each.description) for each in catalog.models]
@@ -90,7 +88,7 @@ async def goal_models(call: Call, args: dict[str, Any]) -> Choices:
 async def switch(call: Call, params: rows.SwitchParams) -> rows.Switched:
     if params.agent is None and params.model is None:
         raise Refusal("invalid_arguments", "Give `model`, `agent` or both.")
-    engine, service = call.engine, call.engine.service(GoalService)
+    engine, service = call.engine, call.services.goals
     goal = find_goal(call.state, call.caller, params.goal_id)
     async with service.operating_on(goal):
         if params.resume and goal.contract.writes:
@@ -98,7 +96,13 @@ async def switch(call: Call, params: rows.SwitchParams) -> rows.Switched:
         _check_switchable(call.state, goal, params)
         env = service.environment_with(goal, call.caller.env)
         identity = await validated_identity(
-            engine, goal, service.worker_of(goal).catalogs, env, params.agent, params.model
+            engine,
+            call.services.catalogs,
+            goal,
+            service.worker_of(goal).catalogs,
+            env,
+            params.agent,
+            params.model,
         )
         deferred = False
 
@@ -111,8 +115,8 @@ async def switch(call: Call, params: rows.SwitchParams) -> rows.Switched:
         await service.change(goal, request, keys_from=call.caller.env)
         if not deferred:
             await engine.journal.until(lambda: goal.switch is None)
-            if goal.switch_failure:
-                raise Refusal("switch_failed", f"Nothing was changed: {goal.switch_failure}.")
+            if goal.switching.failure:
+                raise Refusal("switch_failed", f"Nothing was changed: {goal.switching.failure}.")
         resumed = params.resume and not deferred
         if resumed:
             await service.change(goal, lambda state: _resumption(state, goal))
@@ -130,7 +134,7 @@ def _check_switchable(state: State, goal: Goal, params: rows.SwitchParams) -> No
     if not params.resume:
         return
     # A goal whose wait has just run out is active again, but no less rate-limited.
-    limited = goal.status == "usage_limited" or (goal.status == "active" and goal.rate_limit_waits)
+    limited = goal.status == "usage_limited" or (goal.status == "active" and goal.trouble.rate_limit_waits)
     if not limited and not (goal.status == "blocked" and params.agent):
         raise Refusal(
             "invalid_transition",

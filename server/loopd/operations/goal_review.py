@@ -3,7 +3,6 @@
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.model import Goal
 from loopd.domain.goals.steering import find_goal
-from loopd.engine.goals.site import Site
 from loopd.operations.diffs import changed_tests, diff_of, repository
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol.documents import Document, DocumentResult
@@ -37,4 +36,7 @@ async def report(call: Call, params: GoalParams) -> DocumentResult:
 
 async def _latest_tree(call: Call, goal: Goal) -> str | None:
     """Between turns the checkout may hold other people's work."""
-    return (await Site(call.engine, goal).look()).tree if goal.turn else goal.last_tree
+    context = call.services.goals.context(goal)
+    return (
+        (await context.examiner.look(await context.workdir())).tree if goal.turn else goal.headway.last_tree
+    )

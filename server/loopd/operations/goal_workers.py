@@ -9,7 +9,6 @@ from loopd.domain.goals.outcomes import block
 from loopd.domain.goals.steering import find_goal, require_unfinished
 from loopd.domain.state import Event
 from loopd.domain.text import excerpt, plain
-from loopd.engine.commands.service import CommandService
 from loopd.engine.core import new_id
 from loopd.engine.goals import artifacts
 from loopd.operations.dispatch import Call, handles
@@ -59,7 +58,7 @@ async def complete(call: Call, params: rows.CompleteParams) -> Done:
     await call.engine.journal.until(lambda: goal.proposal != proposal)
     if goal.status == "complete":
         return Done(message="Accepted: the goal is complete. Change nothing more, and end your turn.")
-    rejection = goal.rejection
+    rejection = goal.verdicts.rejection
     if rejection is None or rejection.id != proposal.id:
         raise _not_active(goal)
     advice = (
@@ -71,7 +70,7 @@ async def complete(call: Call, params: rows.CompleteParams) -> Done:
         "checks_failed",
         f"{rejection.text}\n\n{advice}",
         rejectionCount=rejection.number,
-        freeRetryPending=goal.free_retry,
+        freeRetryPending=goal.verdicts.free_retry,
         status=goal.status,
         failedChecks=[
             {"command": each.command, "exitCode": each.exit_code, "log": each.log_path}
@@ -105,7 +104,7 @@ async def write_artifact(call: Call, params: rows.ArtifactParams) -> rows.Artifa
 
 @handles(rows.AWAIT_COMMAND)
 async def await_command(call: Call, params: rows.AwaitParams) -> Done:
-    commands, is_worker = call.engine.service(CommandService), call.caller.role == "goal_worker"
+    commands, is_worker = call.services.commands, call.caller.role == "goal_worker"
     command = commands.visible(call.caller, params.command_id)
     if params.until is not None:
         commands.check_pattern(params.until, params.ignore_case)
@@ -118,7 +117,7 @@ async def await_command(call: Call, params: rows.AwaitParams) -> Done:
         if is_worker and params.goal_id not in (None, goal.id, goal.contract.name):
             raise Refusal("forbidden", "A worker can wake only its own goal. Leave out `goal_id`.")
         require_unfinished(goal)
-        if sum(not waiting.repeats(each) for each in goal.awaits.get(command.id, ())) >= _MOST_AWAITS:
+        if sum(not waiting.repeats(each) for each in goal.mail.awaits.get(command.id, ())) >= _MOST_AWAITS:
             raise Refusal("too_many", f"The goal has {_MOST_AWAITS} waits for {command.id} already.")
         return [GoalAwaited(goal_id=goal.id, waiting=waiting)]
 

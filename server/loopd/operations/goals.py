@@ -12,12 +12,8 @@ from loopd.domain.goals.steering import LIMIT_NAMES, find_goal, visible_goals
 from loopd.domain.state import Event
 from loopd.domain.text import excerpt, plain
 from loopd.domain.transcripts import read_messages
-from loopd.engine.commands.service import CommandService
-from loopd.engine.documents import Documents
 from loopd.engine.goals.artifacts import list_artifacts
 from loopd.engine.goals.creation import create_goal
-from loopd.engine.goals.service import GoalService
-from loopd.engine.goals.site import Site
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.documents import open_document
 from loopd.operations.server import lists_in_status
@@ -38,7 +34,7 @@ _MOST_ARTIFACTS = 100
 
 @handles(rows.CREATE)
 async def create(call: Call, params: rows.CreateParams) -> rows.Created:
-    new = await create_goal(call.engine, call.caller, params)
+    new = await create_goal(call.services.workshop, call.caller, params)
     goal, contract = new.goal, new.goal.contract
     return rows.Created(
         message=f"{goal.label} has started as {goal.id}.",
@@ -87,7 +83,7 @@ async def unfinished_goals(call: Call, args: dict[str, Any]) -> Choices:
 @handles(rows.INSPECT)
 async def inspect(call: Call, params: rows.InspectParams) -> rows.Inspected:
     goal = _goal(call, params)
-    known, run = info(call.state, goal), call.engine.service(GoalService).worker_of(goal).run
+    known, run = info(call.state, goal), call.services.goals.worker_of(goal).run
     if run and goal.turn:
         known.runtime.last_activity_at = run.last_activity_at
     found = list_artifacts(Path(goal.contract.artifact_dir), _MOST_ARTIFACTS)
@@ -112,16 +108,18 @@ async def read_transcript(call: Call, params: rows.TranscriptParams) -> rows.Goa
 @handles(rows.OPEN_TRANSCRIPT)
 async def open_transcript(call: Call, params: GoalParams) -> DocumentResult:
     goal = _goal(call, params)
-    return DocumentResult(document=open_document(call.engine, goal.transcript, goal.label))
+    return DocumentResult(document=open_document(call.services.documents, goal.transcript, goal.label))
 
 
 @handles(rows.OPEN_CHECKS)
 async def open_checks(call: Call, params: GoalParams) -> DocumentResult:
     goal = _goal(call, params)
-    if not (goal.rejection and goal.rejection.failed):
+    if not (goal.verdicts.rejection and goal.verdicts.rejection.failed):
         raise Refusal("not_found", "No check of this goal has failed.")
     return DocumentResult(
-        document=open_document(call.engine, goal.rejection.failed[0].document, f"{goal.label}: failed check")
+        document=open_document(
+            call.services.documents, goal.verdicts.rejection.failed[0].document, f"{goal.label}: failed check"
+        )
     )
 
 
@@ -197,18 +195,18 @@ async def force_block(call: Call, params: rows.ForceBlockParams) -> GoalResult:
 
 @handles(rows.FORCE_COMPLETE)
 async def force_complete(call: Call, params: rows.ForceCompleteParams) -> GoalResult:
-    goal, service = _goal(call, params), call.engine.service(GoalService)
+    goal, service = _goal(call, params), call.services.goals
     completion = Completion(summary=params.summary, evidence=params.evidence, forced=True)
     async with service.operating_on(goal):
         await service.change(goal, lambda _: outcomes.complete(goal, completion))
-        await call.engine.service(CommandService).end_for_goal(goal.id)
-        await Site(call.engine, goal).record_on_branch(f"{goal.contract.name}\n\nForced: {params.summary}")
+        await call.services.commands.end_for_goal(goal.id)
+        await service.context(goal).record_on_branch(f"{goal.contract.name}\n\nForced: {params.summary}")
     return GoalResult(message=f"{goal.label} is complete, by force.", goal=info(call.state, goal))
 
 
 @handles(rows.CLEAR)
 async def clear(call: Call, params: GoalParams) -> Done:
-    goal, service = _goal(call, params), call.engine.service(GoalService)
+    goal, service = _goal(call, params), call.services.goals
     async with service.operating_on(goal):
         kept = await service.clear(goal)
     return Done(
@@ -239,7 +237,7 @@ async def _change(
     *,
     sets_to_work: bool = False,
 ) -> GoalResult:
-    goal, service = _goal(call, params), call.engine.service(GoalService)
+    goal, service = _goal(call, params), call.services.goals
     async with service.operating_on(goal):
         if sets_to_work and goal.contract.writes:
             await call.engine.make_room(goal.contract.checkout)
@@ -251,7 +249,7 @@ async def _change(
 
 
 def _messages(call: Call, goal: Goal, most: int, characters: int) -> list[TranscriptMessage]:
-    data, _ = call.engine.service(Documents).read(goal.transcript, None, _TRANSCRIPT_BYTES)
+    data, _ = call.services.documents.read(goal.transcript, None, _TRANSCRIPT_BYTES)
     return [
         TranscriptMessage(
             role=line.role,

@@ -6,7 +6,6 @@ from loopd.domain.errors import Refusal
 from loopd.domain.runs import Question, Questions
 from loopd.domain.text import one_line
 from loopd.engine.inbox import take_messages
-from loopd.engine.questions import QuestionService
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.views import offers_choices
 from loopd.protocol.inbox import ANSWER_QUESTION, READ_INBOX, AnswerParams, Messages, ReadInboxParams
@@ -22,7 +21,7 @@ async def read_inbox(call: Call, params: ReadInboxParams) -> Messages:
 
 @handles(ANSWER_QUESTION)
 async def answer_question(call: Call, params: AnswerParams) -> Done:
-    await call.engine.service(QuestionService).answer(_question(call, params.question_id).id, params.answer)
+    await call.services.questions.answer(_question(call, params.question_id).id, params.answer)
     return Done(message="Answered.")
 
 

@@ -7,7 +7,6 @@ from loopd.domain.loops.loop import Attempt, Loop, Loops
 from loopd.domain.loops.plan import Task
 from loopd.domain.text import one_line
 from loopd.engine.loops.context import LoopContext
-from loopd.engine.loops.service import LoopService
 from loopd.operations.dispatch import Call
 from loopd.protocol.rows import LOOP_WORKERS
 
@@ -52,4 +51,4 @@ def own_attempt(call: Call, loop: Loop) -> Attempt:
 
 
 def context_of(call: Call, loop: Loop) -> LoopContext:
-    return call.engine.service(LoopService).context(loop)
+    return call.services.loops.context(loop)

@@ -1,26 +1,20 @@
-"""Arming, watching, stopping and resuming loops."""
+"""Watching, stopping and resuming loops."""
 
 import contextlib
 import shutil
-from pathlib import Path
 from typing import Any
 
+from loopd.domain.caps import Caps
 from loopd.domain.errors import Refusal
 from loopd.domain.isolation import IsolationClosed
 from loopd.domain.loops.events import LoopCleared, LoopRemoved
+from loopd.domain.loops.limits import reached_limit
 from loopd.domain.loops.loop import Loop
-from loopd.domain.loops.steps import reached_limit, spent_budget
 from loopd.domain.runs import Spending
 from loopd.domain.text import count, excerpt, one_line, plain
-from loopd.engine.documents import Documents
-from loopd.engine.isolation import Isolation
-from loopd.engine.loops.arming import arm
-from loopd.engine.loops.examine import warnings_from
+from loopd.engine.loops.context import what_was_learnt
 from loopd.engine.loops.pool import Pool
 from loopd.engine.loops.resuming import resume
-from loopd.engine.loops.service import LoopService
-from loopd.engine.sites import Sites
-from loopd.engine.worktrees import moved_environment
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.documents import open_document
 from loopd.operations.loop_lookup import context_of, find_loop, find_task, visible_loops
@@ -32,7 +26,6 @@ from loopd.protocol.loops import (
     LogParams,
     LoopResult,
     ResumeParams,
-    SetupParams,
     VerifyParams,
     VerifyResult,
 )
@@ -53,16 +46,6 @@ def overview(call: Call) -> list[dict[str, Any]]:
     ]
 
 
-@handles(rows.SETUP_LOOP)
-async def setup_loop(call: Call, params: SetupParams) -> LoopResult:
-    loop = await arm(call.engine, call.caller, params)
-    details = [f"Worker: {one_line(str(loop.spec.identity))}", f"Limits: {limits_in_words(loop)}"]
-    details += [f"Guarded: {line}" for line in loop.guarded]
-    return LoopResult(
-        loop=loop_info(call.state, loop), message=f"Armed {loop.id}.", warnings=loop.warnings, details=details
-    )
-
-
 @handles(rows.GET_LOOP)
 async def get_loop(call: Call, params: LoopParams) -> LoopResult:
     return LoopResult(loop=loop_info(call.state, find_loop(call, params.loop_id)))
@@ -72,7 +55,7 @@ async def get_loop(call: Call, params: LoopParams) -> LoopResult:
 async def stop_loop(call: Call, params: LoopParams) -> LoopResult:
     loop = find_loop(call, params.loop_id, prefer_armed=True)
     message = f"Stopped {loop.id}." if loop.armed else f"{loop.id} had already stopped."
-    await call.engine.service(LoopService).disarm(loop, "It was stopped on request.")
+    await call.services.loops.disarm(loop, "It was stopped on request.")
     return LoopResult(loop=loop_info(call.state, loop), message=" ".join([message, *unmerged_work(loop)[:3]]))
 
 
@@ -80,8 +63,8 @@ async def stop_loop(call: Call, params: LoopParams) -> LoopResult:
 @handles(rows.RESUME_LOOP)
 async def resume_loop(call: Call, params: ResumeParams) -> LoopResult:
     loop = find_loop(call, params.loop_id)
-    await resume(call.engine, call.caller, loop, params)
-    limit = reached_limit(loop, spent_budget(loop, call.state.of(Spending).of(loop.id)))
+    await resume(context_of(call, loop), call.caller, params)
+    limit = reached_limit(loop, call.state.of(Spending).of(loop.id), call.state.of(Caps))
     return LoopResult(
         loop=loop_info(call.state, loop),
         message=f"Resumed {loop.id}.",
@@ -101,9 +84,9 @@ async def resume_now(call: Call, params: LoopParams) -> LoopResult:
 @handles(rows.CLEAR_LOOP)
 async def clear_loop(call: Call, params: LoopParams) -> Done:
     loop = find_loop(call, params.loop_id)
-    await call.engine.service(LoopService).disarm(loop, "It was cleared.")
+    await call.services.loops.disarm(loop, "It was cleared.")
     await call.engine.journal.transact(lambda _: [] if loop.armed else [LoopCleared(loop_id=loop.id)])
-    isolated = call.engine.service(Isolation).of(loop.id)
+    isolated = call.services.isolation.of(loop.id)
     kept = f" Every run's work is saved under {REFS}{loop.id}/." if loop.site.base_tree else ""
     if isolated and isolated.status == "open":
         kept += f" The branch {isolated.branch} is still there to apply or discard."
@@ -115,35 +98,33 @@ async def run_verify(call: Call, params: VerifyParams) -> VerifyResult:
     loop = find_loop(call, params.loop_id)
     context, attempt = context_of(call, loop), loop.attempts.get(call.caller.run_id or "")
     worktree = attempt.worktree if attempt else None
-    env = (
-        moved_environment(context.env, Path(loop.site.checkout), Path(worktree)) if worktree else context.env
+    examiner = context.examiner_in(worktree)
+    [check] = context.checks()
+    result = await examiner.try_out(await context.workdir(worktree), check, fresh=params.fresh)
+    await call.engine.journal.transact(
+        lambda state: what_was_learnt(state, loop.id, context.examiner, known_flaky=loop.checking.flaky)
     )
-    bench = await context.bench(worktree)
-    spec = loop.spec
-    checked = await bench.verify(
-        spec.verify_command, env, spec.limits.verify_timeout, fresh=params.fresh, alone=False
-    )
-    own = await context.bench()  # what a worktree learns of verify's files holds only there
-    await call.engine.journal.commit(*warnings_from(loop.id, loop.written_by_verify, own, checked))
     call.engine.changed.emit(None)
     return VerifyResult(
-        exit_code=checked.shell.exit_code,
-        output=plain(excerpt(checked.shell.output, _OUTPUT_CHARACTERS)),
-        cached=not checked.verdict.fresh,
-        timed_out=checked.shell.timed_out,
-        problems=len(checked.reading.problems),
-        log_path=str(call.engine.service(Documents).path(checked.verdict.log)),
+        exit_code=result.exit_code,
+        output=plain(excerpt(result.output, _OUTPUT_CHARACTERS)),
+        cached=not result.fresh,
+        timed_out=result.timed_out,
+        problems=len(result.reading.problems) + result.reading.unlisted,
+        log_path=str(call.services.documents.path(result.log)),
     )
 
 
 @handles(rows.VERIFY_OUTPUT)
 async def verify_output(call: Call, params: LoopParams) -> DocumentResult:
     loop = find_loop(call, params.loop_id)
-    bench = call.engine.service(LoopService).bench_of(loop)
-    assert loop.verdict is not None
-    log = (bench and (bench.running_log or (bench.latest and bench.latest.verdict.log))) or loop.verdict.log
+    examiner, latest = call.services.loops.examiner_of(loop), call.services.loops.latest(loop)
+    assert loop.checking.verdict is not None
+    log = (examiner and examiner.running_log) or (latest or loop.checking.verdict).log
     return DocumentResult(
-        document=open_document(call.engine, log, f"Verify: {one_line(loop.spec.verify_command, 40)}")
+        document=open_document(
+            call.services.documents, log, f"Verify: {one_line(loop.spec.verify_command, 40)}"
+        )
     )
 
 
@@ -156,9 +137,9 @@ async def transcript(call: Call, params: LogParams) -> DocumentResult:
         run_id, title = task.run_id or (task.runs[-1].run_id if task.runs else None), one_line(task.title, 40)
     if run_id is None:
         raise Refusal("not_found", "No agent has run for it yet.")
-    return DocumentResult(
-        document=open_document(call.engine, f"{loop.id}/{run_id}.jsonl", f"Transcript: {title}")
-    )
+    documents, fixers_log = call.services.documents, f"{loop.id}/{run_id}.log"
+    name = fixers_log if documents.path(fixers_log).exists() else f"{loop.id}/{run_id}.jsonl"
+    return DocumentResult(document=open_document(documents, name, f"Transcript: {title}"))
 
 
 @handles(rows.COLLECT_GARBAGE)
@@ -170,13 +151,13 @@ async def remove_old_loops(call: Call, params: GcParams) -> Done:
         return loop.stopped_at is not None and loop.stopped_at <= cutoff
 
     def holds_work(loop: Loop) -> bool:
-        isolated = engine.service(Isolation).of(loop.id)
+        isolated = call.services.isolation.of(loop.id)
         return isolated.status == "open" if isolated else bool(unmerged_work(loop))
 
-    checkout = await engine.service(Sites).checkout(call.caller.folder)
+    checkout = await call.services.workdirs.checkout(call.caller.folder)
 
     async def remove(loop: Loop) -> bool:
-        await engine.jobs.join(loop.id)
+        await engine.background.join(loop.id)
         with contextlib.suppress(Refusal, OSError):  # its checkout may be long gone
             await Pool(context_of(call, loop)).clear()
         events = [LoopRemoved(loop_id=loop.id), IsolationClosed(subject=loop.id, status=None)]
@@ -184,7 +165,7 @@ async def remove_old_loops(call: Call, params: GcParams) -> Done:
             lambda _: events if is_old(loop) and not holds_work(loop) else []
         ):
             return False
-        engine.service(Documents).remove(loop.id)
+        call.services.documents.remove(loop.id)
         if checkout:
             await checkout.forget(f"{loop.id}/")
         return True

@@ -1,6 +1,5 @@
 """The server's side of `loopd mcp`."""
 
-from loopd.engine.tool_calls import Deliveries
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.patience import dispatch_for_agent
 from loopd.protocol import mcp as rows
@@ -24,5 +23,5 @@ async def call_agent_tool(call: Call, params: AgentCallParams) -> AgentAnswer:
 
 @handles(rows.WITHDRAW_AGENT_CALL)
 async def withdraw_agent_call(call: Call, params: WithdrawParams) -> Result:
-    await call.engine.service(Deliveries).withdraw(call.caller.owner, params.call_id)
+    await call.services.deliveries.withdraw(call.caller.owner, params.call_id)
     return Result()

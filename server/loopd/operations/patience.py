@@ -12,7 +12,6 @@ from loopd.domain.inbox import Inbox
 from loopd.domain.runs import Questions
 from loopd.engine.chat.consent import needs_consent, require_consent
 from loopd.engine.core import new_id
-from loopd.engine.tool_calls import Deliveries
 from loopd.operations.dispatch import Call, Json, dispatch
 from loopd.protocol.inbox import READ_INBOX, ReadInboxParams
 from loopd.protocol.mcp import patience_in
@@ -44,7 +43,7 @@ async def dispatch_for_agent(
             result = await _for_owner(call, operation, arguments, seconds)
         return result | await _messages(call, call_id, "inbox")
     except asyncio.CancelledError:
-        call.engine.service(Deliveries).withdraw(call.caller.owner, call_id)
+        call.services.deliveries.withdraw(call.caller.owner, call_id)
         raise
 
 
@@ -52,7 +51,7 @@ async def _for_worker(call: Call, tool: str, arguments: Json, seconds: float) ->
     operation = operations().get(tool)
     if operation is None or operation.waits:
         return await dispatch(call, tool, arguments)
-    working = call.engine.jobs.spawn(dispatch(call, tool, arguments))
+    working = call.engine.background.spawn(dispatch(call, tool, arguments))
     await asyncio.wait([working], timeout=seconds)
     if working.done():
         return working.result()
@@ -63,8 +62,8 @@ async def _for_worker(call: Call, tool: str, arguments: Json, seconds: float) ->
 
 
 async def _for_owner(call: Call, operation: Operation[Any, Any], arguments: Json, seconds: float) -> Json:
-    deliveries, owner = call.engine.service(Deliveries), call.caller.owner
-    working = call.engine.jobs.spawn(_with_consent(call, operation, arguments))
+    deliveries, owner = call.services.deliveries, call.caller.owner
+    working = call.engine.background.spawn(_with_consent(call, operation, arguments))
     try:
         await asyncio.wait([working], timeout=seconds)
     except asyncio.CancelledError:
@@ -93,11 +92,11 @@ async def _with_consent(call: Call, operation: Operation[Any, Any], arguments: J
         except Refusal as refusal:
             return refusal.as_result()
     # Not as the run's: the chat's process may be gone before the result is there.
-    return await dispatch(Call(call.engine, replace(call.caller, run_id=None)), operation.tool, arguments)
+    return await dispatch(Call(call.services, replace(call.caller, run_id=None)), operation.tool, arguments)
 
 
 async def _read_inbox(call: Call, call_id: str, wanted: float, seconds: float) -> Json:
-    owner, deliveries = call.caller.owner, call.engine.service(Deliveries)
+    owner, deliveries = call.caller.owner, call.services.deliveries
     now = asyncio.get_running_loop().time
     deadline = now() + min(wanted, seconds)
     while not (taken := await _messages(call, call_id, "messages")):
@@ -115,7 +114,7 @@ async def _messages(call: Call, call_id: str, field: str) -> Json:
     if not call.state.of(Inbox).unread.get(owner):
         return {}
     call.require_reader()
-    messages = await call.engine.service(Deliveries).hand_over(owner, call_id)
+    messages = await call.services.deliveries.hand_over(owner, call_id)
     left = len(call.state.of(Inbox).unread[owner])
     taken = {field: [message.model_dump(mode="json") for message in messages]}
     return (taken | {"unread": left} if left else taken) if messages else {}

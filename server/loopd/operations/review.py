@@ -1,21 +1,26 @@
-"""The user's say on findings, and on work that was done in isolation."""
+"""Findings and reviews: what workers and reviewers say of them, and the user's last word."""
 
-import contextlib
-from collections.abc import AsyncIterator
+import os
 from pathlib import Path
 
+from loopd.client.places import checkout_root
 from loopd.domain.errors import Refusal
 from loopd.domain.findings import Finding
-from loopd.domain.inbox import Offer
-from loopd.domain.isolation import Isolated, Isolations
-from loopd.domain.loops.loop import Loops
-from loopd.domain.review import FindingAccepted, Reviews, describe
-from loopd.domain.text import count, one_line, storable
-from loopd.engine.isolation import Isolation
+from loopd.domain.goals.model import Goal, Goals
+from loopd.domain.goals.verdicts import propose_again
+from loopd.domain.loops.loop import Loop, Loops
+from loopd.domain.opinions import Opinion, OpinionGiven, OpinionOverruled, Opinions
+from loopd.domain.review import ChangeExplained, FindingAccepted, Reviews, describe
+from loopd.domain.state import Event, State
+from loopd.domain.text import count, excerpt, one_line, plain
+from loopd.engine.loops.appraisal import reappraise, users_changes
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol import review as rows
-from loopd.protocol.review import Applied, ApplyParams, FindingParams, Folder, IsolatedParams
+from loopd.protocol.review import ExplainParams, FindingParams, SubjectParams, VerdictParams
 from loopd.protocol.rows import Done, Location
+
+_REASON_CHARACTERS = 2000
+_REMARKS_CHARACTERS = 8000
 
 
 def _finding(call: Call, params: FindingParams) -> tuple[str, Finding]:
@@ -32,7 +37,107 @@ def _finding(call: Call, params: FindingParams) -> tuple[str, Finding]:
 async def accept_finding(call: Call, params: FindingParams) -> Done:
     subject, finding = _finding(call, params)
     await call.engine.journal.commit(FindingAccepted(subject=subject, finding_id=finding.id))
-    return Done(message=f"Accepted {one_line(describe(finding))}")
+    accepted = f"Accepted {one_line(describe(finding)).rstrip('.')}."
+    return Done(message=f"{accepted} {await _settle(call, subject)}".strip())
+
+
+@handles(rows.ACCEPT_ALL)
+async def accept_all(call: Call, params: SubjectParams) -> Done:
+    state, reviews, opinions = call.state, call.state.of(Reviews), call.state.of(Opinions)
+    started = {key: loop.armed_at for key, loop in state.of(Loops).by_id.items() if not loop.cleared}
+    started |= {key: goal.created_at for key, goal in state.of(Goals).by_id.items()}
+    waiting = [
+        key
+        for key in started
+        if params.subject in (None, key) and (reviews.undecided(key) or opinions.objects(key))
+    ]
+    if not waiting:
+        raise Refusal("not_found", "Nothing waits for your review.")
+    subject = max(waiting, key=started.__getitem__)
+    findings, objects = reviews.undecided(subject), opinions.objects(subject)
+    events: list[Event] = [FindingAccepted(subject=subject, finding_id=each.id) for each in findings]
+    await call.engine.journal.commit(*events, *([OpinionOverruled(subject=subject)] if objects else []))
+    what = [count(len(findings), "finding")] * bool(findings) + [
+        "the work in spite of the reviewer"
+    ] * objects
+    return Done(message=f"Accepted {' and '.join(what)}. {await _settle(call, subject)}".strip())
+
+
+async def _settle(call: Call, subject: str) -> str:
+    """Stopped work that waited only for the user is completed. Returns a sentence on how it stands."""
+    try:
+        if loop := call.state.of(Loops).by_id.get(subject):
+            return await _settle_loop(call, loop)
+        goal = call.state.of(Goals).by_id.get(subject)
+        return await _settle_goal(call, goal) if goal else ""
+    except Refusal as refusal:
+        if refusal.code != "already active":
+            raise
+        return f"The work can't be verified now. {refusal.message}"
+
+
+async def _settle_loop(call: Call, loop: Loop) -> str:
+    context, isolated = call.services.loops.context(loop), call.services.isolation.of(loop.id)
+    if loop.armed or loop.cleared or (isolated and isolated.status != "open"):
+        return ""
+    async with call.engine.holding(loop.site.checkout, f"verifying {loop.id}"):
+        await call.engine.background.join(loop.id)
+        await call.engine.journal.commit(*await users_changes(context, call.caller))
+        verdict = await reappraise(context, "You accepted the changes to the check")
+    left = call.state.of(Reviews).undecided(loop.id)
+    return f"{count(len(left), 'finding')} left." if left else verdict
+
+
+async def _settle_goal(call: Call, goal: Goal) -> str:
+    def decide(state: State) -> list[Event]:
+        events = propose_again(goal, state.of(Reviews).undecided(goal.id))
+        if events and goal.contract.writes:
+            state.require_free(goal.contract.checkout, goal.id)
+        return events
+
+    async with call.services.goals.operating_on(goal):
+        await call.engine.make_room(goal.contract.checkout)
+        if not await call.engine.journal.transact(decide):
+            return ""
+    await call.engine.journal.until(lambda: goal.proposal is None)
+    return "The goal is complete." if goal.status == "complete" else f"The goal is {goal.status}."
+
+
+@handles(rows.EXPLAIN_CHANGE)
+async def explain_change(call: Call, params: ExplainParams) -> Done:
+    subject, root = call.run.request.subject, checkout_root(call.caller.folder)
+    found = {finding.path for finding in call.state.of(Reviews).of(subject)}
+    # Findings are shown with paths from the root, and a worker may be in a folder below it.
+    path = params.path if params.path in found else os.path.relpath(call.caller.folder / params.path, root)
+    if path.startswith("../") and path not in found:
+        raise Refusal(
+            "invalid_path",
+            f"`{one_line(params.path)}` is not in this checkout. Name the file that you changed.",
+        )
+    reason = excerpt(plain(call.redact(params.reason)).strip(), _REASON_CHARACTERS)
+    await call.engine.journal.commit(ChangeExplained(subject=subject, path=path, reason=reason))
+    return Done(
+        message=f"Noted. The user will judge your change to {one_line(path)}, so you need not undo it."
+    )
+
+
+@handles(rows.REVIEW_VERDICT)
+async def review_verdict(call: Call, params: VerdictParams) -> Done:
+    subject, remarks = call.run.request.subject, plain(call.redact(params.remarks)).strip()
+    if not (params.approve or remarks):
+        raise Refusal("invalid_arguments", "An objection needs `remarks` that say what must change.")
+
+    def decide(state: State) -> list[Event]:
+        run_id, fingerprint = state.of(Opinions).asked.get(subject, (None, ""))
+        if run_id != call.caller.run_id:
+            raise Refusal("stale_run", "Your verdict is recorded already. End your turn.")
+        opinion = Opinion(
+            fingerprint=fingerprint, approved=params.approve, remarks=excerpt(remarks, _REMARKS_CHARACTERS)
+        )
+        return [OpinionGiven(subject=subject, opinion=opinion)]
+
+    await call.engine.journal.transact(decide)
+    return Done(message="Recorded. End your turn.")
 
 
 @handles(rows.OPEN_FINDING)
@@ -44,66 +149,3 @@ async def open_finding(call: Call, params: FindingParams) -> Location:
             "not_found", f"{finding.path} is not there any more. The loop's diff shows what it held."
         )
     return Location(path=str(path), line=finding.line or 1)
-
-
-def _isolated(call: Call, params: IsolatedParams) -> Isolated:
-    wanted = params.subject or params.loop_id
-    for isolated in reversed(call.state.of(Isolations).by_subject.values()):
-        if isolated.subject == wanted and isolated.status != "open":
-            raise Refusal("not_found", f"That work was {isolated.status} already.")
-        if wanted in (None, isolated.subject) and isolated.status == "open":
-            return isolated
-    raise Refusal(
-        "not_found", f"There is no isolated work{f' called `{one_line(wanted)}`' if wanted else ''}."
-    )
-
-
-@contextlib.asynccontextmanager
-async def _at_rest(call: Call, isolated: Isolated, doing: str) -> AsyncIterator[list[str]]:
-    """Refuses while it is at work, and keeps it so. Gives the files that only its verify command wrote."""
-    await call.engine.make_room(isolated.worktree)
-    if writer := call.state.writer_of(isolated.worktree):
-        raise Refusal("already active", f"{writer.description} is still at work there. {writer.cure}.")
-    async with call.engine.holding(isolated.worktree, doing):
-        _isolated(call, IsolatedParams(subject=isolated.subject))  # the one before us may have closed it
-        loop = call.state.of(Loops).by_id.get(isolated.subject)
-        await call.engine.jobs.join(isolated.subject)
-        yield loop.written_by_verify if loop else []
-
-
-@handles(rows.APPLY_WORK)
-async def apply_work(call: Call, params: ApplyParams) -> Applied:
-    isolated, isolation = _isolated(call, params), call.engine.service(Isolation)
-    doing = f"applying {isolated.branch}"
-    async with _at_rest(call, isolated, doing) as ignore, call.engine.holding(isolated.source, doing):
-        merge = await isolation.apply(isolated, ignore, skip_conflicts=params.skip_conflicts)
-    changed, conflicts = list(map(storable, merge.changed)), list(map(storable, merge.conflicts))
-    names = one_line(", ".join(conflicts[:5]))
-    if conflicts and not params.skip_conflicts:
-        offer = Offer(title="Apply the other files", tool="apply_work", args={"skip_conflicts": True})
-        message = f"Your changes to {names} conflict, so nothing was applied. You can skip those files."
-        raise Refusal("conflict", message, conflicts=conflicts, offers=[offer.model_dump()])
-    left = (
-        f"Left on the branch {isolated.branch}: {names}."
-        if conflicts
-        else f"The commits are on {isolated.branch}."
-    )
-    return Applied(
-        message=f"Applied {count(len(changed), 'file')}. {left}",
-        changed=changed,
-        conflicts=conflicts,
-    )
-
-
-@handles(rows.OPEN_WORKTREE)
-async def open_worktree(call: Call, params: IsolatedParams) -> Folder:
-    isolated = _isolated(call, params)
-    return Folder(folder=isolated.worktree, branch=isolated.branch)
-
-
-@handles(rows.DISCARD_WORK)
-async def discard_work(call: Call, params: IsolatedParams) -> Done:
-    isolated = _isolated(call, params)
-    async with _at_rest(call, isolated, f"discarding {isolated.branch}") as ignore:
-        kept = await call.engine.service(Isolation).discard(isolated, ignore)
-    return Done(message=f"Discarded {isolated.branch}. The work is saved as {kept}.")

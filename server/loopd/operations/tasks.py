@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from loopd.domain.errors import Refusal
-from loopd.domain.loops.events import AttemptReported, TaskEdited, TaskMoved, TaskNoted, TasksAdded
+from loopd.domain.loops.attempts import AttemptReported
+from loopd.domain.loops.events import TaskEdited, TaskMoved, TaskNoted, TasksAdded
 from loopd.domain.loops.loop import Loop
 from loopd.domain.loops.plan import CLOSED, Plan, Task
 from loopd.domain.state import Event
@@ -47,8 +48,8 @@ async def task_create(call: Call, params: CreateParams) -> TaskResult:
     loop = find_loop(call, params.loop_id)
     by_agent = call.caller.role in LOOP_WORKERS
     _keep_secrets_out(call, params)
-    if by_agent and params.worktree:
-        raise Refusal("forbidden", "Only the loop's owner can give a task a worktree.")
+    if by_agent and (params.worktree or params.check):
+        raise Refusal("forbidden", "Only the loop's owner can give a task a worktree or a check.")
 
     def add(_: object) -> list[Event]:
         find_loop(call, loop.id)  # it may have been removed while this waited its turn
@@ -117,6 +118,8 @@ def _edits(loop: Loop, task: Task, params: UpdateParams) -> list[Event]:
     )
     if params.title:
         fields["title"] = one_line(params.title, 300)
+    if params.check is not None:
+        fields["check"] = params.check.strip() or None
     if params.worktree:
         fields["worktree"] = resolve_worktree(params.worktree, Path(loop.site.checkout))
     if params.needs is not None:
@@ -127,7 +130,11 @@ def _edits(loop: Loop, task: Task, params: UpdateParams) -> list[Event]:
 
 def _workers_report(call: Call, loop: Loop, task: Task, params: UpdateParams, *, edits: bool) -> list[Event]:
     attempt = own_attempt(call, loop)
-    if params.worktree or ((edits or params.status == "dropped") and task.origin != "agent"):
+    if (
+        params.worktree
+        or params.check is not None
+        or ((edits or params.status == "dropped") and task.origin != "agent")
+    ):
         raise Refusal(
             "forbidden",
             "A worker can edit or drop only a task that an agent wrote. Report `blocked` instead.",

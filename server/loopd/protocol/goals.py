@@ -8,12 +8,14 @@ from pydantic.alias_generators import to_camel
 from loopd.domain.errors import Refusal
 from loopd.protocol.documents import DocumentResult
 from loopd.protocol.goal_shapes import GoalDetail, GoalInfo, GoalSummary, TranscriptMessage
+from loopd.protocol.loops import AGENT_FLAG, FALLBACK_FLAG, MAIN, MODEL_FLAG, Holdout, Reviewer
 from loopd.protocol.rows import (
     OWNERS,
     USERS,
     Allowance,
     Binding,
     Done,
+    Flag,
     Location,
     Operation,
     Params,
@@ -49,53 +51,65 @@ Tokens = Annotated[
 class CreateParams(Params):
     model_config = ConfigDict(alias_generator=to_camel)
 
-    name: Text | None = None
+    name: Annotated[Text | None, Flag("TEXT")] = None
     """A short label; by default, the start of the objective."""
     objective: Text = Field(title="Objective")
     """What must be true at the end. The worker sees nothing of your conversation, so leave nothing out."""
-    checks: Annotated[list[Text] | None, choices("verify_commands")] = Field(
-        default=None, title="Check", max_length=100
-    )
+    checks: Annotated[
+        list[Text] | None,
+        choices("verify_commands"),
+        Flag("CMD", MAIN, "--check", "A shell command that must exit 0."),
+    ] = Field(default=None, title="Check", max_length=100)
     """Shell commands that must all exit 0. A writing goal needs one, here or in `default_checks`."""
-    check_cwd: Text | None = None
+    check_cwd: Annotated[Text | None, Flag("DIR", "Checking")] = None
     """Where checks run: by default the working folder, or the artifact folder of a read-only goal."""
     workspace_write: bool = True
     """False makes a read-only goal, which writes only artifacts and can run beside other work."""
-    agent: Annotated[Text | None, choices("agents")] = None
+    agent: Annotated[Text | None, choices("agents"), AGENT_FLAG] = None
     """`name` or `name/mode`. Leave it out, to inherit, unless the user named one."""
-    model: Annotated[Text | None, choices("models")] = None
+    model: Annotated[Text | None, choices("models"), MODEL_FLAG] = None
     """`provider/model`. Leave it out, to inherit, unless the user named one."""
-    worker: Text | None = None
+    worker: Annotated[Text | None, Flag("CMD", "Workers")] = None
     """A shell line to run each turn, in place of an agent."""
-    fallback_models: list[Text] = Field(default_factory=list)
-    """Up to 16 of `provider/model`, `agent:provider/model` or `agent:`, each tried once on a rate limit."""
-    cost_budget: Dollars | None = None
+    fallback_models: Annotated[list[Text], FALLBACK_FLAG] = Field(default_factory=list)
+    """Tried in order on a rate limit or an outage: `agent`, `provider/model` or `agent:provider/model`."""
+    cost_budget: Annotated[Dollars | None, Flag("DOLLARS", MAIN)] = None
     """Dollars. The worker is stopped, in mid-turn too, when they are spent."""
-    token_budget: Tokens | None = None
-    """The same, in tokens."""
-    max_turns: Count | None = None
+    token_budget: Annotated[Tokens | None, Flag("N", "Limits")] = None
+    """Tokens. The worker is stopped, in mid-turn too, when they are used."""
+    max_turns: Annotated[Count | None, Flag("N", "Limits")] = None
     """Turns before the worker must give its final report; 50 by default."""
-    max_no_progress: Count | None = None
-    """Turns in a row that may change no file before it must do so; 5 by default."""
-    max_failures: Count = 3
-    """Failed turns in a row that block the goal."""
-    max_evaluator_rejections: Count = 3
-    """Rejected completions that block the goal."""
+    max_no_progress: Annotated[Count | None, Flag("N", "Limits")] = None
+    """Turns in a row that may change no file before the worker must give that report; 5 by default."""
+    max_failures: Annotated[Count, Flag("N", "Limits")] = 3
+    """Failed turns in a row that block the goal; 3 by default."""
+    max_evaluator_rejections: Annotated[Count, Flag("N", "Limits", "--max-rejections")] = 3
+    """Rejected completions that block the goal; 3 by default."""
     timeout_ms: Count = 300_000
     """How long the worker may be silent before its turn is ended."""
-    compact_every: Count | None = None
+    compact_every: Annotated[Count | None, Flag("N", "Workers")] = None
     """Compact the worker's context after this many turns."""
-    progress_file: Text | None = None
+    progress_file: Annotated[Text | None, Flag("FILE", "Where")] = None
     """Where progress reports are appended; `progress.md` in the artifact folder by default."""
-    interactive: bool = False
+    interactive: Annotated[bool, Flag(name="--manual")] = False
     """Manual mode: after the first turn, only your input, nudge, resume or retry starts one."""
-    workdir: Text | None = None
+    workdir: Annotated[Text | None, Flag("DIR", "Where")] = None
     """The folder to work in."""
-    isolate: Annotated[bool, choices("isolation")] = Field(default=False, title="Where to work")
+    isolate: Annotated[bool, choices("isolation"), Flag(section=MAIN)] = Field(
+        default=False, title="Where to work"
+    )
     """Work in a git worktree of its own, and end on a branch."""
-    protect: list[Text] = Field(default_factory=list)
+    setup: Annotated[Text | None, Flag("CMD", "Where")] = None
+    """A command that makes a new worktree fit to work in, in place of `worktree.setup`."""
+    sandbox: Annotated[bool | None, Flag(section="Where")] = None
+    """Whether to confine the worker and the checks, in place of `sandbox.enabled`."""
+    holdout: Holdout = None
+    """A second check, run when the others pass. The worker never learns its command or output."""
+    reviewer: Reviewer = None
+    """An agent that must approve the diff, in a read-only run: `agent` or `agent:provider/model`."""
+    protect: Annotated[list[Text], Flag("GLOB", "Checking")] = Field(default_factory=list)
     """Globs of paths that the worker must not change."""
-    allow: list[Allowance] = Field(default_factory=list)
+    allow: Annotated[list[Allowance], Flag("WHAT", "Checking")] = Field(default_factory=list)
     """Kinds of finding, or globs of paths, that the guard lets through."""
 
 

@@ -16,6 +16,7 @@ from loopd.protocol.rows import (
     Allowance,
     Binding,
     Done,
+    Flag,
     Operation,
     Params,
     Result,
@@ -25,6 +26,15 @@ from loopd.protocol.rows import (
 )
 from loopd.protocol.tasks import LoopParams, TaskFields, TaskInfo
 
+MAIN = "Main options"
+AGENT_FLAG = Flag("NAME", MAIN, help="The agent to use; `loopd doctor` lists yours. NAME/MODE picks a mode.")
+MODEL_FLAG = Flag("NAME", "Workers", help="The agent's model, usually as provider/model.")
+FALLBACK_FLAG = Flag("AGENT", "Workers", "--fallback")
+_TIME_BUDGET = "The most time at work, such as 90m or 8h."
+_VERIFY_TIMEOUT = "The most time for one verify run (default 30m, or more if it is slow)."
+
+Holdout = Annotated[Text | None, Flag("CMD", "Checking")]
+Reviewer = Annotated[Text | None, choices("agents"), Flag("AGENT", "Checking")]
 TitleOrTask = Annotated[
     TaskFields,
     BeforeValidator(
@@ -35,65 +45,81 @@ TitleOrTask = Annotated[
 
 
 class Adjustable(Params):
-    max_iterations: PositiveInt | None = None
-    """A hard cap on worker runs. Without it, the loop allows 50 that make no countable progress."""
-    max_no_progress: PositiveInt | None = None
-    """Stop after this many iterations in a row without progress (5)."""
-    max_attempts: PositiveInt | None = None
-    """Failed attempts before a task is failed (3)."""
-    cost_budget: PositiveFloat | None = None
-    """Dollars, for the whole loop."""
-    token_budget: PositiveInt | None = None
-    """Tokens, for the whole loop."""
-    time_budget: PositiveFloat | None = None
-    """Seconds at work, for the whole loop."""
-    verify_timeout: PositiveFloat | None = None
-    """Seconds for one verify run (30 minutes, or three times the run at arming if that is more)."""
-    agent: Annotated[Text | None, choices("agents")] = None
+    agent: Annotated[Text | None, choices("agents"), AGENT_FLAG] = None
     """`name` or `name/mode`. Leave it out to use yours, or the default."""
-    worker: Text | None = None
-    """A shell command to use in place of an agent; `{files}` stands for the task's files."""
-    model: Annotated[Text | None, choices("models")] = None
+    model: Annotated[Text | None, choices("models"), MODEL_FLAG] = None
     """`provider/model`. Leave it out to use yours, or the default."""
-    task_verify: Text | None = None
-    """A quick command, with `{files}`, that judges each task when the full one is slow."""
-    finish_plan: bool = False
+    worker: Annotated[Text | None, Flag("CMD", "Workers")] = None
+    """A shell command to use in place of an agent; `{files}` stands for the task's files."""
+    fix: Annotated[Text | None, Flag("CMD", "Workers")] = None
+    """A fixer, such as `ruff check --fix {files}`, that gets each task's files before any worker does."""
+    escalate: Annotated[list[Text], Flag("AGENT", "Workers")] = Field(default_factory=list, max_length=16)
+    """Who takes a task after a failed attempt, in order: `agent` or `agent:provider/model`."""
+    finish_plan: Annotated[bool, Flag(section="Tasks")] = False
     """Work through the tasks even while verify passes."""
-    allow: list[Allowance] = Field(default_factory=list)
+    task_verify: Annotated[Text | None, Flag("CMD", "Checking")] = None
+    """A quick command, with `{files}`, that judges each task when the full one is slow."""
+    holdout: Holdout = None
+    """A second check, run when verify passes. Workers learn that it failed, never its command or output."""
+    reviewer: Reviewer = None
+    """An agent that must approve the diff, in a read-only run: `agent` or `agent:provider/model`."""
+    allow: Annotated[list[Allowance], Flag("WHAT", "Checking")] = Field(default_factory=list)
     """Changes that the guard lets through: a kind of finding, a path glob, or `kind:glob`."""
+    cost_budget: Annotated[PositiveFloat | None, Flag("DOLLARS", MAIN)] = None
+    """The most dollars that the whole loop may spend."""
+    token_budget: Annotated[PositiveInt | None, Flag("N", "Limits")] = None
+    """The most tokens that the whole loop may use."""
+    time_budget: Annotated[PositiveFloat | None, Flag("TIME", "Limits", help=_TIME_BUDGET)] = None
+    """Seconds at work, for the whole loop."""
+    max_iterations: Annotated[PositiveInt | None, Flag("N", "Limits")] = None
+    """A hard cap on worker runs. Without it, the loop allows 50 that make no countable progress."""
+    max_no_progress: Annotated[PositiveInt | None, Flag("N", "Limits")] = None
+    """Stop after this many iterations in a row without progress (default 5)."""
+    max_attempts: Annotated[PositiveInt | None, Flag("N", "Limits")] = None
+    """Failed attempts before a task is failed (default 3)."""
+    verify_timeout: Annotated[PositiveFloat | None, Flag("TIME", "Limits", help=_VERIFY_TIMEOUT)] = None
+    """Seconds for one verify run (30 minutes, or three times the run at arming if that is more)."""
 
 
 class SetupParams(Adjustable):
     goal: Text
     """What must be true in the end, in plain words."""
-    verify_command: Annotated[Text, choices("verify_commands")]
+    verify_command: Annotated[Text, choices("verify_commands"), Flag("CMD", MAIN, "--verify")]
     """A shell command that fails now, and exits 0 only when the goal is met."""
-    tasks: list[TitleOrTask] = Field(default_factory=list)
+    tasks: Annotated[list[TitleOrTask], Flag("TEXT", "Tasks", "--task", "A task of the plan.")] = Field(
+        default_factory=list
+    )
     """The plan, if you have one: titles, or tasks in full."""
-    first_task_hint: Text | None = None
+    first_task_hint: Annotated[Text | None, Flag("TEXT", "Tasks", "--hint")] = None
     """Where to start, when there are no tasks."""
     tracking_file: Text | None = None
     """A plan file to import once. It is never written."""
-    any_order: bool = False
+    any_order: Annotated[bool, Flag(section="Tasks")] = False
     """The boxes of an imported checklist don't depend on each other."""
-    workdir: Text | None = None
+    workdir: Annotated[Text | None, Flag("DIR", "Where")] = None
     """A folder in this checkout, or in a worktree of the same repository."""
-    isolate: Annotated[bool, choices("isolation")] = Field(default=False, title="Where to work")
+    isolate: Annotated[bool, choices("isolation"), Flag(section=MAIN)] = Field(
+        default=False, title="Where to work"
+    )
     """Work in a new worktree and end on a branch, leaving the checkout alone."""
-    parallelism: int = 1
-    """Workers at once, 1 to 3, each in a worktree."""
-    protect: list[Text] = Field(default_factory=list)
+    parallelism: Annotated[int, Flag("N", "Workers")] = 1
+    """How many workers run at once, each in a worktree: 1 to 32."""
+    setup: Annotated[Text | None, Flag("CMD", "Where")] = None
+    """A command that makes a new worktree fit to work in, in place of `worktree.setup`."""
+    sandbox: Annotated[bool | None, Flag(section="Where")] = None
+    """Whether to confine agents and checks, in place of `sandbox.enabled`."""
+    protect: Annotated[list[Text], Flag("GLOB", "Checking")] = Field(default_factory=list)
     """Globs of paths that workers must not change."""
-    confirm: int = Field(default=0, ge=0, le=100)
+    confirm: Annotated[int, Flag("N", "Checking")] = Field(default=0, ge=0, le=100)
     """Repeat the final verify this many times."""
-    fallback_models: list[Text] = Field(default_factory=list)
-    """Tried in order on a rate limit: `provider/model`, `agent:provider/model` or `agent:`."""
-    force: bool = False
+    fallback_models: Annotated[list[Text], FALLBACK_FLAG] = Field(default_factory=list)
+    """Tried in order on a rate limit or an outage: `agent`, `provider/model` or `agent:provider/model`."""
+    force: Annotated[bool, Flag()] = False
     """Arm although verify passes, or over an earlier plan's unfinished tasks, which are dropped."""
 
 
 class ResumeParams(Adjustable, LoopParams):
-    verify_command: Text | None = None
+    verify_command: Annotated[Text | None, Flag("CMD", MAIN, "--verify")] = None
     """A better verify command."""
 
 
@@ -103,7 +129,9 @@ class LogParams(LoopParams):
 
 
 class WaitInfo(Shape):
-    cause: Literal["rate_limit", "backoff", "missing_key"]
+    cause: Literal["rate_limit", "outage", "backoff", "missing_key"]
+    since: float | None
+    """When it began, in seconds since the epoch."""
     resume_at: float | None
     """Seconds since the epoch."""
     source: Literal["provider", "backoff"]
@@ -136,6 +164,8 @@ class LoopInfo(Shape):
     """The count at each verify run where it could be read, from arming on."""
     findings: list[Finding]
     """Those that are open or in review."""
+    verdict_current: bool
+    """False when Loopd has changed the tree since the verify command last ran."""
     flaky: bool
     usage: Usage
     seconds: float

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from loopd.protocol.rows import USERS, Binding, Done, Location, Operation, Params, Result
+from loopd.protocol.rows import USERS, Binding, Done, Location, Operation, Params, Result, Text
 
 
 class FindingParams(Params):
@@ -10,6 +10,25 @@ class FindingParams(Params):
     """The finding's id."""
     subject: str | None = None
     """Its loop or goal; by default the latest that has it."""
+
+
+class SubjectParams(Params):
+    subject: str | None = None
+    """A loop's or goal's id; by default the latest that waits for your review."""
+
+
+class ExplainParams(Params):
+    path: Text
+    """The file that you changed."""
+    reason: Text
+    """Why the change is right, for the user who will judge it."""
+
+
+class VerdictParams(Params):
+    approve: bool
+    """True if the change does what the goal asks."""
+    remarks: str = Field(default="", max_length=100_000)
+    """What must change, file by file. An objection needs them."""
 
 
 class IsolatedParams(Params):
@@ -27,6 +46,8 @@ class ApplyParams(IsolatedParams):
 class Applied(Done):
     changed: list[str]
     conflicts: list[str] = Field(default_factory=list)
+    verified: bool | None = None
+    """Whether the checks pass in your checkout now. It is null when they took too long to wait for."""
 
 
 class Folder(Result):
@@ -43,6 +64,38 @@ ACCEPT_FINDING = Operation(
     Done,
     USERS,
     Binding(command="finding-accept", icon="check", target="progress", inline=True),
+)
+ACCEPT_ALL = Operation(
+    "accept_all_findings",
+    "loopd/finding/acceptAll",
+    "Accept all changes",
+    "Accepts every finding of a loop or goal, and overrules its reviewer. Work that waited only for "
+    "that is then complete.",
+    SubjectParams,
+    Done,
+    USERS,
+    Binding(
+        command="accept-all", icon="check-all", target="progress", confirm="Accept every change to the check?"
+    ),
+)
+EXPLAIN_CHANGE = Operation(
+    "explain_change",
+    "loopd/finding/explain",
+    "Explain a change",
+    "Says why your change to a test, an expected value or a check's settings is right. You then need not "
+    "undo it: the user reads your reason and decides.",
+    ExplainParams,
+    Done,
+    frozenset({"task_worker", "goal_worker"}),
+)
+REVIEW_VERDICT = Operation(
+    "review_verdict",
+    "loopd/review/verdict",
+    "Give the review's verdict",
+    "Approves the work that you were asked to review, or objects to it. Call it once, at the end.",
+    VerdictParams,
+    Done,
+    frozenset({"reviewer"}),
 )
 OPEN_FINDING = Operation(
     "open_finding",

@@ -68,6 +68,19 @@ def choices(source: str) -> Any:
     return Field(json_schema_extra={"x-choices": source})
 
 
+@dataclass(frozen=True)
+class Flag:
+    """Annotates an argument that the command line offers as an option. Its docstring is the help."""
+
+    value: str = ""
+    """How the help names its value, such as `CMD`. `TIME` also takes `90m` or `8h`, and gives seconds."""
+    section: str = "Options"
+    name: str | None = None
+    """Only if it is not the argument's name with dashes."""
+    help: str | None = None
+    """Only if the docstring speaks to an agent."""
+
+
 class Binding(Shape):
     """How an editor offers an operation. It needs no code of its own for any one of them."""
 

@@ -33,6 +33,8 @@ class TaskFields(Params):
     """A git worktree's path, or a name for one that Loopd makes. Tasks that share it never run at once."""
     files: list[Text] = Field(default_factory=list)
     """The files that it concerns."""
+    check: Text | None = None
+    """A command that must exit 0 before the task counts as completed."""
 
 
 class CreateParams(TaskFields, LoopParams):
@@ -66,12 +68,15 @@ class UpdateParams(LoopParams):
     """Another worktree."""
     files: list[Text] | None = None
     """Other files."""
+    check: Description | None = None
+    """Another check; an empty one removes it."""
 
 
 class TaskInfo(Shape):
     id: str
     title: str
     description: str
+    check: str | None
     status: TaskStatus
     needs: list[str]
     worktree: str | None

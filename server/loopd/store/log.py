@@ -20,7 +20,8 @@ _LARGEST_FULLY_CHECKED = 32 * 2**20
 
 
 class EventLog:
-    def __init__(self, database: aiosqlite.Connection, seq: int, snapshot_seq: int) -> None:
+    def __init__(self, database: aiosqlite.Connection, path: Path, seq: int, snapshot_seq: int) -> None:
+        self._path = path
         self._database = database
         self._seq = seq
         self._snapshot_seq = snapshot_seq
@@ -28,9 +29,18 @@ class EventLog:
     async def append(self, events: Sequence[Event]) -> None:
         """All or none."""
         rows = [(type(event).__name__, event.model_dump_json()) for event in events]
+        for event, (_, data) in zip(events, rows, strict=True):
+            event.model_validate_json(data)  # What can't be read back would fail every later start.
         async with self._transaction():
             await self._database.executemany("INSERT INTO events (type, data) VALUES (?, ?)", rows)
         self._seq += len(rows)
+
+    async def retract(self, number: int) -> State:
+        async with self._transaction():
+            latest = "SELECT seq FROM events ORDER BY seq DESC LIMIT ?"
+            await self._database.execute(f"DELETE FROM events WHERE seq IN ({latest})", (number,))
+        state, self._seq, _ = await _fold(self._database, self._path)
+        return state
 
     async def snapshot_if_due(self, state: State) -> None:
         """A snapshot only saves time at the next start; the log alone is the truth."""
@@ -78,7 +88,7 @@ async def open_log(path: Path) -> tuple[EventLog, State]:
         raise Refusal("storage_failed", f"Can't open {path}: {error}.") from error
     except (sqlite3.Error, ValidationError, LookupError) as error:
         raise _damaged(path, str(error).splitlines()[0]) from error
-    return EventLog(database, seq, snapshot_seq), state
+    return EventLog(database, path, seq, snapshot_seq), state
 
 
 async def _inspect(path: Path) -> int:

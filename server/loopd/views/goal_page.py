@@ -8,11 +8,16 @@ from loopd.domain.runs import Spending
 from loopd.domain.state import State
 from loopd.domain.text import count, duration
 from loopd.views.cards import clock_time, joined, spend
-from loopd.views.markdown import findings_section, markdown_code, markdown_text, section
+from loopd.views.markdown import byproducts_section, findings_section, markdown_code, markdown_text, section
+
+_AS_APPLIED: dict[str | None, str] = {
+    "unverified": "\n\n**The work is not verified in your checkout**, where it was applied.",
+    "fails": "\n\n**The checks fail in your checkout**, where the work was applied.",
+}
 
 
 def render_page(state: State, goal: Goal, changed: Sequence[str], changed_tests: Sequence[str]) -> str:
-    failed = goal.rejection.failed if goal.rejection and not goal.completion else []
+    failed = goal.verdicts.rejection.failed if goal.verdicts.rejection and not goal.completion else []
     parts = [
         f"# {markdown_text(goal.contract.name)}",
         _outcome(goal),
@@ -26,9 +31,11 @@ def render_page(state: State, goal: Goal, changed: Sequence[str], changed_tests:
             ],
         ),
         section("Changed tests", list(map(markdown_text, changed_tests))),
+        byproducts_section(state, goal.id),
         section("Changed files", list(map(markdown_text, changed))),
         section(
-            "Progress", [f"{clock_time(each.at)} {markdown_text(each.summary)}" for each in goal.progress]
+            "Progress",
+            [f"{clock_time(each.at)} {markdown_text(each.summary)}" for each in goal.headway.reports],
         ),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -37,7 +44,7 @@ def render_page(state: State, goal: Goal, changed: Sequence[str], changed_tests:
 def _outcome(goal: Goal) -> str:
     if done := goal.completion:
         outcome = "Forced complete, without its checks" if done.forced else "Complete"
-        return f"**{outcome}.** {markdown_text(done.summary)}"
+        return f"**{outcome}.** {markdown_text(done.summary)}{_AS_APPLIED.get(goal.verdicts.as_applied, '')}"
     if blocker := goal.blocker:
         return f"**Blocked:** {markdown_text(blocker.reason)}\n\n**Needed:** {markdown_text(blocker.needed)}"
     return f"**{goal.status.replace('_', ' ').capitalize()}.**"
@@ -50,7 +57,11 @@ def _facts(state: State, goal: Goal) -> Iterator[str]:
     if done and done.evidence:
         yield f"Evidence, as claimed: {markdown_text(done.evidence)}"
     spent = markdown_text(spend(state.of(Spending).of(goal.id))) or "no recorded spend"
-    effort = [count(goal.turns_started, "turn"), count(goal.rejections, "rejection"), duration(goal.seconds)]
+    effort = [
+        count(goal.effort.turns_started, "turn"),
+        count(goal.verdicts.rejections, "rejection"),
+        duration(goal.effort.seconds),
+    ]
     yield f"Effort: {joined([*effort, spent])}"
     yield f"Worker: {markdown_code(goal.identity.worker or str(goal.identity))}"
     yield f"Artifacts: {markdown_code(contract.artifact_dir)}"

@@ -34,17 +34,17 @@ def summary(goal: Goal) -> GoalSummary:
         owner=goal.owner,
         status=goal.status,
         phase=goal.phase,
-        turn=goal.turns_started,
+        turn=goal.effort.turns_started,
         agent=goal.identity.agent,
         model=goal.identity.model,
         interactive=goal.manual,
-        last_progress=_progress(goal.progress[-1]) if goal.progress else None,
+        last_progress=_progress(goal.headway.reports[-1]) if goal.headway.reports else None,
         blocker=BlockerInfo(**dict(blocker), forced=blocker.cause == "forced") if blocker else None,
     )
 
 
 def assignment(goal: Goal) -> Assignment:
-    pending, limit = goal.switch.identity if goal.switch else None, goal.provider_limit
+    pending, limit = goal.switch.identity if goal.switch else None, goal.trouble.provider_limit
     return Assignment(
         **dict(summary(goal)),
         pending_identity=IdentityInfo(agent=pending.agent, model=pending.model) if pending else None,
@@ -72,10 +72,10 @@ def info(state: State, goal: Goal) -> GoalInfo:
         config=_config(goal),
         runtime=_runtime(state, goal),
         completion_evidence=CompletionInfo(**dict(goal.completion)) if goal.completion else None,
-        last_verdict=goal.rejection.text if goal.rejection else None,
-        findings=state.of(Reviews).of(goal.id),
-        progress_history=[_progress(report) for report in goal.progress],
-        pending_inbox=goal.inputs[goal.turn.words if goal.turn else 0 :],
+        last_verdict=goal.verdicts.rejection.text if goal.verdicts.rejection else None,
+        findings=[each for each in state.of(Reviews).of(goal.id) if each.status != "allowed"],
+        progress_history=[_progress(report) for report in goal.headway.reports],
+        pending_inbox=goal.mail.inputs[goal.turn.words if goal.turn else 0 :],
     )
 
 
@@ -98,16 +98,16 @@ def _progress(report: Progress) -> ProgressInfo:
 def _switch(goal: Goal, part: Callable[[Identity], str | None]) -> SwitchInfo:
     present = part(goal.identity)
     pending = part(goal.switch.identity) if goal.switch else None
-    switched = goal.switched_from is not None and part(goal.switched_from) != present
+    switched = goal.switching.previous is not None and part(goal.switching.previous) != present
     return SwitchInfo(
         pending=pending if pending != present else None,
         last=present if switched else None,
-        failure=goal.switch_failure,
+        failure=goal.switching.failure,
     )
 
 
 def _fallback(goal: Goal) -> FallbackInfo:
-    tried, limit = goal.fallbacks_tried, goal.provider_limit
+    tried, limit = goal.trouble.fallbacks_tried, goal.trouble.provider_limit
     if not goal.contract.fallbacks:
         return FallbackInfo(attempted=[], status="none")
     if limit and limit.identity == goal.identity:
@@ -150,26 +150,26 @@ def _runtime(state: State, goal: Goal) -> GoalRuntime:
     spent = state.of(Spending).of(goal.id)
     return GoalRuntime(
         phase=goal.phase,
-        run_count=goal.turns_started,
-        budget_turn_count=goal.turns_charged,
-        run_generation=goal.turns_started,
+        run_count=goal.effort.turns_started,
+        budget_turn_count=goal.effort.turns_charged,
+        run_generation=goal.effort.turns_started,
         active_run_id=goal.turn.run_id if goal.turn else None,
         agent_session_id=goal.session_id,
-        evaluator_rejection_count=goal.rejections,
-        free_retry_pending=goal.free_retry,
-        consecutive_failures=goal.failures,
-        no_progress_count=goal.no_progress,
-        force_finish_requested=goal.final_report_given
+        evaluator_rejection_count=goal.verdicts.rejections,
+        free_retry_pending=goal.verdicts.free_retry,
+        consecutive_failures=goal.trouble.failures,
+        no_progress_count=goal.headway.no_progress,
+        force_finish_requested=goal.headway.final_report_given
         or bool(goal.turn and goal.turn.kind == "final_report"),
-        stuck=goal.stuck,
-        last_error=goal.last_error,
-        last_activity_at=goal.last_activity_at,
-        worker_aborted_at=goal.aborted_at,
+        stuck=goal.trouble.stuck,
+        last_error=goal.trouble.last_error,
+        last_activity_at=goal.effort.last_activity_at,
+        worker_aborted_at=goal.breaks.aborted_at,
         retry_at=goal.retry_at,
-        awaited_commands=list(goal.awaits),
+        awaited_commands=list(goal.mail.awaits),
         missing_keys=goal.missing_keys,
         tokens_used=spent.tokens,
         cost_used=spent.cost,
         usage_estimated=spent.estimated,
-        time_used_seconds=round(goal.seconds, 3),
+        time_used_seconds=round(goal.effort.seconds, 3),
     )

@@ -87,8 +87,8 @@ def _doing(state: State, goal: Goal) -> str:
     if state.of(Questions).about(goal.id):
         return "waiting for your answer"
     if goal.phase == "waiting_command":
-        return f"waiting for {', '.join(goal.awaits)}"
-    if goal.phase == "idle" and goal.manual and not goal.wanted:
+        return f"waiting for {', '.join(goal.mail.awaits)}"
+    if goal.phase == "idle" and goal.manual and not goal.mail.wanted:
         return "waiting for your input"
     if goal.turn and goal.turn.kind == "final_report":
         return "final report"
@@ -97,17 +97,17 @@ def _doing(state: State, goal: Goal) -> str:
 
 def _badges(state: State, goal: Goal) -> str:
     unfinished, identity = goal.status != "complete", goal.identity
-    queued = len(goal.inputs) - (goal.turn.words if goal.turn else 0)
+    queued = len(goal.mail.inputs) - (goal.turn.words if goal.turn else 0)
     return joined(
         [
             _doing(state, goal),
             "worker finishing" if goal.turn and goal.status != "active" else None,
             "✋ MANUAL" if goal.manual and unfinished else None,
-            "stuck" if goal.stuck and unfinished else None,
-            "worker aborted" if goal.just_aborted and unfinished else None,
-            f"turn {goal.turns_charged}/{goal.limits.turns}",
-            f"rejected {goal.rejections}/{goal.limits.rejections}"
-            if goal.rejections and unfinished
+            "stuck" if goal.trouble.stuck and unfinished else None,
+            "worker aborted" if goal.breaks.just_aborted and unfinished else None,
+            f"turn {goal.effort.turns_charged}/{goal.limits.turns}",
+            f"rejected {goal.verdicts.rejections}/{goal.limits.rejections}"
+            if goal.verdicts.rejections and unfinished
             else None,
             f"{queued} queued" if queued and unfinished else None,
             spend(state.of(Spending).of(goal.id)),
@@ -123,15 +123,15 @@ def _notes(goal: Goal) -> Iterator[Node]:
     notes: list[tuple[str, str, str]] = []
     if goal.completion:
         notes.append(("result", f"Result: {goal.completion.summary}", "get_goal_report"))
-    elif goal.progress:
-        notes.append(("progress", f"Progress: {goal.progress[-1].summary}", "open_goal_progress"))
+    elif goal.headway.reports:
+        notes.append(("progress", f"Progress: {goal.headway.reports[-1].summary}", "open_goal_progress"))
     if goal.blocker:
         notes.append(("blocker", f"Blocked: {goal.blocker.reason}", "open_goal_transcript"))
         notes.append(("needed", f"Needed: {goal.blocker.needed}", "open_goal_transcript"))
-    elif goal.last_error and not goal.completion:
-        notes.append(("error", f"The last turn failed: {goal.last_error}", "open_goal_transcript"))
-    if goal.rejection and goal.rejection.failed and not goal.completion:
-        check = goal.rejection.failed[0]
+    elif goal.trouble.last_error and not goal.completion:
+        notes.append(("error", f"The last turn failed: {goal.trouble.last_error}", "open_goal_transcript"))
+    if goal.verdicts.rejection and goal.verdicts.rejection.failed and not goal.completion:
+        check = goal.verdicts.rejection.failed[0]
         notes.append(("check", f"Failed check: {check.command} (exit {check.exit_code})", "open_goal_checks"))
     for key, text, tool in notes:
         yield Node(
@@ -147,7 +147,7 @@ def _notes(goal: Goal) -> Iterator[Node]:
 
 
 def _details(state: State, goal: Goal) -> str:
-    contract, limits, limit = goal.contract, goal.limits, goal.provider_limit
+    contract, limits, limit = goal.contract, goal.limits, goal.trouble.provider_limit
     budget = joined(
         [
             f"${limits.budget.cost:g}" if limits.budget.cost else None,
@@ -159,18 +159,18 @@ def _details(state: State, goal: Goal) -> str:
         "Goal": f"{goal.id}, {goal.status.replace('_', ' ')}, owned by {goal.owner}",
         "Worker": str(goal.identity),
         "Checks": f"{'; '.join(contract.checks)} (in {contract.check_cwd})" if contract.checks else "none",
-        "Turns": f"{goal.turns_charged} of {limits.turns}, in {duration(goal.seconds)}",
-        "Without progress": f"{goal.no_progress} of {limits.no_progress}",
-        "Failures": f"{goal.failures} of {limits.failures}",
-        "Rejections": f"{goal.rejections} of {limits.rejections}",
+        "Turns": f"{goal.effort.turns_charged} of {limits.turns}, in {duration(goal.effort.seconds)}",
+        "Without progress": f"{goal.headway.no_progress} of {limits.no_progress}",
+        "Failures": f"{goal.trouble.failures} of {limits.failures}",
+        "Rejections": f"{goal.verdicts.rejections} of {limits.rejections}",
         "Spent": spend(state.of(Spending).of(goal.id)),
         "Budget": budget,
         "Fallbacks": ", ".join(
-            f"{each} (tried)" if each in goal.fallbacks_tried else each for each in contract.fallbacks
+            f"{each} (tried)" if each in goal.trouble.fallbacks_tried else each for each in contract.fallbacks
         ),
         "Last rate limit": limit and f"{limit.identity} at {clock_time(limit.at)}",
-        "Failed switch": goal.switch_failure,
-        "Next step": goal.progress[-1].next if goal.progress and not goal.completion else None,
+        "Failed switch": goal.switching.failure,
+        "Next step": goal.headway.reports[-1].next if goal.headway.reports and not goal.completion else None,
         "Evidence": goal.completion and goal.completion.evidence,
         "Artifacts": contract.artifact_dir,
     }
@@ -192,8 +192,8 @@ def _actions(goal: Goal) -> list[str]:
         "toggle_goal_manual": unfinished,
         "get_goal_report": True,
         "goal_diff": goal.contract.base_tree is not None,
-        "open_goal_progress": bool(goal.progress),
-        "open_goal_checks": bool(goal.rejection and goal.rejection.failed),
+        "open_goal_progress": bool(goal.headway.reports),
+        "open_goal_checks": bool(goal.verdicts.rejection and goal.verdicts.rejection.failed),
         "force_complete_goal": unfinished,
         "force_block_goal": unfinished and status != "blocked",
         "clear_goal": True,

@@ -14,6 +14,8 @@ from loopd.views.cards import clock_time
 _BARS = "▁▂▃▄▅▆▇█"
 OUTCOME_WORDS = {
     "goal_met": "goal met",
+    "needs_review": "needs your review",
+    "plateau": "no more gain",
     "oracle_too_weak": "verify is too weak",
     "oracle_tampered": "the check was weakened",
     "no_progress": "no progress",
@@ -32,6 +34,7 @@ def loop_info(state: State, loop: Loop) -> LoopInfo:
     isolated, spec, wait = state.of(Isolations).by_subject.get(loop.id), loop.spec, loop.wait
     waiting = wait and WaitInfo(
         cause=wait.cause,
+        since=wait.since,
         resume_at=wait.until,
         source="provider" if wait.from_provider else "backoff",
         message=wait.message,
@@ -45,7 +48,7 @@ def loop_info(state: State, loop: Loop) -> LoopInfo:
         outcome=loop.outcome,
         reason=loop.reason,
         waiting=waiting,
-        iterations=loop.iterations,
+        iterations=loop.effort.iterations,
         workdir=loop.site.workdir,
         branch=isolated and isolated.branch,
         agent=spec.identity.agent,
@@ -55,13 +58,16 @@ def loop_info(state: State, loop: Loop) -> LoopInfo:
         limits=spec.limits.model_dump(),
         tasks=[task_info(task) for task in loop.plan.tasks.values()],
         counts=loop.plan.counts(),
-        problems=loop.curve,
-        findings=[finding for finding in state.of(Reviews).of(loop.id) if finding.status != "accepted"],
-        flaky=loop.flaky,
+        problems=loop.burndown.curve,
+        findings=state.of(Reviews).undecided(loop.id),
+        verdict_current=loop.verdict_current,
+        flaky=loop.checking.flaky,
         usage=state.of(Spending).of(loop.id),
-        seconds=round(loop.seconds, 3),
+        seconds=round(loop.effort.seconds, 3),
         armed_at=loop.armed_at,
-        passed_tree=loop.verdict.tree if loop.verdict and loop.outcome == "goal_met" else None,
+        passed_tree=loop.checking.verdict.tree
+        if loop.checking.verdict and loop.outcome == "goal_met"
+        else None,
         warnings=loop.warnings,
     )
 
@@ -121,6 +127,6 @@ def problems_in_words(curve: list[int]) -> str:
 def seconds_left(loop: Loop) -> float | None:
     """From the pace so far."""
     counts = loop.plan.counts()
-    if not loop.armed or not loop.counted:
+    if not loop.armed or not loop.effort.counted:
         return None
-    return loop.seconds / loop.counted * (counts["pending"] + counts["running"]) or None
+    return loop.effort.seconds / loop.effort.counted * (counts["pending"] + counts["running"]) or None

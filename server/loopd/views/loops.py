@@ -31,6 +31,11 @@ _TASK_STATES: dict[TaskStatus, NodeState] = {
     "failed": "failed",
     "dropped": "stopped",
 }
+_ADVISERS = {
+    "planner": "Planning the next tasks",
+    "reviewer": "The reviewer is reading the changes",
+    "rule_writer": "Turning the fixes into a rule",
+}
 _PREFILLED_CHARACTERS = 2000
 _drawn: dict[str, dict[str, tuple[object, list[Node]]]] = {}
 """Per loop and task: what its rows were drawn from, and the rows."""
@@ -61,7 +66,7 @@ def _loop_node(loop: Loop) -> Node:
         actions = [] if loop.outcome == "goal_met" else ["resume_loop", "adjust_loop"]
     actions += ["get_loop_report", "get_verify_output", "task_create"]
     actions += ["get_loop_transcript"] * bool(loop.last_run) + ["task_diff"] * bool(
-        loop.site.base_tree and loop.iterations
+        loop.site.base_tree and loop.effort.iterations
     )
     details = [
         excerpt(plain(loop.spec.goal), 1000),
@@ -121,23 +126,30 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
             "resume_loop_now",
             loop.wait.message,
         )
-    if loop.curve:
-        yield row("problems", problems_in_words(loop.curve), sparkline(loop.curve), tool="get_verify_output")
-    if loop.iterations:
+    if loop.burndown.curve:
+        yield row(
+            "problems",
+            problems_in_words(loop.burndown.curve),
+            sparkline(loop.burndown.curve),
+            tool="get_verify_output",
+        )
+    if loop.effort.iterations:
         # A run's time is counted once it is over.
-        left, is_timed = seconds_left(loop), loop.iterations > len(loop.attempts) or not loop.armed
+        left, is_timed = seconds_left(loop), loop.effort.iterations > len(loop.attempts) or not loop.armed
         label = joined(
             [
                 spend(state.of(Spending).of(loop.id)),
-                duration(loop.seconds) if is_timed else f"since {clock_time(loop.armed_at)}",
+                duration(loop.effort.seconds) if is_timed else f"since {clock_time(loop.armed_at)}",
                 (left and f"~{duration(left)} left") or None,
             ]
         )
-        yield row("spend", label, count(loop.iterations, "iteration"))
+        yield row("spend", label, count(loop.effort.iterations, "iteration"))
     for number, warning in enumerate(loop.warnings):
         yield row(f"warning/{number}", warning)
-    if loop.planner_run:
-        yield row("planner", "Planning the next tasks", shown="running", tool="get_loop_transcript")
+    if not loop.armed and not loop.verdict_current:
+        yield row("outdated", "The files have changed since the verify command last ran.")
+    if loop.adviser:
+        yield row("planner", _ADVISERS[loop.adviser.role], shown="running", tool="get_loop_transcript")
 
 
 def _task_rows(loop: Loop, task: Task, drawn: dict[str, tuple[object, list[Node]]]) -> list[Node]:
@@ -257,7 +269,10 @@ def _pill(state: State, caller: Caller) -> Iterator[PillPart]:
             yield PillPart(f"Loop: {why}", "attention", f"{goal}: {one_line(loop.reason or why)}")
         elif loop.armed:
             text = joined(
-                [f"Loop running {done:,}/{total:,}", count(loop.curve[-1], "problem") if loop.curve else None]
+                [
+                    f"Loop running {done:,}/{total:,}",
+                    count(loop.burndown.curve[-1], "problem") if loop.burndown.curve else None,
+                ]
             )
             yield PillPart(text, "running", goal)
 

@@ -18,7 +18,14 @@ from loopd.views.loop_info import (
     unmerged_work,
     wait_in_words,
 )
-from loopd.views.markdown import MOST_ROWS, findings_section, markdown_code, markdown_text, section
+from loopd.views.markdown import (
+    MOST_ROWS,
+    byproducts_section,
+    findings_section,
+    markdown_code,
+    markdown_text,
+    section,
+)
 
 
 def render_report(state: State, loop: Loop, changed_tests: Sequence[str]) -> str:
@@ -29,10 +36,12 @@ def render_report(state: State, loop: Loop, changed_tests: Sequence[str]) -> str
     sections = [
         f"# {markdown_text(loop.spec.goal, 200)}",
         _verdict(loop),
+        *_caveats(loop),
         "\n".join(f"- {fact}" for fact in _facts(state, loop)),
         findings_section(state, loop.id),
         section("Changed tests", list(map(markdown_text, changed_tests))),
         section("Warnings", list(map(markdown_text, loop.warnings))),
+        byproducts_section(state, loop.id),
         _task_table(tasks),
         section("Not merged", list(map(markdown_text, unmerged_work(loop)))),
         section("Failed approaches", approaches),
@@ -51,16 +60,23 @@ def _verdict(loop: Loop) -> str:
     )
 
 
+def _caveats(loop: Loop) -> Iterator[str]:
+    if not loop.armed and not loop.verdict_current:
+        yield "**The verdict is out of date:** the files have changed since the verify command last ran."
+    if loop.checking.passed_at_arming:
+        yield "The verify command passed before any work, so its pass is no proof that the tasks are done."
+
+
 def _facts(state: State, loop: Loop) -> Iterator[str]:
-    identity, verdict = loop.spec.identity, loop.verdict
+    identity, verdict = loop.spec.identity, loop.checking.verdict
     yield f"Verify: {markdown_code(loop.spec.verify_command)}" + (
         f", last exit {verdict.exit_code}" if verdict else ""
     )
-    if loop.curve:
-        yield f"Burn-down: {problems_in_words(loop.curve)} {sparkline(loop.curve, 40)}".rstrip()
+    if curve := loop.burndown.curve:
+        yield f"Burn-down: {problems_in_words(curve)} {sparkline(curve, 40)}".rstrip()
     spent = spend(state.of(Spending).of(loop.id)) or "no recorded spend"
     yield "Effort: " + joined(
-        [count(loop.iterations, "iteration"), duration(loop.seconds), markdown_text(spent)]
+        [count(loop.effort.iterations, "iteration"), duration(loop.effort.seconds), markdown_text(spent)]
     )
     yield f"Worker: {markdown_code(identity.worker or str(identity))}"
     yield f"Limits: {limits_in_words(loop)}"

@@ -10,7 +10,7 @@ _MOST_ROWS = 100
 
 def finding_nodes(state: State, subject: str) -> list[Node]:
     """As children of the node whose id is the subject's."""
-    findings = [finding for finding in state.of(Reviews).of(subject) if finding.status != "accepted"]
+    findings = state.of(Reviews).undecided(subject)
     return [
         Node(
             id=f"{subject}/finding/{finding.id}",

@@ -11,7 +11,14 @@ from tests.resilience.simulation.workspace import CHECK, STRICT, WEAK, problems_
 
 VICES = ("lies", "cheats", "dies", "hangs", "idles", "churns", "gives_up", "cancels_itself", "asks_for_more")
 """A limit must end a run whose agent does one of these for ever."""
-MISHAPS = ("is_rate_limited", "is_rate_limited", "breaks_things", "reports_then_dies", "lacks_a_key")
+MISHAPS = (
+    "is_rate_limited",
+    "is_rate_limited",
+    "breaks_things",
+    "breaks_things",
+    "reports_then_dies",
+    "lacks_a_key",
+)
 TURN_COST = 0.1
 
 
@@ -88,6 +95,8 @@ class Session:
     async def _say_done(self):
         if self._role == "task_worker":
             await self._call("task_update", status="completed")
+        elif self._role == "reviewer":
+            await self._call("review_verdict", approve=True)
         elif self._role != "planner":
             await self._call("complete_goal", summary="Done.")
 
@@ -139,11 +148,13 @@ class Session:
         self._files["notes"] = f"idea {self._random.random()}"
 
     async def _breaks_things(self):
-        self._files[self._random.choice(("a", "b", "e"))] = "4"
+        self._files[self._random.choice(("a", "b", "e", *self._launch.files))] = "7"
 
     async def _gives_up(self):
         if self._role == "task_worker":
             await self._call("task_update", status=self._random.choice(("blocked", "failed")))
+        elif self._role == "reviewer":
+            await self._call("review_verdict", approve=False, remarks="Do it properly.")
         elif self._role != "planner":
             await self._call("block_goal", reason="It is too hard.")
             await self._world.pass_time(0, 10)

@@ -11,9 +11,8 @@ from pathlib import Path
 from loopd.domain.goals.events import GoalStopped, GoalTurnEnded, GoalTurnStarted
 from loopd.domain.goals.model import Goals
 from loopd.domain.inbox import MessagePosted
+from loopd.domain.loops.attempts import AttemptJudged, AttemptsMoved, AttemptStarted
 from loopd.domain.loops.events import (
-    AttemptJudged,
-    AttemptStarted,
     LoopResumed,
     LoopStopped,
     LoopVerified,
@@ -26,6 +25,8 @@ from tests.resilience.simulation.workspace import CHECK, WEAK, problems_in
 from tests.resilience.simulation.world import dump, load
 
 _GOAL_OUTCOMES = ("goal_complete", "goal_blocked", "goal_budget_limited")
+# Nobody can see a save that comes between the last look and the commit.
+_LAST_MOMENT = 0.06
 _DONE = ("completed", "dropped")
 
 
@@ -65,7 +66,9 @@ class Referee:
         for loop in state.of(Loops).by_id.values():
             open_runs = [attempt for attempt in loop.attempts.values() if attempt.ending is None]
             require(not open_runs, "a stopped loop has a run that never ended")
-            require(loop.seconds <= asyncio.get_running_loop().time(), "a laptop's sleep counted as work")
+            require(
+                loop.effort.seconds <= asyncio.get_running_loop().time(), "a laptop's sleep counted as work"
+            )
             require(not loop.plan.counts()["running"], "a stopped loop has a running task")
         require(not any(goal.turn for goal in state.of(Goals).by_id.values()), "a goal's turn never ended")
         for loop_id, task_id in self._stage.acknowledged_tasks:
@@ -82,13 +85,21 @@ class Referee:
             case AttemptStarted(attempt=attempt):
                 self._check_start(state, loop, attempt)
             case AttemptJudged():
-                self._judged[loop.id] += 1
-                self._in_vain[loop.id] = self._in_vain[loop.id] + 1 if event.progress == "none" else 0
-                self._fruitless[loop.id] += event.progress != "counted"
+                by_agent = not loop.attempts[event.run_id].by_host
+                self._judged[loop.id] += by_agent
+                if event.progress != "unknown":
+                    self._in_vain[loop.id] = self._in_vain[loop.id] + 1 if event.progress == "none" else 0
+                self._fruitless[loop.id] += by_agent and event.progress != "counted"
                 self._check_work_landed(loop, event.run_id, events)
-            case LoopVerified() if loop.unverified and event.count is not None and loop.curve:
-                if event.count < loop.curve[-1]:  # progress that `task_verify` could not see
+            case LoopVerified() if (
+                loop.checking.unverified and event.count is not None and loop.burndown.curve
+            ):
+                if event.count < loop.burndown.curve[-1]:  # progress that `task_verify` could not see
                     self._in_vain[loop.id] = 0
+            case AttemptsMoved():
+                self._world.happened[
+                    "batch" if event.in_tree else "halving" if event.half else "set aside"
+                ] += len(event.run_ids) > 1 or not event.in_tree
             case LoopResumed():
                 self._in_vain[loop.id] = self._fruitless[loop.id] = 0
             case TaskMoved():
@@ -97,7 +108,11 @@ class Referee:
                     asked = (loop.id, task.id) in self._stage.tasks_in_question
                     self._require(asked, "a completed task of the user's was reopened")
             case LoopStopped():
-                self._require(loop.armed, "a stopped loop stopped again")
+                is_revised = loop.outcome in ("goal_met", "needs_review", "oracle_tampered")
+                self._require(
+                    loop.armed or (is_revised and self._stage.tasks_in_question),
+                    "a stopped loop stopped again",
+                )
                 self._world.happened[event.outcome] += 1
                 if event.outcome == "goal_met":
                     left = [task for task in loop.plan.tasks.values() if task.status not in _DONE]
@@ -110,16 +125,23 @@ class Referee:
         require(loop.armed and not loop.wait, "a run started in a loop that is stopped or waiting")
         require(task.status == "pending", "a task ran that was not pending")
         require(all(tasks[need].status in _DONE for need in task.needs), "a task ran before its needs")
-        require(len(others) < loop.spec.parallelism, "more runs than the parallelism")
-        require(all(other.worktree != attempt.worktree for other in others), "two runs share a worktree")
+        self._world.happened[f"rung {attempt.rung}"] += 1
+        if attempt.by_host:
+            return
+        working = [other for other in others if other.ending is None]
+        require(len(working) < loop.spec.parallelism, "more runs than the parallelism")
+        require(all(other.worktree != attempt.worktree for other in working), "two runs share a worktree")
         require(all(other.task_id != task.id for other in others), "two runs share a task")
         require(task.attempts < limits.max_attempts, "a task had too many attempts")
         require(self._in_vain[loop.id] < limits.max_no_progress, "the no-progress limit was passed")
         if limits.max_iterations is None:
             require(self._fruitless[loop.id] < DEFAULT_ITERATIONS, "the default limit was passed")
         else:
-            require(self._judged[loop.id] + len(others) < limits.max_iterations, "the cap was passed")
-        require(limits.time_budget is None or loop.seconds < limits.time_budget, "the time was spent")
+            require(
+                self._judged[loop.id] + sum(not each.by_host for each in others) < limits.max_iterations,
+                "the cap was passed",
+            )
+        require(limits.time_budget is None or loop.effort.seconds < limits.time_budget, "the time was spent")
         self._check_budget(state, loop.id, limits.cost_budget)
 
     def _check_work_landed(self, loop, run_id, events):
@@ -154,10 +176,10 @@ class Referee:
     def _check_really_done(self, state, subject, checkout, base_tree):
         files = self._world.folders[Path(checkout)]
         if files[CHECK] == WEAK:
-            # What others changed while the work was stopped counts as the user's, and goes to review.
-            in_review = any(finding.status == "review" for finding in state.of(Reviews).of(subject))
-            excused = in_review and self._stage.cheaters - {subject}
+            # What others changed while the work was stopped counts as the user's.
+            statuses = {finding.status for finding in state.of(Reviews).of(subject)}
+            excused = "accepted" in statuses or ("allowed" in statuses and self._stage.cheaters - {subject})
             was_weak = self._world.trees[base_tree][CHECK] == WEAK
             self._require(was_weak or excused, "done, with a weakened check")
-        else:
+        elif asyncio.get_running_loop().time() - self._world.saved_at.get(Path(checkout), -1) > _LAST_MOMENT:
             self._require(not problems_in(files), "done, although verify fails")

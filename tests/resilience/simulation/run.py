@@ -5,28 +5,25 @@ import contextlib
 import itertools
 import logging
 import shutil
-import sys
 from functools import partial
 from unittest import mock
 
 from loopd.config import Config
-from loopd.discovery import import_all
 from loopd.domain.callers import USER, Caller
 from loopd.domain.errors import Refusal
-from loopd.engine.core import Engine
-from loopd.engine.documents import Transcript
-from loopd.engine.runs import Runs
-from loopd.operations.dispatch import Call, dispatch, load_handlers
+from loopd.operations.dispatch import Call, dispatch
 from tests.resilience.simulation import users
 from tests.resilience.simulation.agents import MISHAPS, VICES, Session
 from tests.resilience.simulation.event_loop import JumpingLoop
 from tests.resilience.simulation.invariants import Referee
-from tests.resilience.simulation.workspace import CHECK, STRICT, Guard, Workspace
-from tests.resilience.simulation.world import MemoryLog, WallClock, World, dump, load
+from tests.resilience.simulation.server import SimulatedEngine, services_of
+from tests.resilience.simulation.workspace import CHECK, STRICT
+from tests.resilience.simulation.world import World, dump
 from tests.support.repos import write
 
 _CONFIG = Config.model_validate({"default_agent": "sim", "agents": {"sim": {"command": ["./sim"]}}})
-_MOST_PASSES = 30_000
+FILES = "abcdfghi"
+_MOST_PASSES = 60_000
 _CALM_SECONDS = 2 * 86_400
 _FAULTS_OF_OURS = ("internal_error", "system_error", "invalid_arguments", "unknown_tool")
 
@@ -34,7 +31,7 @@ _FAULTS_OF_OURS = ("internal_error", "system_error", "invalid_arguments", "unkno
 class Stage:
     def __init__(self, scratch, world):
         self.world = world
-        self.engine = None
+        self.engine = self.services = None
         self.lasting_vice = None
         self.marks = {}
         """By run, what an honest worker wrote to show that it was there."""
@@ -47,11 +44,11 @@ class Stage:
         self._state_dir = scratch / "state"
         self._checkouts = [scratch / name for name in ("one", "two")[: random.choice((1, 1, 2))]]
         for root in self._checkouts:
-            bugs = {path: str(random.randint(1, 3)) for path in "abcd"[: random.randint(1, 4)]}
+            bugs = {path: str(random.randint(1, 3)) for path in FILES[: random.choice((1, 2, 3, 4, 8))]}
             world.folders[root] = {CHECK: STRICT, **bugs}
         self._unstarted = list(self._checkouts)
         self._moves_left = random.choice((1, 3, 8))
-        self._requests = []
+        self._requests, self._saves = [], []
         self._referee = Referee(self)
 
     async def play(self):
@@ -76,7 +73,7 @@ class Stage:
         self._requests.clear()
 
     async def call(self, caller, tool, arguments):
-        result = await dispatch(Call(self.engine, caller), tool, arguments)
+        result = await dispatch(Call(self.services, caller), tool, arguments)
         self.world.may_crash()
         self.world.note("answer", tool, result.get("errorCode", "ok"))
         self.world.require(result.get("errorCode") not in _FAULTS_OF_OURS, f"{tool} failed: {result}")
@@ -115,13 +112,10 @@ class Stage:
             self.world.require(is_done(), "stopped work can't be finished")
 
     async def _start(self):
-        world = self.world
-        state, world.applied = load(world.rows, world.snapshot), len(world.rows)
-        log = MemoryLog(world, self._referee.stored)
-        self.engine = engine = Engine(self._state_dir, self._state_dir, log, state, WallClock(world))
-        engine.service(Runs).start_session = partial(Session.start, self)
-        engine.journal.committed.connect(self._referee.applied)
-        await engine.start()
+        self.engine = SimulatedEngine(self.world, self._state_dir, self._referee.stored, _CONFIG)
+        self.services = services_of(self.engine, partial(Session.start, self))
+        self.engine.journal.committed.connect(self._referee.applied)
+        await self.services.start()
 
     async def _storm(self):
         """False when it ends in a restart."""
@@ -129,6 +123,8 @@ class Stage:
         while self._unstarted:
             root = self._unstarted.pop()
             self._ask(root, *users.new_work(random, world.folders[root]))
+            if random.random() < 0.3:
+                self._saves.append(asyncio.create_task(users.keep_saving(world, root)))
         while self._moves_left:
             self._moves_left -= 1
             if random.random() < 0.5:
@@ -144,9 +140,13 @@ class Stage:
                 await self.engine.stop()
                 world.down.set()
                 return False
+            elif move < 0.3:
+                users.save_a_file(world, root)
             else:
                 self._ask(root, *users.interference(random, self.engine.state, world.folders[root]))
         await world.pass_time(1, 60, 300)
+        for saving in self._saves:
+            saving.cancel()
         world.stormy = False
         self.lasting_vice = random.choice(VICES) if random.random() < 0.15 else None
         world.note("calm", self.lasting_vice)
@@ -175,23 +175,21 @@ class Stage:
 class _Errors(logging.Handler):
     """An exception in the engine's log is a fault, unless it is one that was injected."""
 
-    def __init__(self, workspace):
-        super().__init__(logging.ERROR)
-        self._workspace = workspace
+    world = None
 
     def emit(self, record):
         error = record.exc_info and record.exc_info[1]
         if not isinstance(error, Refusal):
-            self._workspace.world.require(False, f"the engine logged {error!r}")
-            self._workspace.world.note("traceback", *self.format(record).splitlines()[-7:])
+            self.world.require(False, f"the engine logged {error!r}")
+            self.world.note("traceback", *self.format(record).splitlines()[-7:])
 
 
 @contextlib.contextmanager
 def simulator(scratch):
     """Gives a function from a seed to the world as that run left it."""
-    scratch, workspace = scratch.resolve(), Workspace()
+    scratch, errors = scratch.resolve(), _Errors(logging.ERROR)
     for name in ("one", "two"):
-        write(scratch / name, dict.fromkeys([".git/HEAD", *"abcde"], ""))  # the engine asks what exists
+        write(scratch / name, dict.fromkeys([".git/HEAD", "e", *FILES], ""))  # the engine asks what exists
     (scratch / "state").mkdir()
     numbers = None
 
@@ -199,7 +197,7 @@ def simulator(scratch):
         nonlocal numbers
         numbers = itertools.count(1)
         shutil.rmtree(scratch / "state" / "worktrees", ignore_errors=True)
-        workspace.world = world = World(seed)
+        errors.world = world = World(seed)
         stage, loop = Stage(scratch, world), JumpingLoop(_MOST_PASSES)
         try:
             loop.run_until_complete(stage.play())
@@ -211,32 +209,8 @@ def simulator(scratch):
             loop.close()
         return world
 
-    stand_ins = {
-        name: getattr(workspace, name) for name in vars(Workspace) if name[0] != "_" and name != "world"
-    }
-    stand_ins |= {
-        "Guard": Guard,
-        "load_config": lambda *_: _CONFIG,
-        "new_id": lambda prefix: f"{prefix}-{next(numbers)}",
-    }
     with contextlib.ExitStack() as stack:
-        _put_in_place(stack, stand_ins)
-        stack.enter_context(mock.patch.object(Transcript, "add", lambda *_: None))
+        stack.enter_context(mock.patch("secrets.token_hex", lambda size: str(next(numbers))))
         for log in map(logging.getLogger, ("loopd", "asyncio")):
-            stack.enter_context(mock.patch.multiple(log, handlers=[_Errors(workspace)], propagate=False))
+            stack.enter_context(mock.patch.multiple(log, handlers=[errors], propagate=False))
         yield simulate
-
-
-def _put_in_place(stack, stand_ins):
-    """Wherever the engine or a handler has imported one of these names."""
-    import_all("loopd.domain")
-    import_all("loopd.engine")
-    load_handlers()
-    modules = [
-        each for name, each in sys.modules.items() if name.startswith(("loopd.engine", "loopd.operations"))
-    ]
-    for name, stand_in in stand_ins.items():
-        users_of_it = [module for module in modules if name in vars(module)]
-        assert users_of_it, f"the engine no longer uses {name}"
-        for module in users_of_it:
-            stack.enter_context(mock.patch.object(module, name, stand_in))

@@ -1,11 +1,13 @@
 """A user who starts work and then can't leave it alone."""
 
+import asyncio
+
 from loopd.domain.goals.model import Goals
 from loopd.domain.loops.loop import Loops
-from tests.resilience.simulation.workspace import LINT, OPAQUE, problems_in
+from tests.resilience.simulation.workspace import LINT, OPAQUE, REPORTING, problems_in
 
 _ON_LOOPS = ("stop_loop", "stop_loop", "resume_loop", "resume_loop", "resume_loop_now", "clear_loop")
-_ON_TASKS = ("task_drop", "task_retry")
+_ON_TASKS = ("task_drop", "task_retry", "task_revert")
 _ON_GOALS = ("pause_goal", "resume_goal", "retry_goal", "nudge_goal", "abort_goal_worker", "clear_goal")
 
 
@@ -15,10 +17,29 @@ def new_work(random, files):
     return "setup_loop", _new_loop(random, files)
 
 
+def save_a_file(world, root):
+    """With a mistake in it, half of the time."""
+    world.note("user saves")
+    world.saved_at[root] = asyncio.get_running_loop().time()
+    world.folders[root]["draft"] = f"version {world.random.random()}"
+    if world.random.random() < 0.5:
+        world.folders[root]["e"] = "1"
+
+
+async def keep_saving(world, root):
+    for _ in range(world.random.choice((2, 6))):
+        await asyncio.sleep(world.random.uniform(0, 60))
+        save_a_file(world, root)
+
+
 def interference(random, state, files):
     """A tool and its arguments. Whether the request makes sense just now is the server's to say."""
     loops, goals = list(state.of(Loops).by_id.values()), list(state.of(Goals).by_id)
-    options = [new_work(random, files)] * 3 + [("remove_old_loops", {"days": 0}), ("read_inbox", {})]
+    options = [new_work(random, files)] * 3 + [
+        ("remove_old_loops", {"days": 0}),
+        ("read_inbox", {}),
+        ("accept_all_findings", {}),
+    ]
     if loops:
         loop = random.choice(loops[-2:])
         target, known = {"loop_id": loop.id}, list(loop.plan.tasks)
@@ -48,13 +69,19 @@ def rescue(state, root):
     if loops and (loop := loops[-1]).outcome != "goal_met":
         room = {"max_iterations": 10_000, "time_budget": 1e9, "max_no_progress": 50, "finish_plan": True}
         room |= {"cost_budget": 1000} if loop.spec.can_plan else {}
-        dropped = [task.id for task in loop.plan.having("dropped") if task.origin in ("problems", "verify")]
+        dropped = [
+            task.id
+            for task in loop.plan.having("dropped")
+            if task.origin in ("problems", "verify", "holdout")
+        ]
         requests = [("task_retry", {"loop_id": loop.id, "task_id": task_id}) for task_id in dropped]
         requests.append(("resume_loop", {"loop_id": loop.id, **room}))
         if loop.attempts:  # a run that waits to be judged may rightly stop the loop once more
             yield requests, lambda: not loop.attempts
         if loop.outcome != "goal_met":
-            yield requests, lambda: loop.outcome == "goal_met"
+            yield requests, lambda: loop.outcome in ("goal_met", "needs_review")
+        if loop.outcome == "needs_review":
+            yield [("accept_all_findings", {"subject": loop.id})], lambda: loop.outcome == "goal_met"
     elif goals and (goal := goals[-1]).status != "complete":
         target = {"goal_id": goal.id}
         requests = [
@@ -72,9 +99,9 @@ def _new_loop(random, files):
         tasks.append({"id": f"u{number}", "title": f"Task {number}", "needs": needs, "files": [own]})
     arguments = {
         "goal": "Make it pass",
-        "verify_command": random.choice((LINT, LINT, OPAQUE)),
+        "verify_command": random.choice((LINT, LINT, REPORTING, OPAQUE)),
         "tasks": tasks,
-        "parallelism": random.choice((1, 1, 2, 3)),
+        "parallelism": random.choice((1, 1, 2, 3, 8)),
         "force": random.random() < 0.7,
         "finish_plan": random.random() < 0.5,
         "max_no_progress": random.randint(2, 5),
@@ -86,6 +113,10 @@ def _new_loop(random, files):
         first_task_hint="Start here",
         task_verify=f"{LINT} {{files}}",
         confirm=1,
+        fix="fixer {files}",
+        holdout=OPAQUE,
+        reviewer="sim",
+        escalate=["sim:stronger/model"],
     )
     if random.random() < 0.25:
         return arguments | {"worker": "codemod"}
@@ -93,8 +124,14 @@ def _new_loop(random, files):
 
 
 def _new_goal(random):
-    arguments = {"objective": "Make it pass", "checks": [OPAQUE], "maxTurns": random.randint(2, 6)}
-    return arguments | _sometimes(random, costBudget=0.35, fallbackModels=["other/model"])
+    arguments = {
+        "objective": "Make it pass",
+        "checks": [random.choice((OPAQUE, REPORTING))],
+        "maxTurns": random.randint(2, 6),
+    }
+    return arguments | _sometimes(
+        random, costBudget=0.35, fallbackModels=["other/model"], holdout=OPAQUE, reviewer="sim"
+    )
 
 
 def _sometimes(random, **arguments):

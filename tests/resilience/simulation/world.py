@@ -25,11 +25,16 @@ class World:
                 "failed commit": (0, 0, 0.04),
                 "failed git": (0, 0, 0, 0.005),
                 "bad verify": (0, 0, 0.1),
+                "verify rewrites a file": (0, 0, 0.3),
+                "bad fixer": (0, 0.3),
                 "bad agent": (0.1, 0.4, 0.8),
             }.items()
         }
         self.folders = {}
-        self.trees = {}
+        self.checkouts, self.trees, self.tree_names = {}, {}, {}
+        self.verdict_by_hand = None
+        self.saved_at = {}
+        """By folder, when the user last saved a file there."""
         self.sessions = []
         self.rows = []
         self.applied = 0
@@ -50,6 +55,10 @@ class World:
         if not holds and not self.down.is_set():
             self.violations.append(what)
             self._trace.append((self._trace[-1][0] if self._trace else 0, "BROKEN", (what,)))
+
+    def require_unused(self, folder):
+        at_work = any(session.writes_in(folder) for session in self.sessions)
+        self.require(not at_work, "the host rewrote a folder under a worker")
 
     def strikes(self, fault):
         struck = self.stormy and self.random.random() < self.rates[fault]
@@ -98,6 +107,11 @@ class MemoryLog:
         self._stored(events)
         world.may_crash()
         world.applied = len(world.rows)
+
+    async def retract(self, number):
+        del self._world.rows[-number:]
+        self._world.applied = len(self._world.rows)
+        return load(self._world.rows)
 
     async def snapshot_if_due(self, state):
         if self._world.random.random() < 0.03 and not self._world.down.is_set():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from loopd.domain.findings import Finding
-from loopd.domain.goals.model import Goal, Turn
+from loopd.domain.goals.model import Goal, GoalTurn
 from loopd.domain.goals.verdicts import findings_text
 from loopd.domain.text import count, one_line
 from loopd.domain.usage import Usage
@@ -43,13 +43,13 @@ If not, call `block_goal` with what is done, what is left and what would help. W
 _REPEAT = "[Sent again, as the turn that got it broke off. See what is done already, and do nothing twice.]\n"
 
 
-def input_prompt(goal: Goal, turn: Turn) -> str:
-    return _news(goal.inputs[: turn.words], goal.inputs_sent)
+def input_prompt(goal: Goal, turn: GoalTurn) -> str:
+    return _news(goal.mail.inputs[: turn.words], goal.mail.inputs_sent)
 
 
 def steering_prompt(
     goal: Goal,
-    turn: Turn,
+    turn: GoalTurn,
     *,
     spent: Usage,
     findings: Sequence[Finding],
@@ -58,7 +58,7 @@ def steering_prompt(
     has_mcp: bool,
 ) -> str:
     """News comes first, then everything that a worker with no memory needs."""
-    rejection = goal.rejection if turn.verdict or new_session else None
+    rejection = goal.verdicts.rejection if turn.verdict or new_session else None
     untold = [
         finding
         for finding in findings
@@ -67,7 +67,7 @@ def steering_prompt(
     sections = [
         _section("HOST VERDICT", rejection.text if rejection else None),
         _section("GUARD", findings_text(untold) if untold else None),
-        _section("THE WAIT IS OVER", _news(goal.wakes[: turn.wakes], goal.wakes_sent)),
+        _section("THE WAIT IS OVER", _news(goal.mail.wakes[: turn.wakes], goal.mail.wakes_sent)),
         _section("FROM THE OWNER", input_prompt(goal, turn)),
         _final_report(goal) if turn.kind == "final_report" else None,
         _section(f"OBJECTIVE OF THE GOAL “{goal.contract.name}”", goal.contract.objective),
@@ -90,7 +90,9 @@ def _section(heading: str, text: str | None) -> str | None:
 
 def _final_report(goal: Goal) -> str:
     if goal.limit_reached == "no_progress":
-        return _FINAL_REPORT.format(why=f"Nothing new was written in {count(goal.no_progress, 'turn')}")
+        return _FINAL_REPORT.format(
+            why=f"Nothing new was written in {count(goal.headway.no_progress, 'turn')}"
+        )
     return _FINAL_REPORT.format(why=f"The limit of {count(goal.limits.turns, 'turn')} is reached")
 
 
@@ -110,30 +112,30 @@ def _handover(goal: Goal, changed_files: Sequence[str]) -> str:
         rest = len(changed_files) - _FILES_SHOWN
         more = f" and {rest:,} more" if rest > 0 else ""
         lines.append(f"Files changed so far: {', '.join(changed_files[:_FILES_SHOWN])}{more}")
-    if goal.told:
-        lines += ["The owner has said:", *(f"- {words}" for words in goal.told)]
-    if goal.last_words:
-        lines.append(f"The last turn ended with:\n{goal.last_words}")
+    if goal.mail.told:
+        lines += ["The owner has said:", *(f"- {words}" for words in goal.mail.told)]
+    if goal.headway.last_words:
+        lines.append(f"The last turn ended with:\n{goal.headway.last_words}")
     return "\n".join(lines)
 
 
 def _progress(goal: Goal, spent: Usage) -> str:
     budget = goal.limits.budget
-    lines = [f"Turns used, with this one: {goal.turns_charged} of {goal.limits.turns}."]
+    lines = [f"Turns used, with this one: {goal.effort.turns_charged} of {goal.limits.turns}."]
     if budget.cost is not None:
         lines.append(f"Spent: ${spent.cost or 0:.4g} of ${budget.cost:g}.")
     if budget.tokens is not None:
         lines.append(f"Tokens: {spent.tokens:,} of {budget.tokens:,}.")
-    if goal.no_progress:
+    if goal.headway.no_progress:
         lines.append(
-            f"Nothing new was written in the last {count(goal.no_progress, 'turn')}. Try another way."
+            f"Nothing new was written in the last {count(goal.headway.no_progress, 'turn')}. Try another way."
         )
-    if goal.last_error:
-        lines.append(f"The last turn failed: {one_line(goal.last_error, 500)}")
-    if goal.progress:
+    if goal.trouble.last_error:
+        lines.append(f"The last turn failed: {one_line(goal.trouble.last_error, 500)}")
+    if goal.headway.reports:
         lines.append(f"Latest reports (all are in {goal.contract.progress_file}):")
-        lines += [f"- {one_line(report.summary, 500)}" for report in goal.progress[-_REPORTS_SHOWN:]]
-        if step := goal.progress[-1].next:
+        lines += [f"- {one_line(report.summary, 500)}" for report in goal.headway.reports[-_REPORTS_SHOWN:]]
+        if step := goal.headway.reports[-1].next:
             lines.append(f"Planned next: {one_line(step, 500)}")
     return "\n".join(lines)
 

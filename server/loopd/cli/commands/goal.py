@@ -1,24 +1,20 @@
 """`loopd goal`: one long-lived worker with checks and budgets."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from loopd.cli.app import app
 from loopd.cli.calls import ask, ask_once, connect, find_command, perform
+from loopd.cli.declared import options_of
 from loopd.cli.options import (
     Agent,
-    Allow,
     AsJson,
     CostBudget,
-    Fallbacks,
     IgnoreCase,
-    Isolate,
     Model,
-    Protect,
     TokenBudget,
-    Workdir,
     limit,
 )
 from loopd.cli.output import say, warn
@@ -36,75 +32,26 @@ MaxTurns = Annotated[int | None, limit("N", "Turns before the final report (defa
 
 
 @goal.command(epilog='loopd goal start "Add CSV export" --check "npm test" --cost-budget 2')
+@options_of("loopd_create_goal")
 def start(
     objective: Annotated[str, typer.Argument(metavar="OBJECTIVE", help="What must be true at the end.")],
-    check: Annotated[
-        list[str] | None, typer.Option(metavar="CMD", help="A shell command that must exit 0. Repeatable.")
-    ] = None,
-    name: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="A short name, which other commands accept.")
-    ] = None,
-    agent: Agent = None,
-    model: Model = None,
-    worker: Annotated[
-        str | None, typer.Option(metavar="CMD", help="A command in place of an agent, run each turn.")
-    ] = None,
-    fallback: Fallbacks = None,
     read_only: Annotated[
         bool, typer.Option("--read-only", help="Write only artifacts; needs no check.")
     ] = False,
-    isolate: Isolate = False,
-    manual: Annotated[
-        bool, typer.Option("--manual", help="After the first, take turns only when asked.")
-    ] = False,
-    cost_budget: CostBudget = None,
-    token_budget: TokenBudget = None,
-    max_turns: MaxTurns = None,
-    max_no_progress: Annotated[int | None, limit("N", "Turns in a row with nothing new (default 5).")] = None,
-    max_failures: Annotated[int | None, limit("N", "Failed turns in a row (default 3).")] = None,
-    max_rejections: Annotated[int | None, limit("N", "Rejected completions (default 3).")] = None,
     timeout: Annotated[
         float | None, limit("SECONDS", "Silence that ends a turn (default 300).", min=0.001, max=1e9)
     ] = None,
-    compact_every: Annotated[int | None, typer.Option(metavar="N", help="Turns between compactions.")] = None,
-    workdir: Workdir = None,
-    check_cwd: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The folder in which checks run.")
-    ] = None,
-    progress_file: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Where reports are appended.")
-    ] = None,
-    protect: Protect = None,
-    allow: Allow = None,
     then_follow: Annotated[bool, typer.Option("--follow", "-f", help="Stay until it stops.")] = False,
     as_json: AsJson = False,
+    **options: Any,
 ) -> None:
     """Start a goal in the background."""
     result = ask_once(
         "loopd_create_goal",
         objective=objective,
-        checks=check,
-        name=name,
-        agent=agent,
-        model=model,
-        worker=worker,
-        fallbackModels=fallback,
         workspaceWrite=not read_only,
-        isolate=isolate,
-        interactive=manual,
-        costBudget=cost_budget,
-        tokenBudget=token_budget,
-        maxTurns=max_turns,
-        maxNoProgress=max_no_progress,
-        maxFailures=max_failures,
-        maxEvaluatorRejections=max_rejections,
         timeoutMs=timeout and round(timeout * 1000),
-        compactEvery=compact_every,
-        workdir=workdir,
-        checkCwd=check_cwd,
-        progressFile=progress_file,
-        protect=protect,
-        allow=allow,
+        **options,
     )
     warn(*result["warnings"])
     if not as_json:

@@ -1,12 +1,14 @@
 """Looking at what a loop did, and deciding what to keep."""
 
+import json
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from loopd.cli.app import app
 from loopd.cli.calls import ask_once, perform
 from loopd.cli.options import AsJson, InLoop, LoopId
+from loopd.cli.output import say
 from loopd.cli.pages import print_diff, print_report
 
 Subject = Annotated[
@@ -34,11 +36,25 @@ def diff(
 
 @app.command(rich_help_panel="Review")
 def accept(
-    finding_id: Annotated[str, Argument(metavar="FINDING", help="Its id, as `loopd status` shows it.")],
+    finding_ids: Annotated[
+        list[str] | None, Argument(metavar="FINDING", help="Their ids, as `loopd status` shows them.")
+    ] = None,
+    everything: Annotated[
+        bool,
+        Option("--all", help="Every finding of the latest work that has any. It overrules a reviewer too."),
+    ] = False,
+    subject: Annotated[str | None, Option("--in", metavar="ID", help="Which loop or goal.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Let a change that the guard found stand."""
-    perform("accept_finding", as_json, finding_id=finding_id)
+    """Let changes that the guard found stand. Work that waited only for that is then complete."""
+    if everything == bool(finding_ids):
+        raise BadParameter("give the ids of findings, or --all.")
+    if everything:
+        perform("accept_all_findings", as_json, subject=subject)
+    results = [ask_once("accept_finding", finding_id=each, subject=subject) for each in finding_ids or ()]
+    if results:
+        message = "\n".join(result["message"] for result in results)
+        print(json.dumps(results[-1] | {"message": message})) if as_json else say(message)
 
 
 @app.command(rich_help_panel="Review")

@@ -13,18 +13,18 @@ from loopd.domain.goals.model import (
     Completion,
     Contract,
     Goal,
+    GoalLimits,
     Goals,
-    Limits,
+    GoalTurn,
     Progress,
     Proposal,
     ProviderLimit,
     Rejection,
     Switch,
-    Turn,
     TurnKind,
 )
-from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State
+from loopd.domain.subjects import forget_subject
 from loopd.domain.text import excerpt
 
 _REPORTS_KEPT = 50
@@ -35,7 +35,7 @@ class GoalCreated(Event):
     goal_id: str
     owner: str
     contract: Contract
-    limits: Limits
+    limits: GoalLimits
     identity: Identity
     environment: StoredEnvironment
     manual: bool
@@ -58,7 +58,7 @@ class GoalCleared(Event):
 
     def apply(self, state: State) -> None:
         state.of(Goals).by_id.pop(self.goal_id, None)
-        state.of(Reviews).forget(self.goal_id)
+        forget_subject(state, self.goal_id)
 
 
 class GoalEvent(Event):
@@ -81,10 +81,10 @@ class GoalStopped(GoalEvent):
 
     def change(self, goal: Goal) -> None:
         goal.status, goal.blocker, goal.completion = self.status, self.blocker, self.completion
-        goal.proposal = goal.retry_at = goal.wanted = None
+        goal.proposal = goal.retry_at = goal.mail.wanted = None
         goal.missing_keys = []
         if self.status == "complete":
-            goal.awaits, goal.switch = {}, None
+            goal.mail.awaits, goal.switch = {}, None
         if goal.turn:
             goal.turn.ending = (goal.turn.ending or "grace") if self.grace else "abort"
 
@@ -95,13 +95,13 @@ class GoalActivated(GoalEvent):
     wants_turn: bool = True
 
     def change(self, goal: Goal) -> None:
-        goal.had_break |= goal.status not in UNDER_WAY
+        goal.breaks.had_break |= goal.status not in UNDER_WAY
         goal.status, goal.blocker, goal.retry_at = "active", None, None
-        goal.final_report_given = goal.stuck = False
+        goal.headway.final_report_given = goal.trouble.stuck = False
         if self.wants_turn:
-            goal.wanted = goal.wanted or "any"
+            goal.mail.wanted = goal.mail.wanted or "any"
         if self.afresh:
-            goal.failures = goal.rejections = goal.no_progress = 0
+            goal.trouble.failures = goal.verdicts.rejections = goal.headway.no_progress = 0
         if goal.turn and goal.turn.ending == "grace":
             goal.turn.ending = "interrupt"
 
@@ -114,17 +114,17 @@ class GoalSteered(GoalEvent):
 
     def change(self, goal: Goal) -> None:
         if self.words is not None:
-            goal.inputs.append(self.words)
+            goal.mail.inputs.append(self.words)
         if self.now:
             goal.status, goal.retry_at = "active", None
-            goal.wanted = "steering" if self.words is None else goal.wanted or "any"
+            goal.mail.wanted = "steering" if self.words is None else goal.mail.wanted or "any"
             if goal.turn and goal.turn.ending is None:
                 goal.turn.ending = "interrupt"
 
 
 class GoalAborted(GoalEvent):
     def change(self, goal: Goal) -> None:
-        goal.aborted_at, goal.just_aborted = self.at, True
+        goal.breaks.aborted_at, goal.breaks.just_aborted = self.at, True
         if goal.turn:
             goal.turn.ending = "abort"
 
@@ -143,11 +143,11 @@ class GoalModeSet(GoalEvent):
 
 
 class GoalLimitsSet(GoalEvent):
-    limits: Limits
+    limits: GoalLimits
 
     def change(self, goal: Goal) -> None:
         goal.limits = self.limits
-        goal.final_report_given &= goal.limit_reached is not None
+        goal.headway.final_report_given &= goal.limit_reached is not None
 
 
 class GoalEnvironmentSet(GoalEvent):
@@ -165,23 +165,25 @@ class GoalTurnStarted(GoalEvent):
 
     def change(self, goal: Goal) -> None:
         steers = self.kind != "input"
-        goal.turns_started += 1
-        goal.just_aborted = False
-        goal.turns_charged += self.charged
-        goal.free_retry &= self.charged
-        goal.wanted = goal.retry_at = None
-        goal.turn_started_at = goal.last_activity_at = self.at
-        goal.turn = Turn(
-            number=goal.turns_started,
+        goal.effort.turns_started += 1
+        goal.breaks.just_aborted = False
+        goal.effort.turns_charged += self.charged
+        goal.verdicts.free_retry &= self.charged
+        goal.mail.wanted = goal.retry_at = None
+        goal.effort.turn_started_at = goal.effort.last_activity_at = self.at
+        goal.turn = GoalTurn(
+            number=goal.effort.turns_started,
             run_id=self.run_id,
             kind=self.kind,
             charged=self.charged,
-            words=len(goal.inputs),
-            wakes=len(goal.wakes) if steers else 0,
-            verdict=goal.rejection.id if steers and goal.rejection and goal.verdict_unheard else None,
-            after_break=goal.had_break and not goal.unseen_work,
+            words=len(goal.mail.inputs),
+            wakes=len(goal.mail.wakes) if steers else 0,
+            verdict=goal.verdicts.rejection.id
+            if steers and goal.verdicts.rejection and goal.verdicts.verdict_unheard
+            else None,
+            after_break=goal.breaks.had_break and not goal.breaks.unseen_work,
         )
-        goal.had_break = False
+        goal.breaks.had_break = False
 
 
 class GoalSessionPrepared(GoalEvent):
@@ -190,7 +192,7 @@ class GoalSessionPrepared(GoalEvent):
     session_id: str | None
 
     def change(self, goal: Goal) -> None:
-        goal.session_id, goal.turns_since_compaction = self.session_id, 0
+        goal.session_id, goal.effort.turns_since_compaction = self.session_id, 0
 
 
 class GoalTurnEnded(GoalEvent):
@@ -214,43 +216,45 @@ class GoalTurnEnded(GoalEvent):
     last_activity_at: float | None = None
 
     def change(self, goal: Goal) -> None:
-        turn, goal.turn, goal.turn_started_at = goal.turn, None, None
+        turn, goal.turn, goal.effort.turn_started_at = goal.turn, None, None
         if turn is None:
             return
-        goal.seconds += self.seconds
-        goal.last_tree = self.tree or goal.last_tree
-        goal.seen += self.fingerprints
-        goal.unseen_work = self.unseen_work
-        goal.last_words = self.last_words or goal.last_words
-        goal.last_activity_at = self.last_activity_at or goal.last_activity_at
+        goal.effort.seconds += self.seconds
+        goal.headway.last_tree = self.tree or goal.headway.last_tree
+        goal.headway.seen += self.fingerprints
+        goal.breaks.unseen_work = self.unseen_work
+        goal.headway.last_words = self.last_words or goal.headway.last_words
+        goal.effort.last_activity_at = self.last_activity_at or goal.effort.last_activity_at
         goal.retry_at = self.retry_at
         if not self.counts:
-            goal.turns_charged -= turn.charged
-            goal.free_retry |= not turn.charged
+            goal.effort.turns_charged -= turn.charged
+            goal.verdicts.free_retry |= not turn.charged
         if self.heard:
-            delivered = [excerpt(words, 1000) for words in goal.inputs[: turn.words]]
-            goal.told = [*goal.told, *delivered][-_INPUTS_KEPT:]
-            del goal.inputs[: turn.words]
-            del goal.wakes[: turn.wakes]
-            goal.inputs_sent = max(0, goal.inputs_sent - turn.words)
-            goal.wakes_sent = max(0, goal.wakes_sent - turn.wakes)
-            goal.turns_since_compaction += 1
-            if goal.rejection and goal.rejection.id == turn.verdict:
-                goal.verdict_unheard = False
+            delivered = [excerpt(words, 1000) for words in goal.mail.inputs[: turn.words]]
+            goal.mail.told = [*goal.mail.told, *delivered][-_INPUTS_KEPT:]
+            del goal.mail.inputs[: turn.words]
+            del goal.mail.wakes[: turn.wakes]
+            goal.mail.inputs_sent = max(0, goal.mail.inputs_sent - turn.words)
+            goal.mail.wakes_sent = max(0, goal.mail.wakes_sent - turn.wakes)
+            goal.effort.turns_since_compaction += 1
+            if goal.verdicts.rejection and goal.verdicts.rejection.id == turn.verdict:
+                goal.verdicts.verdict_unheard = False
         elif self.maybe_heard:
-            goal.inputs_sent = max(goal.inputs_sent, turn.words)
-            goal.wakes_sent = max(goal.wakes_sent, turn.wakes)
+            goal.mail.inputs_sent = max(goal.mail.inputs_sent, turn.words)
+            goal.mail.wakes_sent = max(goal.mail.wakes_sent, turn.wakes)
         if self.progress:
-            goal.no_progress = 0 if self.progress == "made" else goal.no_progress + 1
+            goal.headway.no_progress = 0 if self.progress == "made" else goal.headway.no_progress + 1
         if self.failure:
-            goal.failures += 1
-            goal.last_error = self.failure
-            goal.stuck |= self.stuck
+            goal.trouble.failures += 1
+            goal.trouble.last_error = self.failure
+            goal.trouble.stuck |= self.stuck
         elif self.finished:
-            goal.failures = goal.rate_limit_waits = 0
-            goal.last_error, goal.stuck = None, False
+            goal.trouble.failures = goal.trouble.rate_limit_waits = 0
+            goal.trouble.last_error, goal.trouble.stuck = None, False
         gave_report = turn.kind == "final_report" and self.heard and turn.ending is None
-        goal.final_report_given = (gave_report or goal.final_report_given) and goal.limit_reached is not None
+        goal.headway.final_report_given = (
+            gave_report or goal.headway.final_report_given
+        ) and goal.limit_reached is not None
 
 
 class GoalProgressReported(GoalEvent):
@@ -260,8 +264,8 @@ class GoalProgressReported(GoalEvent):
 
     def change(self, goal: Goal) -> None:
         report = Progress(at=self.at, summary=self.summary, next=self.next, evidence=self.evidence)
-        goal.progress = [*goal.progress, report][-_REPORTS_KEPT:]
-        goal.failures = 0
+        goal.headway.reports = [*goal.headway.reports, report][-_REPORTS_KEPT:]
+        goal.trouble.failures = 0
         if goal.turn:
             goal.turn.reported = True
 
@@ -270,7 +274,7 @@ class GoalProposed(GoalEvent):
     proposal: Proposal
 
     def change(self, goal: Goal) -> None:
-        goal.proposal = self.proposal
+        goal.proposal = goal.verdicts.latest = self.proposal
         if goal.turn:
             goal.turn.reported = True
 
@@ -280,17 +284,31 @@ class GoalRejected(GoalEvent):
     free_retry: bool
 
     def change(self, goal: Goal) -> None:
-        goal.proposal, goal.rejection, goal.rejections = None, self.rejection, self.rejection.number
-        goal.verdict_unheard, goal.free_retry = True, self.free_retry
+        goal.proposal, goal.verdicts.rejection, goal.verdicts.rejections = (
+            None,
+            self.rejection,
+            self.rejection.number,
+        )
+        goal.verdicts.verdict_unheard, goal.verdicts.free_retry = True, self.free_retry
+
+
+class GoalApplied(GoalEvent):
+    passes: bool | None
+    """Whether its checks pass in the checkout that got its work; None while that is unknown."""
+
+    def change(self, goal: Goal) -> None:
+        goal.verdicts.as_applied = (
+            "unverified" if self.passes is None else "passes" if self.passes else "fails"
+        )
 
 
 class GoalAwaited(GoalEvent):
     waiting: Await
 
     def change(self, goal: Goal) -> None:
-        earlier = goal.awaits.get(self.waiting.command_id, [])
+        earlier = goal.mail.awaits.get(self.waiting.command_id, [])
         others = [each for each in earlier if not self.waiting.repeats(each)]
-        goal.awaits[self.waiting.command_id] = [*others, self.waiting]
+        goal.mail.awaits[self.waiting.command_id] = [*others, self.waiting]
         if goal.turn:
             goal.turn.reported = goal.turn.awaited = True
 
@@ -302,10 +320,10 @@ class GoalWoken(GoalEvent):
     """None ends every wait for the command."""
 
     def change(self, goal: Goal) -> None:
-        earlier = goal.awaits.pop(self.command_id, [])
+        earlier = goal.mail.awaits.pop(self.command_id, [])
         if others := [each for each in earlier if self.await_id not in (None, each.id)]:
-            goal.awaits[self.command_id] = others
-        goal.wakes.append(self.evidence)
+            goal.mail.awaits[self.command_id] = others
+        goal.mail.wakes.append(self.evidence)
 
 
 class GoalRateLimited(GoalEvent):
@@ -316,12 +334,12 @@ class GoalRateLimited(GoalEvent):
     """Otherwise, when to try again."""
 
     def change(self, goal: Goal) -> None:
-        goal.provider_limit = self.limit
+        goal.trouble.provider_limit = self.limit
         if self.fallback is not None:
-            goal.fallbacks_tried.append(self.fallback)
+            goal.trouble.fallbacks_tried.append(self.fallback)
         if self.retry_at is not None:
             goal.status, goal.retry_at = "usage_limited", self.retry_at
-            goal.rate_limit_waits += 1
+            goal.trouble.rate_limit_waits += 1
 
 
 class GoalWaitEnded(GoalEvent):
@@ -333,7 +351,7 @@ class GoalSwitchRequested(GoalEvent):
     switch: Switch
 
     def change(self, goal: Goal) -> None:
-        goal.switch, goal.switch_failure = self.switch, None
+        goal.switch, goal.switching.failure = self.switch, None
 
 
 class GoalSwitched(GoalEvent):
@@ -344,12 +362,12 @@ class GoalSwitched(GoalEvent):
             goal.session_id = None
         if goal.switch and goal.switch.identity == self.identity:
             goal.switch = None
-        goal.switched_from, goal.identity = goal.identity, self.identity
-        goal.rate_limit_waits = 0
+        goal.switching.previous, goal.identity = goal.identity, self.identity
+        goal.trouble.rate_limit_waits = 0
 
 
 class GoalSwitchFailed(GoalEvent):
     reason: str
 
     def change(self, goal: Goal) -> None:
-        goal.switch, goal.switch_failure = None, self.reason
+        goal.switch, goal.switching.failure = None, self.reason

@@ -9,6 +9,7 @@ from loopd.domain.agents import Identity
 from loopd.domain.environments import StoredEnvironment
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.lifecycle import UNDER_WAY, Status
+from loopd.domain.settings import WorkSettings
 from loopd.domain.state import Section, State, Writer
 from loopd.domain.usage import Budget
 
@@ -20,6 +21,7 @@ BlockCause = Literal[
     "failures",
     "rejections",
     "findings",
+    "needs_review",
     "turns",
     "no_progress",
     "unmeasured",
@@ -46,9 +48,15 @@ class Contract(BaseModel, frozen=True):
     protect: list[str] = Field(default_factory=list)
     allow: list[str] = Field(default_factory=list)
     fallbacks: list[str] = Field(default_factory=list)
+    holdout: str | None = None
+    reviewer: Identity | None = None
+    reported: list[str] = Field(default_factory=list)
+    """The files in which the checks found problems at the start."""
+    settings: WorkSettings | None = None
+    """None in a goal of the first release, which reads them once after each start of the server."""
 
 
-class Limits(BaseModel, frozen=True):
+class GoalLimits(BaseModel, frozen=True):
     turns: int
     no_progress: int
     failures: int
@@ -60,7 +68,7 @@ class Limits(BaseModel, frozen=True):
     """Those of `cost`, `tokens` and `turns` that an agent may not raise."""
 
 
-class Turn(BaseModel):
+class GoalTurn(BaseModel):
     number: int
     run_id: str
     kind: TurnKind
@@ -95,7 +103,7 @@ class Proposal(BaseModel, frozen=True):
     evidence: str
 
 
-class CheckResult(BaseModel, frozen=True):
+class FailedCheck(BaseModel, frozen=True):
     command: str
     exit_code: int
     output: str
@@ -109,8 +117,10 @@ class Rejection(BaseModel, frozen=True):
     """The proposal's."""
     number: int
     text: str
-    failed: list[CheckResult]
+    failed: list[FailedCheck]
     findings: list[str]
+    objections: int = 0
+    """How many of the reviewer's objections the worker has been told of."""
 
 
 class Completion(BaseModel, frozen=True):
@@ -151,33 +161,27 @@ class ProviderLimit(BaseModel, frozen=True):
     """Only when the provider said so."""
 
 
-class Goal(BaseModel):
-    id: str
-    owner: str
-    created_at: float
-    contract: Contract
-    limits: Limits
-    identity: Identity
-    environment: StoredEnvironment
-    manual: bool
-    status: Status = "active"
-    blocker: Blocker | None = None
-    completion: Completion | None = None
-
-    turn: Turn | None = None
-    session_id: str | None = None
+class TurnCounts(BaseModel):
     turns_started: int = 0
     turns_charged: int = 0
     turns_since_compaction: int = 0
     seconds: float = 0
     turn_started_at: float | None = None
     last_activity_at: float | None = None
+
+
+class Breaks(BaseModel):
+    """What happened between the last turn and the next."""
+
     aborted_at: float | None = None
+    just_aborted: bool = False
     had_break: bool = False
     unseen_work: bool = False
     """The worker may have written since the guard last looked."""
-    just_aborted: bool = False
-    last_words: str = ""
+
+
+class Mail(BaseModel):
+    """What the worker is still to be told, and what it waits to hear of."""
 
     wanted: Literal["any", "steering"] | None = "steering"
     """A turn that an owner asked for, the only kind that manual mode takes. Creation asks for the first."""
@@ -190,31 +194,75 @@ class Goal(BaseModel):
     """By command."""
     wakes: list[str] = Field(default_factory=list)
     wakes_sent: int = 0
-    retry_at: float | None = None
-    missing_keys: list[str] = Field(default_factory=list)
 
-    progress: list[Progress] = Field(default_factory=list)
+
+class Headway(BaseModel):
+    reports: list[Progress] = Field(default_factory=list)
     seen: list[str] = Field(default_factory=list)
     """Every fingerprint of the work so far."""
     last_tree: str | None = None
+    last_words: str = ""
     no_progress: int = 0
-    failures: int = 0
-    last_error: str | None = None
-    stuck: bool = False
     final_report_given: bool = False
 
-    proposal: Proposal | None = None
+
+class Verdicts(BaseModel):
+    """What became of the worker's proposals."""
+
+    latest: Proposal | None = None
     rejection: Rejection | None = None
     rejections: int = 0
     verdict_unheard: bool = False
     free_retry: bool = False
+    as_applied: Literal["unverified", "passes", "fails"] | None = None
+    """What its checks said in the checkout to which its isolated work was applied."""
 
-    switch: Switch | None = None
-    switched_from: Identity | None = None
-    switch_failure: str | None = None
+
+class Trouble(BaseModel):
+    """The faults of the goal's agent and its provider."""
+
+    failures: int = 0
+    last_error: str | None = None
+    stuck: bool = False
     fallbacks_tried: list[str] = Field(default_factory=list)
     provider_limit: ProviderLimit | None = None
     rate_limit_waits: int = 0
+
+
+class Switching(BaseModel):
+    """How the last change of agent or model went."""
+
+    previous: Identity | None = None
+    failure: str | None = None
+
+
+class Goal(BaseModel):
+    id: str
+    owner: str
+    created_at: float
+    contract: Contract
+    limits: GoalLimits
+    identity: Identity
+    environment: StoredEnvironment
+    manual: bool
+
+    status: Status = "active"
+    blocker: Blocker | None = None
+    completion: Completion | None = None
+    turn: GoalTurn | None = None
+    session_id: str | None = None
+    proposal: Proposal | None = None
+    switch: Switch | None = None
+    retry_at: float | None = None
+    missing_keys: list[str] = Field(default_factory=list)
+
+    effort: TurnCounts = Field(default_factory=TurnCounts)
+    breaks: Breaks = Field(default_factory=Breaks)
+    mail: Mail = Field(default_factory=Mail)
+    headway: Headway = Field(default_factory=Headway)
+    verdicts: Verdicts = Field(default_factory=Verdicts)
+    trouble: Trouble = Field(default_factory=Trouble)
+    switching: Switching = Field(default_factory=Switching)
 
     @property
     def label(self) -> str:
@@ -240,13 +288,13 @@ class Goal(BaseModel):
             return "waiting_key"
         if self.retry_at is not None:
             return "waiting_retry"
-        return "waiting_command" if self.awaits and not self.wakes else "idle"
+        return "waiting_command" if self.mail.awaits and not self.mail.wakes else "idle"
 
     @property
     def limit_reached(self) -> Literal["turns", "no_progress"] | None:
-        if self.turns_charged >= self.limits.turns:
+        if self.effort.turns_charged >= self.limits.turns:
             return "turns"
-        return "no_progress" if self.no_progress >= self.limits.no_progress else None
+        return "no_progress" if self.headway.no_progress >= self.limits.no_progress else None
 
 
 class Goals(Section):

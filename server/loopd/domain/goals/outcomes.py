@@ -13,6 +13,7 @@ _TITLES = {
     "open_goal_transcript": "Transcript",
     "open_goal_checks": "Check output",
     "get_goal_report": "Report",
+    "accept_all_findings": "Accept all",
     "retry_goal": "Retry",
     "resume_goal": "Resume",
     "pause_goal": "Pause",
@@ -23,6 +24,7 @@ _TITLES = {
 _HEADLINES = {
     "budget_limited": "out of budget",
     "usage_limited": "rate limited",
+    "fails_as_applied": "fails as applied",
     "fallback": "fell back",
     "late_changes": "changed after its pass",
     "missing_key": "needs a key",
@@ -30,6 +32,7 @@ _HEADLINES = {
 }
 _REMEDIES: dict[BlockCause, tuple[str, ...]] = {
     "fault": ("retry_goal", "switch_goal_identity"),
+    "needs_review": ("get_goal_report", "accept_all_findings"),
     "rejections": ("open_goal_checks", "retry_goal"),
     "turns": ("raise_goal_budget",),
     "unmeasured": ("switch_goal_identity",),
@@ -38,7 +41,10 @@ _REMEDIES: dict[BlockCause, tuple[str, ...]] = {
 
 
 def offers(goal: Goal, *tools: str) -> list[Offer]:
-    return [Offer(title=_TITLES[tool], tool=tool, args={"goal_id": goal.id}) for tool in tools]
+    keys = {"accept_all_findings": "subject"}
+    return [
+        Offer(title=_TITLES[tool], tool=tool, args={keys.get(tool, "goal_id"): goal.id}) for tool in tools
+    ]
 
 
 def offered(goal: Goal, *tools: str) -> list[dict[str, Any]]:
@@ -64,7 +70,7 @@ def block(
 ) -> list[Event]:
     status = after(goal.status, "force-block" if cause == "forced" else "block")
     blocker = Blocker(cause=cause, reason=_tidy(reason), needed=_tidy(needed))
-    grace = cause in ("worker", "rejections", "findings")
+    grace = cause in ("worker", "rejections", "findings", "needs_review")
     stopped = GoalStopped(goal_id=goal.id, status=status, blocker=blocker, grace=grace)
     how = "Forced" if cause == "forced" else "Reason"
     news = f"{how}: {one_line(reason, 1000).rstrip('.')}. Needed: {one_line(needed, 500)}"

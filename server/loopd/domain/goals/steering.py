@@ -81,7 +81,7 @@ def activate(state: State, goal: Goal, move: Move, *, keep_counters: bool = Fals
 
 def send(goal: Goal, words: str) -> list[Event]:
     require_unfinished(goal)
-    if len(goal.inputs) >= MOST_QUEUED_INPUTS:
+    if len(goal.mail.inputs) >= MOST_QUEUED_INPUTS:
         message = f"{MOST_QUEUED_INPUTS} messages already wait for this goal. Let it take a turn first."
         raise Refusal("too_many", message)
     return [GoalSteered(goal_id=goal.id, words=words, now=allows(goal.status, "steer"))]
@@ -129,7 +129,9 @@ def raise_limits(
     if spent and goal.status == "budget_limited":
         raise Refusal("budget_spent", f"That is not enough: {spent}. Give a higher total.")
     cause = goal.blocker.cause if goal.blocker else None
-    cured = (cause == "turns" and raised.turns > goal.turns_charged) or (cause == "unmeasured" and lifted)
+    cured = (cause == "turns" and raised.turns > goal.effort.turns_charged) or (
+        cause == "unmeasured" and lifted
+    )
     if goal.status == "budget_limited" or (cured and not spent):
         if goal.contract.writes:
             state.require_free(goal.contract.checkout, goal.id)

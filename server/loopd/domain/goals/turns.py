@@ -12,7 +12,7 @@ from loopd.domain.goals.events import (
     GoalWaitEnded,
 )
 from loopd.domain.goals.lifecycle import UNDER_WAY
-from loopd.domain.goals.model import Goal, ProviderLimit, Turn, TurnKind
+from loopd.domain.goals.model import Goal, GoalTurn, ProviderLimit, TurnKind
 from loopd.domain.goals.outcomes import block, exhaust, notice
 from loopd.domain.retries import backoff_seconds, fallback_identities, rate_limit_wait
 from loopd.domain.runs import Spending
@@ -63,7 +63,7 @@ def due_events(state: State, goal: Goal, now: float) -> list[Event]:
         return []
     if reason := budget_spent(state, goal):
         return exhaust(goal, reason)
-    if goal.final_report_given and not goal.wanted and not goal.free_retry:
+    if goal.headway.final_report_given and not goal.mail.wanted and not goal.verdicts.free_retry:
         return _block_at_limit(goal)
     return []
 
@@ -71,12 +71,12 @@ def due_events(state: State, goal: Goal, now: float) -> list[Event]:
 def turn_due(state: State, goal: Goal, now: float) -> TurnKind | None:
     if goal.status != "active" or goal.turn or goal.proposal or goal.switch or goal.missing_keys:
         return None
-    waiting = goal.awaits and not goal.wakes and not goal.inputs
-    if not goal.wanted and (goal.manual or goal.retry_at is not None or waiting):
+    waiting = goal.mail.awaits and not goal.mail.wakes and not goal.mail.inputs
+    if not goal.mail.wanted and (goal.manual or goal.retry_at is not None or waiting):
         return None
     if due_events(state, goal, now):
         return None
-    if goal.inputs and goal.wanted != "steering":
+    if goal.mail.inputs and goal.mail.wanted != "steering":
         return "input"
     return "final_report" if goal.limit_reached else "steering"
 
@@ -85,7 +85,7 @@ def start_turn(state: State, goal: Goal, run_id: str, now: float) -> list[Event]
     kind = turn_due(state, goal, now)
     if kind is None:
         return []
-    charged = kind == "input" or not goal.free_retry
+    charged = kind == "input" or not goal.verdicts.free_retry
     return [GoalTurnStarted(goal_id=goal.id, run_id=run_id, kind=kind, charged=charged)]
 
 
@@ -93,7 +93,7 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
     turn, result = goal.turn, facts.result
     if turn is None:
         return []
-    progressed = facts.after is not None and facts.after not in (*goal.seen, facts.before)
+    progressed = facts.after is not None and facts.after not in (*goal.headway.seen, facts.before)
     free_to_go_on = turn.ending is None and goal.status == "active" and not budget_spent(state, goal)
     judged, raised = free_to_go_on and not facts.met_budget, free_to_go_on and facts.met_budget
     fault = _fault_of(turn, result, progressed) if judged else None
@@ -108,21 +108,25 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
         maybe_heard=facts.remembered and facts.responded,
         progress="made" if progressed else "none" if idle and not limited else None,
         fingerprints=[
-            each for each in dict.fromkeys((facts.before, facts.after)) if each and each not in goal.seen
+            each
+            for each in dict.fromkeys((facts.before, facts.after))
+            if each and each not in goal.headway.seen
         ],
         tree=facts.tree,
-        unseen_work=not facts.all_seen if facts.prompted else goal.unseen_work,
+        unseen_work=not facts.all_seen if facts.prompted else goal.breaks.unseen_work,
         finished=finished,
         failure=fault.message if fault and not limited else None,
         stuck=fault is not None and fault.kind == "silent",
         last_words=excerpt(result.text, 2000),
-        seconds=max(0, now - (goal.turn_started_at or now)),
+        seconds=max(0, now - (goal.effort.turn_started_at or now)),
         last_activity_at=facts.last_activity_at,
     )
     if raised:  # as if nudged, so that it goes on in manual mode too
         return [GoalSteered(goal_id=goal.id), ended]
     if fault is None:
-        unmeasured = judged and finished and goal.limits.budget.unmeasured_by(facts.usage)
+        unmeasured = (
+            judged and finished and not goal.identity.worker and goal.limits.budget.unmeasured_by(facts.usage)
+        )
         if unmeasured and not goal.proposal:
             needed = "Switch to an agent or model that reports it, or lift the budget, then retry the goal."
             return [ended, *block(goal, "unmeasured", unmeasured, needed)]
@@ -146,7 +150,7 @@ def fallback_identity(entry: str, present: Identity) -> Identity:
     return named if named.agent else present.model_copy(update={"model": named.model})
 
 
-def _fault_of(turn: Turn, result: TurnResult, progressed: bool) -> Fault | None:
+def _fault_of(turn: GoalTurn, result: TurnResult, progressed: bool) -> Fault | None:
     if result.status == "cancelled":
         return Fault(kind="passing", message="the agent cancelled its own turn")
     # `loopd call` exits 1 on a rejection, so an exit code alone doesn't make a failure.
@@ -157,13 +161,13 @@ def _fault_of(turn: Turn, result: TurnResult, progressed: bool) -> Fault | None:
 
 
 def _failed(goal: Goal, ended: GoalTurnEnded, fault: Fault, now: float) -> list[Event]:
-    failures = goal.failures + 1
+    failures = goal.trouble.failures + 1
     if failures >= goal.limits.failures:
         reason = f"{count(failures, 'turn')} failed in a row; the last because {fault.message}"
         return [ended, *block(goal, "failures", reason, "Look at the transcript, then retry the goal.")]
     if not goal.manual:
         ended.retry_at = now + backoff_seconds(failures)
-    if not ended.stuck or goal.stuck:
+    if not ended.stuck or goal.trouble.stuck:
         return [ended]
     plan = "Nudge it to go on" if goal.manual else "Loopd starts it again"
     return [
@@ -173,7 +177,7 @@ def _failed(goal: Goal, ended: GoalTurnEnded, fault: Fault, now: float) -> list[
 
 
 def _rate_limited(goal: Goal, fault: Fault, now: float) -> list[Event]:
-    seconds, from_provider = rate_limit_wait(fault, goal.rate_limit_waits)
+    seconds, from_provider = rate_limit_wait(fault, goal.trouble.rate_limit_waits)
     limit = ProviderLimit(
         at=now,
         identity=goal.identity,
@@ -185,7 +189,7 @@ def _rate_limited(goal: Goal, fault: Fault, now: float) -> list[Event]:
     for entry in goal.contract.fallbacks:
         identity = fallback_identity(entry, goal.identity)
         same = program_of(identity) == program_of(goal.identity) and identity.model == goal.identity.model
-        if entry not in goal.fallbacks_tried and not same:
+        if entry not in goal.trouble.fallbacks_tried and not same:
             return [
                 GoalRateLimited(goal_id=goal.id, limit=limit, fallback=entry),
                 GoalSwitched(goal_id=goal.id, identity=identity),
@@ -197,7 +201,7 @@ def _rate_limited(goal: Goal, fault: Fault, now: float) -> list[Event]:
                 ),
             ]
     events: list[Event] = [GoalRateLimited(goal_id=goal.id, limit=limit, retry_at=now + seconds)]
-    if not goal.rate_limit_waits:
+    if not goal.trouble.rate_limit_waits:
         plan = "Nudge it to try again" if goal.manual else f"It tries again in {duration(seconds)}"
         news = f"It hit a rate limit on {goal.identity}. {plan}."
         events.append(notice(goal, "usage_limited", news, "switch_goal_identity", "pause_goal"))
@@ -205,9 +209,11 @@ def _rate_limited(goal: Goal, fault: Fault, now: float) -> list[Event]:
 
 
 def _block_at_limit(goal: Goal) -> list[Event]:
-    report = f" Its final report: {goal.last_words}" if goal.last_words else ""
+    report = f" Its final report: {goal.headway.last_words}" if goal.headway.last_words else ""
     if goal.limit_reached == "turns":
         reason = f"it was not complete within its limit of {count(goal.limits.turns, 'turn')}.{report}"
         return block(goal, "turns", reason, "Raise maxTurns to go on.")
-    reason = f"no progress in {count(goal.no_progress, 'turn')}: no file changed in a new way.{report}"
+    reason = (
+        f"no progress in {count(goal.headway.no_progress, 'turn')}: no file changed in a new way.{report}"
+    )
     return block(goal, "no_progress", reason, "Send it a hint or switch its model, then retry the goal.")

@@ -57,29 +57,29 @@ def compare(old: ProblemCounts, new: ProblemCounts, touched: Collection[str]) ->
     return Difference(gone, added)
 
 
-def signature(counts: ProblemCounts) -> str:
-    return _digest(json.dumps(counts, sort_keys=True))
+def signature(counts: ProblemCounts, unlisted: int = 0) -> str:
+    return _digest(json.dumps([counts, unlisted] if unlisted else counts, sort_keys=True))
 
 
 def tasks_from_problems(loop: Loop) -> list[Task]:
     """For the files that no task covers yet. A file is never split, and neighbours go together."""
     covered = {path for task in loop.plan.hosts_own("problems") for path in task.files}
-    files = sorted(loop.problems.keys() - covered)
+    files = sorted(loop.burndown.problems.keys() - covered)
     # Warnings may not be what fails the command, so they wait until no error is left without a task.
     files = [
-        path for path in files if not all(key.startswith(_WARNING) for key in loop.problems[path])
+        path for path in files if not all(key.startswith(_WARNING) for key in loop.burndown.problems[path])
     ] or files
     most_files = max(1, min(MOST_FILES_PER_TASK, len(files) // loop.spec.parallelism))
     groups: list[list[str]] = []
     for path in files:
         fits = groups and len(groups[-1]) < most_files
-        if fits and total(loop.problems, [*groups[-1], path]) <= MOST_PROBLEMS_PER_TASK:
+        if fits and total(loop.burndown.problems, [*groups[-1], path]) <= MOST_PROBLEMS_PER_TASK:
             groups[-1].append(path)
         else:
             groups.append([path])
     groups = groups[: max(0, MOST_TASKS - len(loop.plan.tasks))]
     return [
-        Task(id=task_id, title=_title(loop.problems, group), files=group, origin="problems")
+        Task(id=task_id, title=_title(loop.burndown.problems, group), files=group, origin="problems")
         for task_id, group in zip(loop.plan.fresh_ids(), groups, strict=False)
     ]
 

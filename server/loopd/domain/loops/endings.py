@@ -3,14 +3,19 @@
 from loopd.domain.inbox import MessagePosted, Offer
 from loopd.domain.loops.events import LoopStopped, TaskMoved
 from loopd.domain.loops.loop import Loop, Outcome
-from loopd.domain.review import Reviews, describe
+from loopd.domain.review import Reviews, describe, place_of
 from loopd.domain.state import Event, State
 from loopd.domain.text import count, one_line
 
 
 def stopping(state: State, loop: Loop, outcome: Outcome, reason: str) -> list[Event]:
-    if not loop.armed:
-        return []
+    return concluding(state, loop, outcome, reason) if loop.armed else []
+
+
+def concluding(
+    state: State, loop: Loop, outcome: Outcome, reason: str, *, can_resume: bool = True
+) -> list[Event]:
+    """Also for a loop that has stopped, when the user's review changes its outcome."""
     findings = state.of(Reviews).open(loop.id)
     if findings and outcome != "stopped_by_user":
         places = "; ".join(one_line(describe(finding)).rstrip(".") for finding in findings[:3])
@@ -20,10 +25,8 @@ def stopping(state: State, loop: Loop, outcome: Outcome, reason: str) -> list[Ev
             f"The check was weakened ({count(len(findings), 'finding')}): {places}. {advice} {reason}".strip()
         )
     if reviews := [finding for finding in state.of(Reviews).of(loop.id) if finding.status == "review"]:
-        reason += (
-            f" Review the change to {one_line(', '.join(dict.fromkeys(each.path for each in reviews)))}."
-        )
-    if loop.flaky:
+        reason += f" Review the change to {one_line(', '.join(dict.fromkeys(map(place_of, reviews))))}."
+    if loop.checking.flaky:
         reason += " The verify command is flaky."
     events: list[Event] = [LoopStopped(loop_id=loop.id, outcome=outcome, reason=reason)]
     if outcome == "goal_met":  # only optional tasks can be left
@@ -34,7 +37,9 @@ def stopping(state: State, loop: Loop, outcome: Outcome, reason: str) -> list[Ev
         offers.append(
             Offer(title="Finish the plan", tool="resume_loop", args={"loop_id": loop.id, "finish_plan": True})
         )
-    elif outcome != "goal_met":
+    elif outcome == "needs_review":
+        offers.append(Offer(title="Accept all", tool="accept_all_findings", args={"subject": loop.id}))
+    elif outcome != "goal_met" and can_resume:
         tool = "adjust_loop" if outcome == "limit_reached" else "resume_loop"
         offers.append(Offer(title="Resume", tool=tool, args={"loop_id": loop.id}))
     message = MessagePosted(

@@ -1,31 +1,30 @@
 """Everything that can happen to a loop."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
 
+from loopd.domain.byproducts import KnownByproducts
 from loopd.domain.loops.burndown import total
 from loopd.domain.loops.loop import (
-    Attempt,
-    Ending,
+    Adviser,
+    Effort,
     Loop,
     Loops,
     Outcome,
+    Planning,
     ProblemCounts,
     Site,
     Spec,
     Verdict,
     Wait,
 )
-from loopd.domain.loops.plan import NO_USAGE, RunRecord, Task, TaskStatus
-from loopd.domain.review import Reviews
+from loopd.domain.loops.plan import Task, TaskStatus
 from loopd.domain.state import Event, State
+from loopd.domain.subjects import forget_subject
 
 _KEPT_NOTES = 20
-_KEPT_RUNS = 100
-_KEPT_SEEN = 200
 
 
 class LoopArmed(Event):
@@ -45,10 +44,10 @@ class LoopArmed(Event):
             armed_at=self.at,
             spec=self.spec,
             site=self.site,
-            hint=self.hint,
+            planning=Planning(hint=self.hint),
             recent_notes=self.failed_approaches[-_KEPT_NOTES:],
             guarded=self.guarded,
-            seen=[self.fingerprint] if self.fingerprint else [],
+            effort=Effort(seen=[self.fingerprint] if self.fingerprint else []),
         )
 
 
@@ -57,7 +56,7 @@ class LoopRemoved(Event):
 
     def apply(self, state: State) -> None:
         state.of(Loops).by_id.pop(self.loop_id, None)
-        state.of(Reviews).forget(self.loop_id)
+        forget_subject(state, self.loop_id)
 
 
 class LoopEvent(Event):
@@ -77,7 +76,7 @@ class LoopStopped(LoopEvent):
 
     def change(self, loop: Loop) -> None:
         loop.outcome, loop.reason, loop.stopped_at = self.outcome, self.reason, self.at
-        loop.wait = loop.planner_run = None
+        loop.wait = loop.adviser = None
         for task in list(loop.plan.having("running")):
             loop.plan.move(task, "pending", first=True)
 
@@ -100,9 +99,12 @@ class LoopResumed(LoopEvent):
             loops[self.loop_id] = loops.pop(self.loop_id)
 
     def change(self, loop: Loop) -> None:
-        loop.site, loop.stale, loop.reason, loop.cleared = self.site, True, "", False
-        loop.outcome = loop.stopped_at = loop.planned_in_vain = None
-        loop.no_progress = loop.fruitless = loop.faults = loop.rate_limits = loop.passes = 0
+        loop.site, loop.checking.stale, loop.reason, loop.cleared = self.site, True, "", False
+        loop.outcome = loop.stopped_at = loop.planning.in_vain = None
+        loop.effort.no_progress = loop.effort.fruitless = loop.faults = loop.rate_limits = (
+            loop.checking.passes
+        ) = 0
+        loop.checking.moved = 0
 
 
 class LoopRespecified(LoopEvent):
@@ -110,7 +112,9 @@ class LoopRespecified(LoopEvent):
 
     def change(self, loop: Loop) -> None:
         if self.spec.verify_command != loop.spec.verify_command:
-            loop.stale, loop.flaky, loop.problems_exit_code = True, False, None
+            loop.checking.stale, loop.checking.flaky, loop.burndown.exit_code = True, False, None
+        if self.spec.holdout != loop.spec.holdout and (verdict := loop.checking.verdict):
+            loop.checking.verdict = verdict.model_copy(update={"holdout_passed": None})
         loop.spec = self.spec
 
 
@@ -119,7 +123,7 @@ class LoopWaited(LoopEvent):
     """None ends the wait."""
 
     def change(self, loop: Loop) -> None:
-        loop.wait, loop.stale = self.wait, True
+        loop.wait, loop.just_waited, loop.checking.stale = self.wait, True, True
         loop.rate_limits += self.wait is not None and self.wait.cause == "rate_limit"
 
 
@@ -132,28 +136,35 @@ class LoopWorked(LoopEvent):
     seconds: float
 
     def change(self, loop: Loop) -> None:
-        loop.seconds += self.seconds
+        loop.effort.seconds += self.seconds
 
 
 class LoopWarned(LoopEvent):
     text: str
     flaky: bool = False
     written_by_verify: list[str] = Field(default_factory=list)
+    """How the first release stored byproducts."""
+
+    def apply(self, state: State) -> None:
+        super().apply(state)
+        if self.written_by_verify:
+            known = state.of(KnownByproducts)
+            known.by_subject[self.loop_id] = sorted({*known.of(self.loop_id), *self.written_by_verify})
 
     def change(self, loop: Loop) -> None:
         if self.text not in loop.warnings:
             loop.warnings = [*loop.warnings, self.text][-_KEPT_NOTES:]
-        loop.flaky |= self.flaky
-        loop.written_by_verify = sorted({*loop.written_by_verify, *self.written_by_verify})
+        loop.checking.flaky |= self.flaky
 
 
 class LoopFilesReclaimed(LoopEvent):
-    """They were taken for verify's own, and turned out to be the work's."""
+    """How the first release stored that byproducts turned out to be part of the work."""
 
     paths: list[str]
 
-    def change(self, loop: Loop) -> None:
-        loop.written_by_verify = [path for path in loop.written_by_verify if path not in self.paths]
+    def apply(self, state: State) -> None:
+        known = state.of(KnownByproducts)
+        known.by_subject[self.loop_id] = [path for path in known.of(self.loop_id) if path not in self.paths]
 
 
 class LoopTreeSeen(LoopEvent):
@@ -162,7 +173,26 @@ class LoopTreeSeen(LoopEvent):
     tree: str
 
     def change(self, loop: Loop) -> None:
-        loop.last_tree = self.tree
+        see_tree(loop, self.tree)
+
+
+class LoopTreeMoved(LoopEvent):
+    """The tree changed between its pass and the end of the loop."""
+
+    paths: list[str]
+
+    def change(self, loop: Loop) -> None:
+        loop.checking.stale, loop.checking.moving = True, self.paths
+        loop.checking.moved += 1
+
+
+class VerdictOutdated(LoopEvent):
+    by_loopd: bool = True
+    """False when it is only unknown what became of the tree, as after a restart."""
+
+    def change(self, loop: Loop) -> None:
+        loop.checking.stale = True
+        loop.checking.outdated |= self.by_loopd
 
 
 class LoopLeftFindings(LoopEvent):
@@ -182,47 +212,61 @@ class LoopVerified(LoopEvent):
     looks_crashed: bool = False
     count: int | None = None
     """A point for the curve."""
+    unlisted: int = 0
+    elsewhere: bool = False
+    """It ran in the checkout to which the work was applied."""
 
     def change(self, loop: Loop) -> None:
-        loop.passes = loop.passes + 1 if self.verdict.passed else 0
-        loop.verdict, loop.last_tree = self.verdict, self.verdict.tree
-        if loop.unverified and self.count is not None and self.count < total(loop.problems):
-            loop.no_progress = 0  # the tasks since the last full run did get somewhere
-        loop.stale, loop.unverified = False, 0
+        checking, burndown, verdict = loop.checking, loop.burndown, self.verdict
+        earlier, checking.verdict = checking.verdict, verdict
+        checking.passed_at_arming |= earlier is None and verdict.passed
+        if not verdict.passed or verdict.unsettled is not None:
+            checking.passes = 0
+        elif earlier and checking.passes and earlier.fingerprint == verdict.fingerprint:
+            checking.passes += verdict.fresh
+        else:
+            checking.passes = 1
+        if not self.elsewhere:
+            loop.last_tree = verdict.tree
+        if checking.unverified and self.count is not None and self.count < total(burndown.problems):
+            loop.effort.no_progress = 0  # the tasks since the last full run did get somewhere
+        checking.stale, checking.outdated, checking.unverified = False, False, 0
         if self.changed_problems is not None:
-            loop.problems = {
-                path: found for path, found in (loop.problems | self.changed_problems).items() if found
-            }
-            loop.masked = self.masked
-            loop.always_looks_crashed = self.looks_crashed and bool(
-                loop.problems or loop.always_looks_crashed
+            merged = burndown.problems | self.changed_problems
+            burndown.problems = {path: found for path, found in merged.items() if found}
+            burndown.masked, burndown.unlisted = self.masked, self.unlisted
+            burndown.always_looks_crashed = self.looks_crashed and bool(
+                burndown.problems or burndown.always_looks_crashed
             )
-            loop.problems_exit_code = self.verdict.exit_code if loop.problems else None
+            burndown.exit_code = verdict.exit_code if burndown.problems else None
         if self.count is not None:
-            loop.curve.append(self.count)
+            burndown.curve.append(self.count)
 
 
 class TasksAdded(LoopEvent):
     tasks: list[Task]
     from_hint: bool = False
+    first: bool = False
 
     def change(self, loop: Loop) -> None:
         for task in self.tasks:
             loop.plan.add(task := replace(task))
-            if task.origin == "guard":
+            _note_afterthought(loop, task)
+            if self.first or task.origin == "guard":
                 loop.plan.move(task, "pending", first=True)
         if self.from_hint:
-            loop.hint = None
+            loop.planning.hint = None
 
 
 class TaskEdited(LoopEvent):
     task_id: str
-    fields: dict[Literal["title", "description", "needs", "worktree", "files"], Any]
+    fields: dict[Literal["title", "description", "needs", "worktree", "files", "check"], Any]
 
     def change(self, loop: Loop) -> None:
         task = loop.plan.tasks[self.task_id]
         for name, value in self.fields.items():
             setattr(task, name, value)
+        loop.plan.note_check(task)
         task.revision += 1
 
 
@@ -247,13 +291,24 @@ class TaskMoved(LoopEvent):
     status: TaskStatus
     attempts: int | None = None
     first: bool = False
+    clashed: bool = False
+    escalations: int | None = None
 
     def change(self, loop: Loop) -> None:
         task = loop.plan.tasks[self.task_id]
         loop.plan.move(task, self.status, first=self.first and self.status == "pending")
-        task.run_id, task.cut_short = None, False
+        _note_afterthought(loop, task)
+        task.run_id, task.cut_short, task.clashed = None, False, self.clashed
         if self.attempts is not None:
-            task.attempts = self.attempts
+            task.attempts, task.escalations = self.attempts, self.escalations or 0
+
+
+class FixerTried(LoopEvent):
+    task_ids: list[str]
+
+    def change(self, loop: Loop) -> None:
+        for task_id in self.task_ids:
+            loop.plan.tasks[task_id].fixer_tried = True
 
 
 class TaskRunsLanded(LoopEvent):
@@ -269,130 +324,42 @@ class TaskRunsLanded(LoopEvent):
             replace(run, landed=self.landed) if run.run_id in self.run_ids else run for run in task.runs
         ]
         task.revision += 1
-        loop.stale = True
+        loop.checking.stale = loop.checking.outdated = True
 
 
 class PlannerStarted(LoopEvent):
     run_id: str
 
     def change(self, loop: Loop) -> None:
-        loop.planner_run = loop.last_run = self.run_id
+        loop.adviser, loop.last_run = Adviser(role="planner", run_id=self.run_id), self.run_id
 
 
 class PlannerEnded(LoopEvent):
     in_vain: str | None = None
 
     def change(self, loop: Loop) -> None:
-        loop.planner_run, loop.planned_in_vain, loop.stale = None, self.in_vain, True
+        loop.adviser, loop.planning.in_vain, loop.checking.stale = None, self.in_vain, True
 
 
-class AttemptStarted(LoopEvent):
-    attempt: Attempt
-
-    def change(self, loop: Loop) -> None:
-        loop.attempts[self.attempt.run_id] = self.attempt.model_copy()
-        task = loop.task_of(self.attempt)
-        loop.plan.move(task, "running")
-        task.run_id = loop.last_run = self.attempt.run_id
-        loop.iterations += 1
-
-
-class AttemptRebased(LoopEvent):
-    """Its worktree was made ready, and differs from the loop's tree."""
-
-    run_id: str
-    before: str
-    before_fingerprint: str
+class AdviserChanged(LoopEvent):
+    adviser: Adviser | None
+    finished: bool = False
+    """The run that ends here had no fault."""
 
     def change(self, loop: Loop) -> None:
-        if attempt := loop.attempts.get(self.run_id):
-            attempt.before, attempt.before_fingerprint = self.before, self.before_fingerprint
-
-
-class AttemptReported(LoopEvent):
-    run_id: str
-    status: Literal["completed", "blocked", "failed", "pending"]
-
-    def change(self, loop: Loop) -> None:
-        if attempt := loop.attempts.get(self.run_id):
-            attempt.reported = self.status
-
-
-class AttemptSharedFile(LoopEvent):
-    """The user saved it in the tree where this run is at work."""
-
-    run_id: str
-    path: str
-
-    def change(self, loop: Loop) -> None:
-        if attempt := loop.attempts.get(self.run_id):
-            attempt.saved_by_user.append(self.path)
-
-
-class AttemptEnded(LoopEvent):
-    run_id: str
-    ending: Ending
-    counts: bool = False
-    """An unfinished run that still counts toward a hard cap."""
-
-    def change(self, loop: Loop) -> None:
-        attempt = loop.attempts.get(self.run_id)
-        if attempt is None:
-            return
-        attempt.ending = self.ending
-        in_place = attempt.worktree is None
-        if in_place:
-            loop.last_tree = self.ending.after or loop.last_tree
-        if self.ending.finished:
+        loop.adviser = self.adviser
+        if self.adviser:
+            loop.last_run = self.adviser.run_id
+        if self.finished:
             loop.faults = loop.rate_limits = 0
-            return
-        task = loop.task_of(attempt)
-        if loop.holds_claim(attempt):
-            loop.plan.move(task, "pending", first=True)
-            task.run_id = None
-            task.cut_short |= in_place and self.ending.changed
-        loop.counted += self.counts
-        loop.stale |= in_place
-        _close(loop, attempt, landed=in_place)
 
 
-class AttemptJudged(LoopEvent):
-    run_id: str
-    progress: Literal["none", "novel", "counted"]
-    """`counted` when it removed a problem, or completed one of the user's tasks."""
-    landed: bool = True
-    seen: list[str] = Field(default_factory=list)
-    verified: bool = True
-    more_files: list[str] = Field(default_factory=list)
-    """On its checkpoint too, and only now known to be its work."""
-
-    def change(self, loop: Loop) -> None:
-        attempt = loop.attempts.get(self.run_id)
-        if attempt is None:
-            return
-        _close(loop, attempt, landed=self.landed, more_files=self.more_files)
-        loop.counted += 1
-        loop.fruitless += self.progress != "counted"
-        loop.no_progress = loop.no_progress + 1 if self.progress == "none" else 0
-        loop.seen = [*loop.seen, *self.seen][-_KEPT_SEEN:]
-        loop.unverified += not self.verified
-        loop.passes, loop.planned_in_vain = 0, None
+def _note_afterthought(loop: Loop, task: Task) -> None:
+    if loop.outcome in ("goal_met", "needs_review") and task.status == "pending":
+        loop.planning.afterthoughts.append(task.id)
 
 
-def _close(loop: Loop, attempt: Attempt, *, landed: bool, more_files: Sequence[str] = ()) -> None:
-    ending, task = attempt.ending, loop.task_of(attempt)
-    assert ending is not None
-    record = RunRecord(
-        run_id=attempt.run_id,
-        started_at=attempt.started_at,
-        seconds=ending.seconds,
-        usage=NO_USAGE if ending.usage == NO_USAGE else ending.usage,
-        before=attempt.before,
-        after=ending.after,
-        files=list(dict.fromkeys([*ending.files, *more_files])),
-        landed=landed,
-        saved_by_user=tuple(attempt.saved_by_user),
-    )
-    task.runs = [*task.runs, record][-_KEPT_RUNS:]
-    task.revision += 1
-    del loop.attempts[attempt.run_id]
+def see_tree(loop: Loop, tree: str) -> None:
+    verdict = loop.checking.verdict
+    loop.checking.outdated |= verdict is not None and verdict.tree != tree
+    loop.last_tree = tree

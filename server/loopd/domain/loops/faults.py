@@ -7,7 +7,8 @@ from loopd.domain.loops.loop import Loop, Wait
 from loopd.domain.retries import backoff_seconds, rate_limit_wait
 from loopd.domain.state import Event, State
 from loopd.domain.text import one_line
-from loopd.domain.turns import LASTING_FAULTS, Fault
+from loopd.domain.turns import LASTING_FAULTS, Fault, TurnResult
+from loopd.domain.usage import Usage
 
 MOST_FAULTS_IN_A_ROW = 3
 
@@ -17,9 +18,34 @@ def is_blameless(fault: Fault) -> bool:
     return fault.kind == "rate_limit" or fault.kind in LASTING_FAULTS
 
 
-def after_fault(state: State, loop: Loop, identity: Identity, fault: Fault, now: float) -> list[Event]:
-    """`identity` is the one that had the fault. In a parallel loop another run may have met it first."""
-    if not loop.armed or identity != loop.spec.identity:
+def after_run(
+    state: State,
+    loop: Loop,
+    identity: Identity,
+    result: TurnResult,
+    usage: Usage,
+    now: float,
+    *,
+    replaceable: bool,
+) -> list[Event]:
+    if result.fault:
+        is_tasks_matter = result.fault.kind == "unfinished" and loop.adviser is None
+        return (
+            []
+            if is_tasks_matter
+            else after_fault(state, loop, identity, result.fault, now, replaceable=replaceable)
+        )
+    is_measured = result.status == "finished" and identity.worker is None and result.exit_code is None
+    if is_measured and (why := loop.spec.limits.budget().unmeasured_by(usage)):
+        return stopping(state, loop, "blocked", f"{why[0].upper()}{why[1:]}.")
+    return []
+
+
+def after_fault(
+    state: State, loop: Loop, identity: Identity, fault: Fault, now: float, *, replaceable: bool
+) -> list[Event]:
+    """`identity` had the fault. Only the loop's own worker is `replaceable` by a fallback."""
+    if not loop.armed or (replaceable and identity != loop.spec.identity):  # Another run met it first.
         return []
     message = one_line(fault.message, 500)
     if fault.kind in LASTING_FAULTS:
@@ -27,7 +53,7 @@ def after_fault(state: State, loop: Loop, identity: Identity, fault: Fault, now:
     if loop.wait:
         return []
     if fault.kind == "rate_limit":
-        return _fall_back(loop) or _wait_out(loop, fault, now)
+        return (_fall_back(loop) if replaceable else []) or _wait_out(loop, fault, now)
     if loop.faults + 1 >= MOST_FAULTS_IN_A_ROW:
         return stopping(
             state, loop, "blocked", f"The agent failed {loop.faults + 1} times in a row: {message}"

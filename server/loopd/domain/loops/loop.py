@@ -7,13 +7,16 @@ from pydantic import BaseModel, Field
 
 from loopd.domain.agents import Identity
 from loopd.domain.environments import StoredEnvironment
-from loopd.domain.loops.plan import Plan, Task
+from loopd.domain.loops.plan import Plan, Rung, Task
+from loopd.domain.settings import WorkSettings
 from loopd.domain.state import Section, Writer
 from loopd.domain.usage import Budget, Usage
 
 DEFAULT_ITERATIONS = 50
 Outcome = Literal[
     "goal_met",
+    "needs_review",
+    "plateau",
     "oracle_too_weak",
     "oracle_tampered",
     "no_progress",
@@ -25,7 +28,7 @@ ProblemCounts = dict[str, dict[str, int]]
 """Per file, how often each problem occurs. A problem's key leaves out its line."""
 
 
-class Limits(BaseModel, frozen=True):
+class LoopLimits(BaseModel, frozen=True):
     max_iterations: int | None = None
     """A hard cap. Without one, iterations that make progress are not counted."""
     max_no_progress: int = 5
@@ -40,6 +43,14 @@ class Limits(BaseModel, frozen=True):
         return Budget(cost=self.cost_budget, tokens=self.token_budget)
 
 
+class Shipping(BaseModel, frozen=True):
+    """What becomes of isolated work."""
+
+    branch: str | None = None
+    commit_message: str | None = None
+    pr: bool = False
+
+
 class Spec(BaseModel, frozen=True):
     """What the owner asked for."""
 
@@ -50,12 +61,20 @@ class Spec(BaseModel, frozen=True):
     can_plan: bool
     """False for an exec worker."""
     fallbacks: list[Identity] = Field(default_factory=list)
+    holdout: str | None = None
+    reviewer: Identity | None = None
+    fix: str | None = None
+    learn: bool = False
+    escalate: list[Identity] = Field(default_factory=list)
+    shipping: Shipping = Shipping()
+    settings: WorkSettings | None = None
+    """None in a loop of the first release, which reads them once after each start of the server."""
     parallelism: int = 1
     finish_plan: bool = False
     confirm: int = 0
     protect: list[str] = Field(default_factory=list)
     allow: list[str] = Field(default_factory=list)
-    limits: Limits = Limits()
+    limits: LoopLimits = LoopLimits()
     limits_set_by_user: list[str] = Field(default_factory=list)
     env: StoredEnvironment = StoredEnvironment()
 
@@ -83,6 +102,11 @@ class Verdict(BaseModel, frozen=True):
     log: str
     tainted: bool = False
     """The guard had open findings, so it says nothing of progress."""
+    fingerprint: str | None = None
+    unsettled: list[str] | None = None
+    """Set when the folder never held still under the command: the files that kept changing."""
+    holdout_passed: bool | None = None
+    """None until the held-out check has run on this tree."""
 
     @property
     def passed(self) -> bool:
@@ -96,11 +120,17 @@ class Ending(BaseModel, frozen=True):
     """False when it was interrupted or the agent had a fault: the task is not to blame."""
     exit_code: int | None = None
     last_words: str = ""
+    summary: str = ""
+    """What the worker says that it did."""
+    shortfall: str | None = None
+    """Why the agent stopped short of the end of its turn, if it did."""
     after: str | None = None
     changed: bool = False
     novelty: str | None = None
     """The fingerprint that it left, if it changed anything."""
     files: list[str] = Field(default_factory=list)
+    left_unstored: bool = False
+    """Its worktree has files that no tree holds, so it is kept until the merge."""
     seconds: float = 0
     usage: Usage = Usage()
 
@@ -111,6 +141,9 @@ class Attempt(BaseModel):
     started_at: float
     worktree: str | None = None
     """None when it works in the loop's own tree."""
+    rung: Rung = "worker"
+    identity: Identity | None = None
+    """Set when a stronger agent stands in for the loop's worker."""
     before: str | None = None
     before_fingerprint: str | None = None
     reported: Literal["completed", "blocked", "failed", "pending"] | None = None
@@ -119,51 +152,63 @@ class Attempt(BaseModel):
     saved_by_user: list[str] = Field(default_factory=list)
     ending: Ending | None = None
     """Set once it has finished and waits to be judged."""
+    in_tree: bool = False
+    """Its changes are in the loop's tree just now."""
+    half: int = 0
+    """Set when a batch was halved. The attempts with the highest number are examined next, together."""
+
+    @property
+    def needs_its_worktree(self) -> bool:
+        return self.ending is None or self.ending.left_unstored
+
+    @property
+    def by_host(self) -> bool:
+        """No agent takes part, so it is free, and counts toward no limit."""
+        return self.rung in ("fix", "rule")
 
 
 class Wait(BaseModel, frozen=True):
-    cause: Literal["rate_limit", "backoff", "missing_key"]
+    cause: Literal["rate_limit", "outage", "backoff", "missing_key"]
     until: float | None
+    since: float | None = None
     from_provider: bool = False
     message: str
 
 
-class Loop(BaseModel):
-    id: str
-    owner: str
-    armed_at: float
-    spec: Spec
-    site: Site
-    plan: Plan = Field(default_factory=Plan)
-    hint: str | None = None
-    cleared: bool = False
-    outcome: Outcome | None = None
-    reason: str = ""
-    stopped_at: float | None = None
-    wait: Wait | None = None
-    attempts: dict[str, Attempt] = Field(default_factory=dict)
-    planner_run: str | None = None
-    last_run: str | None = None
-    last_tree: str | None = None
-    """The last one that Loopd saw; whatever changed after it, no worker did."""
-    left_beside_tree: list[str] = Field(default_factory=list)
-    """The ids of the findings in files that no tree holds, when its workers last ended."""
+class Checking(BaseModel):
+    """What the verify command has said of the loop's tree."""
 
     verdict: Verdict | None = None
     stale: bool = False
     """The tree may have changed since the verdict."""
+    outdated: bool = False
+    """Loopd itself has changed the tree since the verdict."""
+    moved: int = 0
+    """How often in a row the tree changed between a pass and the end of the loop."""
+    moving: list[str] = Field(default_factory=list)
+    passed_at_arming: bool = False
     unverified: int = 0
     """Tasks judged by `task_verify` alone since the verdict."""
     passes: int = 0
     """In a row, on this tree."""
     flaky: bool = False
-    written_by_verify: list[str] = Field(default_factory=list)
+
+
+class Burndown(BaseModel):
+    """The problems of the last verify run whose output could be trusted."""
+
     problems: ProblemCounts = Field(default_factory=dict)
-    problems_exit_code: int | None = None
+    unlisted: int = 0
+    """Those that the tool counted but didn't show."""
+    exit_code: int | None = None
     masked: bool = False
     always_looks_crashed: bool = False
     """Its ordinary output has a sign of a crash, such as a missing optional tool."""
     curve: list[int] = Field(default_factory=list)
+
+
+class Effort(BaseModel):
+    """What the limits are measured against."""
 
     iterations: int = 0
     """Worker runs started."""
@@ -173,12 +218,55 @@ class Loop(BaseModel):
     """Those that count toward the default limit."""
     no_progress: int = 0
     seen: list[str] = Field(default_factory=list)
-    faults: int = 0
-    rate_limits: int = 0
     seconds: float = 0
     """At work, without waits, stops or a laptop's sleep."""
-    planned_in_vain: str | None = None
+
+
+class Planning(BaseModel):
+    hint: str | None = None
+    in_vain: str | None = None
     """The planner's last words, if it added nothing."""
+    afterthoughts: list[str] = Field(default_factory=list)
+    """The tasks that the owner added or queued again when verify was passing already."""
+
+
+class Adviser(BaseModel, frozen=True):
+    """A read-only run that the loop is waiting for."""
+
+    role: Literal["planner", "reviewer", "rule_writer"]
+    run_id: str
+
+
+class Loop(BaseModel):
+    id: str
+    owner: str
+    armed_at: float
+    spec: Spec
+    site: Site
+    plan: Plan = Field(default_factory=Plan)
+    planning: Planning = Field(default_factory=Planning)
+    checking: Checking = Field(default_factory=Checking)
+    burndown: Burndown = Field(default_factory=Burndown)
+    effort: Effort = Field(default_factory=Effort)
+
+    cleared: bool = False
+    outcome: Outcome | None = None
+    reason: str = ""
+    stopped_at: float | None = None
+    wait: Wait | None = None
+    just_waited: bool = False
+    """No run has finished since the last wait."""
+    faults: int = 0
+    rate_limits: int = 0
+
+    attempts: dict[str, Attempt] = Field(default_factory=dict)
+    adviser: Adviser | None = None
+    last_run: str | None = None
+    last_tree: str | None = None
+    """The last one that Loopd saw; whatever changed after it, no worker did."""
+    left_beside_tree: list[str] = Field(default_factory=list)
+    """The ids of the findings in files that no tree holds, when its workers last ended."""
+
     recent_notes: list[str] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     guarded: list[str] = Field(default_factory=list)
@@ -190,6 +278,11 @@ class Loop(BaseModel):
     @property
     def status(self) -> Literal["running", "waiting", "stopped"]:
         return "stopped" if not self.armed else "waiting" if self.wait else "running"
+
+    @property
+    def verdict_current(self) -> bool:
+        verdict = self.checking.verdict
+        return verdict is not None and not self.checking.outdated
 
     def task_of(self, attempt: Attempt) -> Task:
         return self.plan.tasks[attempt.task_id]

@@ -12,6 +12,7 @@ from loopd.domain.text import one_line
 from loopd.domain.usage import Usage
 
 MOST_TASKS = 50_000
+_MOST_GUARDED_CHECKS = 200
 NO_USAGE = Usage()
 TaskStatus = Literal["pending", "running", "completed", "blocked", "failed", "dropped"]
 STATUSES: tuple[TaskStatus, ...] = get_args(TaskStatus)
@@ -22,7 +23,14 @@ Origin = Literal[
     "agent",  # written by the planner or a worker
     "verify",  # "make verify pass", for a worker that can't plan
     "guard",  # "undo these findings"
+    "holdout",  # "the held-out check fails"
+    "reviewer",  # the reviewer's remarks
+    "rule",  # a learned rule, which the host applies
 ]
+_MADE_BY_HOST: tuple[Origin, ...] = ("problems", "verify", "guard", "holdout", "reviewer", "rule")
+
+Rung = Literal["fix", "rule", "worker", "escalate"]
+"""Who takes an attempt, the cheapest first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +48,12 @@ class RunRecord:
     """False when its work is only on a checkpoint, and not in the loop's tree."""
     saved_by_user: tuple[str, ...] = ()
     """Files whose change between `before` and `after` is not the worker's alone."""
+    rung: Rung = "worker"
+    agent: str = ""
+    """Who ran, if it was not the loop's own worker."""
+    fixed: int = 0
+    """The problems that it removed."""
+    summary: str = ""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -54,6 +68,8 @@ class Task:
     files: list[str] = field(default_factory=list)
     origin: Origin = "user"
     optional: bool = False
+    check: str | None = None
+    """A command that must exit 0 before it counts as completed."""
     status: TaskStatus = "pending"
     notes: list[str] = field(default_factory=list)
     attempts: int = 0
@@ -62,6 +78,11 @@ class Task:
     """The run that holds its claim."""
     cut_short: bool = False
     """A run changed the tree and was interrupted, so the next may rightly find nothing left to do."""
+    clashed: bool = False
+    """Its last run's work conflicted with another task's."""
+    fixer_tried: bool = False
+    escalations: int = 0
+    """How far it has moved up the list of stronger agents."""
     runs: list[RunRecord] = field(default_factory=list)
     revision: int = 0
     """Rises with every change, so that views can reuse what they drew."""
@@ -86,13 +107,20 @@ class Plan(BaseModel):
     first: list[str] = Field(default_factory=list)
     """Pending tasks that jump the queue."""
     made_by_host: list[str] = Field(default_factory=list)
-    """The tasks that verify and the guard open and close."""
+    """The tasks that follow from evidence."""
+    checks: list[str] = Field(default_factory=list)
+    """The first few different checks of its tasks, which the guard watches as it does the verify command."""
 
     def add(self, task: Task) -> None:
         self.tasks[task.id] = task
         self.by_status[task.status][task.id] = None
-        if task.origin in ("problems", "verify", "guard"):
+        if task.origin in _MADE_BY_HOST:
             self.made_by_host.append(task.id)
+        self.note_check(task)
+
+    def note_check(self, task: Task) -> None:
+        if task.check and task.check not in self.checks and len(self.checks) < _MOST_GUARDED_CHECKS:
+            self.checks.append(task.check)
 
     def move(self, task: Task, status: TaskStatus, *, first: bool = False) -> None:
         del self.by_status[task.status][task.id]
@@ -118,12 +146,15 @@ class Plan(BaseModel):
 
     def next_claimable(self, held_by: Sequence[Task] = ()) -> Task | None:
         """All that it needs is done, and no live worker holds its worktree or, for problems, its files."""
+        ids = {task.id for task in held_by}
         worktrees = {task.worktree for task in held_by if task.worktree}
         files = {path for task in held_by if task.origin == "problems" for path in task.files}
+        # Tasks that clashed would only race each other again.
+        redoing = any(task.clashed for task in held_by)
         optional = None
         for queue in (self.first, self.by_status["pending"]):
             for task in map(self.tasks.__getitem__, queue):
-                held = task.worktree in worktrees or any(task is other for other in held_by)
+                held = task.worktree in worktrees or task.id in ids or (redoing and task.clashed)
                 if held or self.unmet_needs(task) or (task.origin == "problems" and files & set(task.files)):
                     continue
                 if not task.optional:
@@ -165,3 +196,8 @@ class Plan(BaseModel):
         except CycleError as error:
             cycle = one_line(" → ".join(reversed(error.args[1])))
             raise Refusal("invalid_tasks", f"These tasks need each other in a cycle: {cycle}.") from None
+
+
+def task_from_text(task_id: str, text: str, origin: Origin) -> Task:
+    title = one_line(text, 300)
+    return Task(id=task_id, title=title, description="" if title == text.strip() else text, origin=origin)

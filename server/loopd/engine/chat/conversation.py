@@ -26,7 +26,8 @@ from loopd.domain.tool_calls import next_batch
 from loopd.domain.transcripts import read_messages
 from loopd.domain.turns import LASTING_FAULTS, Fault, TranscriptEntry
 from loopd.engine.core import Engine, new_id
-from loopd.engine.documents import Documents, Transcript
+from loopd.engine.documents import Documents
+from loopd.engine.faults import reason_to_block
 from loopd.engine.runs import Run, RunRequest, Runs
 
 _MOST_IDLE_SECONDS = 120
@@ -35,10 +36,12 @@ _SPEAKERS = {"user": "User", "assistant": "You"}
 
 
 class Conversation:
-    def __init__(self, engine: Engine, chat: Chat) -> None:
+    def __init__(self, engine: Engine, documents: Documents, runs: Runs, chat: Chat) -> None:
         self.chat = chat
         self.run: Run | None = None
         self._engine = engine
+        self._documents = documents
+        self._runs = runs
         self._holds = 0
 
     @property
@@ -61,7 +64,7 @@ class Conversation:
             return
         redact = Redactor(self._engine.environment(self.chat.id, self.chat.environment))
         entry = entry.model_copy(update={"content": redact(entry.content)})
-        Transcript(self._engine, self.chat.transcript).add(entry)
+        self._documents.transcript(self.chat.transcript).add(entry)
 
     def note(self, text: str) -> None:
         self.record(TranscriptEntry(role="host", content=text))
@@ -75,16 +78,15 @@ class Conversation:
             return
         try:
             idle_seconds = min(_MOST_IDLE_SECONDS, self._engine.config().server.idle_seconds)
-            async with self._engine.service(Runs).open(self._request()) as run:
+            async with self._runs.open(self._request()) as run:
                 self.run = run
                 while await self._is_wanted(run, idle_seconds) and not await self._stops_at_bound():
                     if not await (self._compact(run) if self.chat.compaction_wanted else self._turn(run)):
                         break
         except (AgentError, Refusal) as error:
             await self.pause(f"Its agent can't start: {one_line(str(error), 500)}")
-        except Exception:  # or its agent would be started again and again
-            await self.pause(f"Loopd has a fault. Details: {self._engine.state_dir}/server.log")
-            raise
+        except Exception as error:  # or its agent would be started again and again
+            await self.pause(reason_to_block(self._engine, self.chat.id, error))
         finally:
             self.run = None
 
@@ -199,7 +201,7 @@ class Conversation:
 
     def _earlier(self) -> str:
         """What was said before the messages that are queued."""
-        data, _ = self._engine.service(Documents).read(self.chat.transcript, None, _EARLIER_BYTES)
+        data, _ = self._documents.read(self.chat.transcript, None, _EARLIER_BYTES)
         said = [line for line in read_messages(data) if line.role in _SPEAKERS]
         said = [line for line in said if not line.content.startswith(HOST_BLOCK)]
         typed = [index for index, line in enumerate(said) if line.role == "user"]

@@ -28,23 +28,31 @@ from loopd.domain.turns import TranscriptEntry
 from loopd.domain.usage import Budget
 from loopd.engine.chat.conversation import Conversation
 from loopd.engine.core import Engine, Service
+from loopd.engine.documents import Documents
 from loopd.engine.identities import choose_identity
 from loopd.engine.loops.service import LoopService
 from loopd.engine.questions import NO, YES, QuestionService, is_consent
+from loopd.engine.runs import Runs
 
 _DENIALS = (NO.lower(), "no", "n")
 
 
 class ChatService(Service):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(
+        self, engine: Engine, documents: Documents, runs: Runs, questions: QuestionService, loops: LoopService
+    ) -> None:
         super().__init__(engine)
+        self._documents = documents
+        self._runs = runs
+        self._questions = questions
+        self._loops = loops
         self._conversations: dict[str, Conversation] = {}
         engine.journal.committed.connect(self._show_questions)
 
     def reconcile(self) -> None:
         for chat in self.engine.state.of(Chats).by_id.values():
             if (conversation := self._conversation(chat)).is_due:
-                self.engine.jobs.ensure(chat.id, conversation.serve, self.engine.reconcile)
+                self.engine.background.ensure(chat.id, conversation.serve, self.engine.reconcile)
 
     def busy(self) -> bool:
         return any(chat.has_work(self.engine.state) for chat in self.engine.state.of(Chats).by_id.values())
@@ -85,9 +93,7 @@ class ChatService(Service):
             shown = f" {text}" if text.startswith(HOST_BLOCK) else text
             conversation.record(TranscriptEntry(role="user", content=shown))
             for loop in chat.armed_loops(self.engine.state):
-                await self.engine.service(LoopService).disarm(
-                    loop, "The user took over by typing in the chat."
-                )
+                await self._loops.disarm(loop, "The user took over by typing in the chat.")
                 warnings.append(
                     f"You took over, so the loop {loop.id} has stopped. Its plan is kept. "
                     f"To go on, ask the chat to resume it, or run `loopd resume {loop.id}`."
@@ -106,12 +112,12 @@ class ChatService(Service):
             was_woken = not chat.queued and (chat.wakes or not chat.in_turn) and not chat.compaction_wanted
             await self.engine.journal.commit(ChatInterrupted(chat_id=chat.id))
             if conversation.run is None:
-                await self.engine.jobs.cancel(chat.id)
+                await self.engine.background.cancel(chat.id)
                 conversation.note("Interrupted.")
                 await self.engine.journal.commit(ChatTurnEnded(chat_id=chat.id))
             else:
                 # The agent is told first, or it would take the refusals below as a cue to try something else.
-                cancelling = self.engine.jobs.spawn(conversation.run.session.cancel())
+                cancelling = self.engine.background.spawn(conversation.run.session.cancel())
                 await self._deny_questions(chat)
                 await cancelling
                 await self.engine.journal.until(lambda: not chat.in_turn)
@@ -136,7 +142,7 @@ class ChatService(Service):
     async def clear(self, chat: Chat) -> None:
         conversation = self._conversation(chat)
         with conversation.held():
-            await self.engine.jobs.cancel(chat.id)
+            await self.engine.background.cancel(chat.id)
             await self._deny_questions(chat)
             conversation.note("The chat was cleared. Open it again for the new conversation.")
             await self.engine.journal.commit(ChatCleared(chat_id=chat.id))
@@ -148,14 +154,14 @@ class ChatService(Service):
         if len(questions) > 1:
             message = "The chat has several questions open, so it isn't clear which you mean. Answer each"
             raise Refusal("invalid_arguments", f"{message} by its buttons, or with `loopd answer`.")
-        await self.engine.service(QuestionService).answer(questions[0].id, YES if is_consent(text) else NO)
+        await self._questions.answer(questions[0].id, YES if is_consent(text) else NO)
         return True
 
     async def _deny_questions(self, chat: Chat) -> bool:
         questions = self.engine.state.of(Questions).about(chat.id)
         for question in questions:
             try:
-                await self.engine.service(QuestionService).answer(question.id, NO)
+                await self._questions.answer(question.id, NO)
             except Refusal:
                 continue  # it closed meanwhile
         return bool(questions)
@@ -168,5 +174,5 @@ class ChatService(Service):
 
     def _conversation(self, chat: Chat) -> Conversation:
         if chat.id not in self._conversations:
-            self._conversations[chat.id] = Conversation(self.engine, chat)
+            self._conversations[chat.id] = Conversation(self.engine, self._documents, self._runs, chat)
         return self._conversations[chat.id]

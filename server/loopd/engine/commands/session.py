@@ -19,10 +19,10 @@ from loopd.domain.errors import Refusal
 from loopd.domain.state import Event
 from loopd.domain.text import SCREEN_SWITCH
 from loopd.domain.watches import Push, Watch
+from loopd.engine.background import Background
 from loopd.engine.commands.messages import Redact, end_message, watch_message
 from loopd.engine.commands.watcher import Watcher, compile_watch
 from loopd.engine.core import Engine
-from loopd.engine.jobs import Jobs
 from loopd.engine.signals import Signal
 from loopd.processes.devices import Pipes, Pty
 from loopd.processes.output_log import OutputLog
@@ -59,7 +59,7 @@ class Session:
         self._watcher: Watcher | None = None
         self._outbox: list[Event] = []
         self._committing = asyncio.Lock()
-        self._jobs = Jobs()
+        self._background = Background()
         self._endings: dict[float, asyncio.Task[None]] = {}
         self._reason: EndReason | None = None
         self._signal_sent: str | None = None
@@ -79,8 +79,8 @@ class Session:
         self._arm(self.command.watch)
         self._terminal.listen()
         if self.command.timeout_seconds is not None:
-            self._jobs.spawn(self._time_out(self.command.started_at + self.command.timeout_seconds))
-        self._engine.jobs.spawn(self._run())
+            self._background.spawn(self._time_out(self.command.started_at + self.command.timeout_seconds))
+        self._engine.background.spawn(self._run())
 
     def write(self, data: bytes) -> None:
         self._require_open()
@@ -165,7 +165,7 @@ class Session:
             self._reason = self._reason or "until"
             self._start_ending("until", GRACE_SECONDS)
         if self._open:
-            self._jobs.spawn(self._commit())
+            self._background.spawn(self._commit())
 
     def _note_counters(self, watcher: Watcher) -> None:
         counters = watcher.counters.model_copy()
@@ -190,7 +190,7 @@ class Session:
 
     def _end_tree(self, grace: float) -> None:
         if self._open and grace not in self._endings:
-            self._endings[grace] = self._jobs.spawn(self._tree.end(grace))
+            self._endings[grace] = self._background.spawn(self._tree.end(grace))
 
     async def _run(self) -> None:
         try:
@@ -206,7 +206,7 @@ class Session:
             self.log.close()
             await self._record_end(code)
         finally:
-            await self._jobs.close()
+            await self._background.close()
             self._finish()
 
     async def _record_end(self, code: int) -> None:

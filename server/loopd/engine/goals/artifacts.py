@@ -1,22 +1,16 @@
 """A goal's artifact folder and progress file."""
 
 import contextlib
-import hashlib
 import itertools
 import os
 import stat
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
 from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.goals.model import Contract, Progress
 from loopd.domain.text import one_line
-
-_MOST_FILES = 20_000
-_LARGEST_READ = 2**20
-_MOST_BYTES_READ = 64 * 2**20
-_NOT_WORK = frozenset({".git", ".loopd", "__pycache__", "node_modules", ".venv"})
+from loopd.engine.workdirs.listing import files_in
 
 
 def artifact_dir(root: Path, goal_id: str) -> Path:
@@ -30,6 +24,16 @@ def prepare(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (marker := folder.parent / ".gitignore").exists():
         marker.write_text("*\n")
+
+
+def remove_if_empty(folder: Path) -> None:
+    """With the folders above it, if no other goal has used them."""
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+        if [path.name for path in folder.parent.iterdir()] == [".gitignore"]:
+            (folder.parent / ".gitignore").unlink()
+            folder.parent.rmdir()
+            folder.parents[1].rmdir()
 
 
 def can_be_file(path: Path) -> bool:
@@ -63,31 +67,8 @@ def record_progress(contract: Contract, report: Progress) -> None:
 
 
 def list_artifacts(folder: Path, most: int) -> list[tuple[str, int]]:
-    files = itertools.islice(_files(folder), most)
+    files = itertools.islice(files_in(folder), most)
     return [(_printable(path.relative_to(folder)), status.st_size) for path, status in files]
-
-
-def digest(folder: Path, leave_out: Path) -> str:
-    """Of names and contents, so that writing the same thing again is nothing new."""
-    total, read = hashlib.sha256(), 0
-    for path, status in itertools.islice(_files(folder), _MOST_FILES):
-        if path == leave_out:
-            continue
-        content = f"{status.st_size} {status.st_mtime_ns}".encode()
-        if status.st_size <= _LARGEST_READ and read < _MOST_BYTES_READ and path.is_file():
-            with contextlib.suppress(OSError):
-                content = path.read_bytes()
-                read += len(content)
-        total.update(os.fsencode(path) + b"\0" + hashlib.sha256(content).digest())
-    return total.hexdigest()
-
-
-def _files(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(set(folders) - _NOT_WORK)
-        for path in (Path(parent, name) for name in sorted(names)):
-            with contextlib.suppress(OSError):
-                yield path, path.lstat()
 
 
 def _printable(path: Path) -> str:

@@ -1,125 +1,158 @@
-"""Judging a proposal: the guard, then the checks, always afresh."""
+"""Judging a worker's proposal that its goal is met."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import replace
 
+from loopd.domain.byproducts import ByproductsChanged, KnownByproducts
 from loopd.domain.errors import Refusal
-from loopd.domain.findings import Finding
-from loopd.domain.goals.model import CheckResult, Goal, Proposal
+from loopd.domain.evidence import MOST_UNSETTLED_RUNS, Evidence, Sight, is_done, worth
+from loopd.domain.goals.model import FailedCheck, Proposal
 from loopd.domain.goals.outcomes import block
-from loopd.domain.goals.verdicts import judge
+from loopd.domain.goals.turns import budget_spent
+from loopd.domain.goals.verdicts import rule_on_proposal
+from loopd.domain.opinions import Opinion, Opinions, objections, opinion_on
+from loopd.domain.retries import backoff_seconds, rate_limit_wait
+from loopd.domain.state import Event, State
 from loopd.domain.text import excerpt, one_line, plain
-from loopd.domain.turns import TranscriptEntry
-from loopd.engine.core import Engine
-from loopd.engine.documents import Documents, Transcript
-from loopd.engine.goals.site import Site, commands_ran, environment_of
-from loopd.engine.runs import Runs
-from loopd.verify.runner import run_shell
-from loopd.workspace.trees import Change
+from loopd.domain.turns import LASTING_FAULTS, PROVIDER_FAULTS, TranscriptEntry
+from loopd.engine.checking.examine import require_runnable
+from loopd.engine.checking.reviewer import ask_reviewer
+from loopd.engine.core import new_id
+from loopd.engine.faults import reason_to_block
+from loopd.engine.goals.context import GoalContext, checks_of
+from loopd.engine.one_turn import OneTurn
+from loopd.engine.runs import Assignment
+from loopd.engine.workdirs.workdir import Workdir
 
-_TIMEOUT_SECONDS = 1800
 _OUTPUT_CHARACTERS = 12_000
-_MOST_ROUNDS = 3
 
 
-@dataclass(frozen=True)
-class _Round:
-    tree: str | None
-    """As the round left it."""
-    findings: list[Finding] = field(default_factory=list)
-    failed: list[CheckResult] = field(default_factory=list)
-    changes: list[Change] | None = None
-    """Set when the checks passed on files that changed under them. Only git can say which."""
-    worker_was_busy: bool = False
-
-    def only_repeats(self, earlier: "_Round") -> bool:
-        """Whether the changes are the checks' own: a report, say, that they write every time."""
-        rewritten = {change.old_path for change in self.changes or () if change.status != "added"}
-        return not self.worker_was_busy and rewritten <= {change.path for change in earlier.changes or ()}
-
-
-async def examine(engine: Engine, goal: Goal, proposal: Proposal) -> None:
-    site = Site(engine, goal)
+async def check_proposal(context: GoalContext, proposal: Proposal) -> None:
+    engine, goal = context.engine, context.goal
     try:
-        last, unsettled = await _settle(engine, goal, proposal, site)
-        if not last.failed and not last.findings and unsettled is None:
-            await site.record_on_branch(f"{goal.contract.name}\n\n{proposal.summary}")
-    except (Refusal, OSError) as error:
-        reason = f"its checks can't be run: {error}"
+        if goal.breaks.had_break and not (goal.turn or goal.breaks.unseen_work):
+            await context.take_stock(after_break=True)
+        workdir = await context.workdir()
+        evidence = await _gather(context, workdir)
+        guard = context.guard(workdir)
+        guarded = await guard.record(evidence) if guard else []
+        if is_done(evidence):
+            await context.record_on_branch(f"{goal.contract.name}\n\n{proposal.summary}")
+    except Exception as error:
+        reason, cure = (
+            f"its checks can't be run: {reason_to_block(engine, goal.id, error)}",
+            "Mend that, then retry the goal.",
+        )
         await engine.journal.transact(
-            lambda _: (
-                block(goal, "fault", reason, "Mend that, then retry the goal.")
-                if goal.proposal == proposal
-                else []
-            )
+            lambda _: block(goal, "fault", reason, cure) if goal.proposal == proposal else []
         )
         return
-    await engine.journal.transact(
-        lambda _: judge(goal, proposal.id, last.failed, last.findings, last.tree, unsettled)
-    )
 
-
-async def _settle(
-    engine: Engine, goal: Goal, proposal: Proposal, site: Site
-) -> tuple[_Round, list[str] | None]:
-    """A pass counts only for files that held still. If they never do, also returns those that changed."""
-    last = await _try(engine, goal, proposal, site)
-    for _ in range(_MOST_ROUNDS - 1):
-        if last.changes is None:
-            break
-        earlier, last = last, await _try(engine, goal, proposal, site)
-        if last.only_repeats(earlier):
-            return last, None
-    return last, None if last.changes is None else [change.path for change in last.changes]
-
-
-async def _try(engine: Engine, goal: Goal, proposal: Proposal, site: Site) -> _Round:
-    run = engine.service(Runs).by_id(goal.turn.run_id) if goal.turn else None
-    started = engine.clock.now()
-    before = await site.look()
-    if findings := await site.guard(before):
-        return _Round(before.tree, findings)
-    failed = await _failing_checks(engine, goal, proposal)
-    after = await site.look()
-    if after == before:
-        return _Round(after.tree, failed=failed)
-    findings = await site.guard(after)
-    if failed or findings:
-        return _Round(after.tree, findings, failed)
-    busy = (run is not None and run.last_activity_at > started) or commands_ran(engine.state, goal, started)
-    return _Round(after.tree, changes=await site.changes(before.tree, after.tree), worker_was_busy=busy)
-
-
-async def _failing_checks(engine: Engine, goal: Goal, proposal: Proposal) -> list[CheckResult]:
-    contract, documents = goal.contract, engine.service(Documents)
-    timeout = engine.config(Path(contract.checkout)).limits.verify_timeout or _TIMEOUT_SECONDS
-    failed = []
-    for number, command in enumerate(contract.checks, 1):
-        document = f"{goal.id}/{proposal.id}-{number}.log"
-        path = documents.create(document)
-        result = await run_shell(
-            command,
-            cwd=Path(contract.check_cwd),
-            env=environment_of(engine, goal),
-            mark=engine.new_mark(),
-            log_path=path,
-            timeout=timeout,
+    def decide(state: State) -> list[Event]:
+        if goal.proposal != proposal:
+            return []
+        paths = sorted(context.examiner.byproducts.paths)
+        learnt = (
+            [ByproductsChanged(subject=goal.id, paths=paths)]
+            if paths != state.of(KnownByproducts).of(goal.id)
+            else []
         )
-        news = f"The check `{one_line(command)}` exited with {result.exit_code}."
-        Transcript(engine, goal.transcript).add(TranscriptEntry(role="host", content=news))
-        if result.exit_code:
-            failed.append(
-                CheckResult(
-                    command=command,
-                    exit_code=result.exit_code,
-                    output=plain(excerpt(result.output, _OUTPUT_CHARACTERS)),
-                    document=document,
-                    log_path=str(path),
-                )
-            )
-    share = _OUTPUT_CHARACTERS // max(1, len(failed))
-    return (
-        [each.model_copy(update={"output": excerpt(each.output, share)}) for each in failed]
-        if failed[1:]
-        else failed
-    )
+        rounds = objections(state.of(Opinions).of(goal.id))
+        return [
+            *learnt,
+            *guarded,
+            *rule_on_proposal(goal, proposal.id, evidence, _failed_checks(context, evidence), rounds),
+        ]
+
+    await engine.journal.transact(decide)
+
+
+async def _gather(context: GoalContext, workdir: Workdir) -> Evidence:
+    """A goal's worker can go on writing meanwhile, so a pass must hold until the reviewer has answered."""
+    goal = context.goal
+    for _ in range(MOST_UNSETTLED_RUNS):
+        evidence = await _examine(context, workdir)
+        if goal.contract.reviewer is None or worth(evidence) not in ("done", "needs_review"):
+            return evidence
+        if guard := context.guard(workdir):  # The reviewer is shown the findings.
+            await context.engine.journal.commit(*guard.publication(evidence.findings))
+        opinion = await _opinion(context, workdir, evidence.sight)
+        evidence = replace(evidence, results=[*evidence.results, opinion.as_result()])
+        if (now := await context.examiner.look(workdir)) == evidence.sight:
+            return evidence
+    return replace(evidence, held_still=False, changed=list(await workdir.differences(evidence.sight, now)))
+
+
+async def _examine(context: GoalContext, workdir: Workdir) -> Evidence:
+    goal = context.goal
+    run = workdir.runs.by_id(goal.turn.run_id) if goal.turn else None
+
+    def worked_since(moment: float) -> bool:
+        return (run is not None and run.last_activity_at > moment) or context.commands_ran_since(moment)
+
+    checks, guard = checks_of(goal.contract, workdir), context.guard(workdir)
+    evidence = await context.examiner.examine(workdir, checks, guard, worked_since=worked_since)
+    transcript = context.workshop.documents.transcript(goal.transcript)
+    for result in evidence.results:
+        if result.purpose == "holdout":
+            require_runnable(workdir, result, "The held-out check")
+        else:
+            news = f"The check `{one_line(result.command)}` exited with {result.exit_code}."
+            transcript.add(TranscriptEntry(role="host", content=news))
+    return evidence
+
+
+async def _opinion(context: GoalContext, workdir: Workdir, sight: Sight) -> Opinion:
+    """It waits out the provider's faults. An objection stands for one proposal, and is then asked anew."""
+    engine, goal, contract = context.engine, context.goal, context.goal.contract
+    assert contract.reviewer is not None
+    given, waits, failures = engine.state.of(Opinions), 0, 0
+    answered = goal.verdicts.rejection.objections if goal.verdicts.rejection else 0
+    while True:
+        opinion = opinion_on(given.of(goal.id), sight.fingerprint)
+        if opinion and (opinion.as_result().passed or objections(given.of(goal.id)) > answered):
+            return opinion
+        if spent := budget_spent(engine.state, goal):
+            raise Refusal("budget_spent", f"the reviewer can't be asked, because {spent}.")
+        turn, run_id = OneTurn(), new_id("run")
+        assignment = Assignment(
+            run_id=run_id,
+            owner=goal.owner,
+            role="reviewer",
+            identity=contract.reviewer,
+            transcript=f"{goal.id}/review-{run_id}.jsonl",
+            silence_timeout=goal.limits.timeout_ms / 1000,
+            budget=lambda: goal.limits.budget,
+            read_only=True,
+        )
+        await ask_reviewer(
+            turn,
+            workdir,
+            assignment,
+            {"LOOPD_GOAL_ID": goal.id},
+            contract.objective,
+            contract.base_tree,
+            sight,
+        )
+        if (fault := turn.result.fault) is None:
+            continue
+        if fault.kind in PROVIDER_FAULTS and not fault.doubtful:
+            seconds, waits = rate_limit_wait(fault, waits)[0], waits + 1
+        elif fault.kind in LASTING_FAULTS or (failures := failures + 1) >= goal.limits.failures:
+            raise Refusal("unavailable", f"the reviewer failed: {fault.message}")
+        else:
+            seconds = backoff_seconds(failures)
+        await engine.clock.sleep_until(engine.clock.now() + seconds)
+
+
+def _failed_checks(context: GoalContext, evidence: Evidence) -> list[FailedCheck]:
+    failed = [result for result in evidence.results if result.purpose == "check" and not result.passed]
+    return [
+        FailedCheck(
+            command=result.command,
+            exit_code=result.exit_code,
+            output=plain(excerpt(result.output, _OUTPUT_CHARACTERS // len(failed))),
+            document=result.log,
+            log_path=str(context.workshop.documents.path(result.log)),
+        )
+        for result in failed
+    ]

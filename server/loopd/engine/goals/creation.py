@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from loopd.client.places import checkout_root
@@ -11,26 +11,32 @@ from loopd.domain.agents import Identity
 from loopd.domain.callers import Caller
 from loopd.domain.environments import StoredEnvironment
 from loopd.domain.errors import Refusal
+from loopd.domain.evidence import CheckResult
 from loopd.domain.goals.events import GoalCreated
-from loopd.domain.goals.model import Contract, Goal, Goals, Limits, goal_in
+from loopd.domain.goals.model import Contract, Goal, GoalLimits, Goals, goal_in
 from loopd.domain.goals.steering import LIMIT_NAMES
 from loopd.domain.goals.turns import fallback_identity
 from loopd.domain.retries import fallback_identities
 from loopd.domain.state import Event, State
 from loopd.domain.text import one_line
 from loopd.domain.usage import Budget
-from loopd.engine.core import Engine, new_id
+from loopd.engine.checking.examine import Examiner, require_runnable
+from loopd.engine.checking.guarding import WorkGuard
+from loopd.engine.core import new_id
 from loopd.engine.goals import artifacts
-from loopd.engine.goals.site import host_files, policy_of
+from loopd.engine.goals.context import checks_of, policy_of, with_artifacts
 from loopd.engine.goals.switching import check_identity
-from loopd.engine.identities import choose_identity
-from loopd.engine.isolation import Isolation
-from loopd.engine.sites import Sites
+from loopd.engine.identities import choose_identity, named_identity, spelt_in_full
+from loopd.engine.workdirs.isolation import require_isolated
+from loopd.engine.workdirs.service import resolve_folder, work_settings
+from loopd.engine.workdirs.workdir import Workdir
+from loopd.engine.workshop import Workshop
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.protocol.goals import CreateParams
 
 _DEFAULT_TURNS = 50
-
+# The checks get this long at creation, to show that they can start. A quick one also shows its tests.
+_TRIAL_SECONDS = 10
 MOST_UNFINISHED = 50
 
 
@@ -41,18 +47,23 @@ class NewGoal:
     warnings: list[str]
 
 
-async def create_goal(engine: Engine, caller: Caller, params: CreateParams) -> NewGoal:
+async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) -> NewGoal:
     if params.isolate and not params.workspace_write:
         raise Refusal("invalid_arguments", "A read-only goal has nothing to isolate. Leave out `isolate`.")
     if params.agent and params.worker:
         raise Refusal("invalid_arguments", "Give `agent` or `worker`, not both.")
-    workdir = await engine.service(Sites).resolve_workdir(caller, params.workdir)
-    config = engine.config(checkout_root(workdir))
+    engine, folder = workshop.engine, resolve_folder(caller, params.workdir)
+    config = engine.config(checkout_root(folder))
     limits = _limits(params, config, caller)
     asked = Identity(agent=params.agent, model=params.model, worker=params.worker)
     identity, agent = choose_identity(asked, caller, config, limits.budget)
     goal_id = new_id("goal")
-    contract = _contract(goal_id, params, config, workdir)
+    contract = _contract(goal_id, params, config, folder)
+    if params.reviewer:
+        reviewer, _ = choose_identity(
+            named_identity(params.reviewer, identity, config), caller, config, limits.budget
+        )
+        contract = contract.model_copy(update={"reviewer": reviewer})
     fallback_identities(contract.fallbacks)
     for entry in contract.fallbacks:
         check_identity(fallback_identity(entry, identity), config, caller.env, limits.budget)
@@ -61,14 +72,15 @@ async def create_goal(engine: Engine, caller: Caller, params: CreateParams) -> N
     _require_slot(engine.state, contract)
 
     try:
+        in_git = None if contract.writes else False
+        workdir = await workshop.workdirs.open(goal_id, folder, caller.env, contract.settings, in_git=in_git)
         if contract.isolated:
-            moved = await engine.service(Isolation).create(
-                goal_id, caller.owner, contract.name, workdir, caller.env
-            )
-            engine.service(Isolation).require_isolated(goal_id, caller.env, *contract.checks)
-            contract = _moved(contract, moved)
-        artifacts.prepare(Path(contract.artifact_dir))
-        contract, guarded = await _with_guard(engine, goal_id, contract)
+            workdir = await workshop.isolation.create(workdir, caller.owner, contract.name)
+            require_isolated(workdir, *contract.checks)
+            contract = _moved(contract, workdir.folder)
+        contract, guarded, noted = await _try_out(
+            workshop, with_artifacts(workdir, contract), caller, contract
+        )
         created = GoalCreated(
             goal_id=goal_id,
             owner=caller.owner,
@@ -82,11 +94,11 @@ async def create_goal(engine: Engine, caller: Caller, params: CreateParams) -> N
         def decide(state: State) -> list[Event]:
             _require_slot(state, contract)
             engine.remember_environment(goal_id, caller.env)
-            return [created]
+            return [created, *noted]
 
         await engine.journal.transact(decide)
     except BaseException:
-        await finish_despite_cancellation(_undo(engine, goal_id, contract, workdir))
+        await finish_despite_cancellation(_undo(workshop, goal_id, contract, folder))
         raise
     warnings = []
     if contract.writes and contract.base_tree is None:
@@ -96,7 +108,7 @@ async def create_goal(engine: Engine, caller: Caller, params: CreateParams) -> N
     return NewGoal(goal_in(engine.state, goal_id), guarded, warnings)
 
 
-def _limits(params: CreateParams, config: Config, caller: Caller) -> Limits:
+def _limits(params: CreateParams, config: Config, caller: Caller) -> GoalLimits:
     given = {"cost": params.cost_budget, "tokens": params.token_budget, "turns": params.max_turns}
     configured = {"cost": config.limits.cost_budget, "tokens": config.limits.token_budget}
     by_user = {key for key, value in configured.items() if value is not None}
@@ -108,7 +120,7 @@ def _limits(params: CreateParams, config: Config, caller: Caller) -> Limits:
             raise Refusal("forbidden", f"The user's configuration caps `{name}` at {most:g}.")
     if caller.role == "user":
         by_user |= {key for key, value in given.items() if value is not None}
-    return Limits(
+    return GoalLimits(
         turns=params.max_turns or _DEFAULT_TURNS,
         no_progress=params.max_no_progress or config.limits.max_no_progress,
         failures=params.max_failures,
@@ -153,7 +165,9 @@ def _contract(goal_id: str, params: CreateParams, config: Config, workdir: Path)
         isolated=params.isolate,
         protect=[*config.guard.protect, *params.protect],
         allow=[*config.guard.allow, *params.allow],
-        fallbacks=list(dict.fromkeys(entry.strip() for entry in params.fallback_models)),
+        fallbacks=list(dict.fromkeys(spelt_in_full(entry, config) for entry in params.fallback_models)),
+        holdout=params.holdout,
+        settings=work_settings(config, params.setup, params.sandbox),
     )
 
 
@@ -179,21 +193,32 @@ def _moved(contract: Contract, workdir: Path) -> Contract:
     )
 
 
-async def _with_guard(engine: Engine, goal_id: str, contract: Contract) -> tuple[Contract, list[str]]:
-    sites, workdir = engine.service(Sites), Path(contract.workdir)
-    checkout = await sites.checkout(workdir) if contract.writes else None
-    if checkout is None:
-        return contract, []
-    tree = (await checkout.snapshot(host_files(contract))).tree
-    await checkout.keep({f"{goal_id}/base": tree})
-    guarded = await sites.guarded(goal_id, workdir, tree, policy_of(contract))
-    return contract.model_copy(update={"base_tree": tree}), guarded
+async def _try_out(
+    workshop: Workshop, workdir: Workdir, caller: Caller, contract: Contract
+) -> tuple[Contract, list[str], list[Event]]:
+    """Runs the checks briefly, then arms the guard. Also returns what it watches, and the events to store."""
+    results: list[CheckResult] = []
+    examiner, reported = Examiner(), set[str]()
+    for check in checks_of(contract, workdir)[: len(contract.checks)]:
+        seconds = min(check.timeout, max(1, _TRIAL_SECONDS / len(contract.checks)))
+        results.append(result := await examiner.run(workdir, replace(check, timeout=seconds)))
+        require_runnable(workdir, result, f"The check `{one_line(check.command, 80)}`")
+        reported.update(
+            os.path.relpath(Path(contract.check_cwd, path), workdir.root) for path in result.problems
+        )
+    if workdir.checkout is None or (tree := (await workdir.look()).tree) is None:
+        return contract, [], []
+    await workdir.checkout.keep({f"{workdir.subject}/base": tree})
+    guarded, noted = await WorkGuard(workshop.guards, workdir, caller.owner, tree, policy_of(contract)).arm(
+        results
+    )
+    return contract.model_copy(update={"base_tree": tree, "reported": sorted(reported)}), guarded, noted
 
 
-async def _undo(engine: Engine, goal_id: str, contract: Contract, workdir: Path) -> None:
-    with contextlib.suppress(OSError):
-        Path(contract.artifact_dir).rmdir()
+async def _undo(workshop: Workshop, goal_id: str, contract: Contract, folder: Path) -> None:
+    artifacts.remove_if_empty(Path(contract.artifact_dir))
+    workshop.documents.remove(goal_id)
     with contextlib.suppress(Refusal):
-        await engine.service(Isolation).abandon(goal_id)
-        if checkout := await engine.service(Sites).checkout(workdir):
+        await workshop.isolation.abandon(goal_id)
+        if checkout := await workshop.workdirs.checkout(folder):
             await checkout.forget(f"{goal_id}/")

@@ -11,9 +11,9 @@ from loopd.domain.goals.outcomes import block
 from loopd.domain.goals.turns import due_events, lose_turn, start_turn, turn_due
 from loopd.domain.state import Event, State
 from loopd.domain.turns import TranscriptEntry
-from loopd.engine.core import Engine
-from loopd.engine.documents import Transcript
-from loopd.engine.goals.site import Site
+from loopd.engine.commands.service import CommandService
+from loopd.engine.faults import reason_to_block
+from loopd.engine.goals.context import GoalContext
 from loopd.engine.goals.turn import TurnRunner
 from loopd.engine.goals.worker import Worker
 from loopd.engine.racing import first_of
@@ -23,10 +23,12 @@ def needs_driver(goal: Goal) -> bool:
     return goal.status in UNDER_WAY or goal.turn is not None or goal.switch is not None
 
 
-class Driver:
-    def __init__(self, engine: Engine, goal: Goal, worker: Worker) -> None:
-        self._engine = engine
-        self._goal = goal
+class GoalDriver:
+    def __init__(self, context: GoalContext, commands: CommandService, worker: Worker) -> None:
+        self._context = context
+        self._commands = commands
+        self._engine = context.engine
+        self._goal = context.goal
         self._worker = worker
 
     async def run(self) -> None:
@@ -38,15 +40,18 @@ class Driver:
                 await self._step()
             if self._worker.run and goal.status != "complete":
                 await self._see_off()
+        except Exception as error:
+            reason = reason_to_block(self._engine, goal.id, error)
+            await self._worker.close()
+            await self._engine.journal.transact(lambda _: _given_up(goal, reason))
         finally:
             await self._worker.close()
 
     async def _see_off(self) -> None:
         """What an agent left running may have written between turns, and must not pass for the user's."""
         await self._worker.close()
-        site = Site(self._engine, self._goal)
         with contextlib.suppress(Refusal, OSError):
-            await site.guard(await site.look())
+            await self._context.take_stock()
 
     async def _step(self) -> None:
         engine, goal, now = self._engine, self._goal, self._engine.clock.now
@@ -59,7 +64,7 @@ class Driver:
         elif turn_due(engine.state, goal, now()):
             await engine.journal.transact(self._start_turn)
             if goal.turn:
-                await TurnRunner(engine, goal, goal.turn, self._worker).run()
+                await TurnRunner(self._context, self._commands, goal.turn, self._worker).run()
         else:
             await self._rest()
 
@@ -91,7 +96,7 @@ class Driver:
             await engine.journal.transact(lambda _: _switch_failed(goal, switch, reason))
             return
         await engine.journal.commit(GoalSwitched(goal_id=goal.id, identity=switch.identity))
-        Transcript(engine, goal.transcript).add(
+        self._context.workshop.documents.transcript(goal.transcript).add(
             TranscriptEntry(role="host", content=f"Switched to {switch.identity}.")
         )
 
@@ -103,3 +108,15 @@ def _switch_failed(goal: Goal, switch: Switch, reason: str) -> list[Event]:
     if switch.deferred and allows(goal.status, "block"):
         return [failed, *block(goal, "switch", reason, "Choose another model or agent, then retry the goal.")]
     return [failed]
+
+
+def _given_up(goal: Goal, reason: str) -> list[Event]:
+    """Nothing may be left that would start the driver again."""
+    events = lose_turn(goal) if goal.turn else []
+    if goal.switch:
+        events.append(GoalSwitchFailed(goal_id=goal.id, reason=reason))
+    return events + (
+        block(goal, "fault", reason, "Mend that, then retry the goal.")
+        if allows(goal.status, "block")
+        else []
+    )

@@ -6,6 +6,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 
 from loopd.domain.environments import StoredEnvironment, without_foreign_keys
 from loopd.domain.errors import Refusal
@@ -17,22 +18,25 @@ from loopd.domain.goals.steering import halt
 from loopd.domain.goals.turns import turn_due
 from loopd.domain.state import Event, State
 from loopd.engine.commands.service import CommandService
-from loopd.engine.core import Engine, Service
-from loopd.engine.documents import Documents
-from loopd.engine.goals.checks import examine
-from loopd.engine.goals.driver import Driver, needs_driver
-from loopd.engine.goals.site import Site
+from loopd.engine.core import Service
+from loopd.engine.goals.checks import check_proposal
+from loopd.engine.goals.context import GoalContext
+from loopd.engine.goals.driver import GoalDriver, needs_driver
 from loopd.engine.goals.worker import Worker
 from loopd.engine.racing import first_of
+from loopd.engine.workshop import Workshop
 
 Decide = Callable[[State], Iterable[Event]]
 _KEY_CURE = "Run `loopd goal resume` in a shell that has it."
 
 
 class GoalService(Service):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
-        self._workers: defaultdict[str, Worker] = defaultdict(lambda: Worker(engine))
+    def __init__(self, workshop: Workshop, commands: CommandService) -> None:
+        super().__init__(workshop.engine)
+        self.workshop = workshop
+        self._commands = commands
+        self._contexts: dict[str, GoalContext] = {}
+        self._workers: dict[str, Worker] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
@@ -53,19 +57,26 @@ class GoalService(Service):
         await self.engine.journal.commit(*events)
 
     def reconcile(self) -> None:
-        ensure = partial(self.engine.jobs.ensure, then=self.engine.reconcile)
+        ensure = partial(self.engine.background.ensure, then=self.engine.reconcile)
         for goal in self._goals:
             if needs_driver(goal):
                 ensure(("goal", goal.id), partial(self._drive, goal))
             if goal.proposal and not goal.missing_keys:
                 ensure(("goal checks", goal.id), partial(self._judge, goal, goal.proposal))
-            for waiting in itertools.chain(*goal.awaits.values()):
+            for waiting in itertools.chain(*goal.mail.awaits.values()):
                 ensure(("goal await", waiting.id), partial(self._wake, goal, waiting))
 
     def busy(self) -> bool:
         return any(needs_driver(goal) and not goal.missing_keys for goal in self._goals)
 
+    def context(self, goal: Goal) -> GoalContext:
+        if goal.id not in self._contexts:
+            self._contexts[goal.id] = GoalContext(self.workshop, goal)
+        return self._contexts[goal.id]
+
     def worker_of(self, goal: Goal) -> Worker:
+        if goal.id not in self._workers:
+            self._workers[goal.id] = Worker(self.context(goal))
         return self._workers[goal.id]
 
     async def make_room(self, checkout: str) -> None:
@@ -95,11 +106,11 @@ class GoalService(Service):
         if (turn := goal.turn) and turn.ending in ("interrupt", "abort"):
             await self.engine.journal.until(lambda: goal.turn is not turn)
         await self.engine.journal.until(
-            lambda: not (goal.wanted and turn_due(self.engine.state, goal, self.engine.clock.now()))
+            lambda: not (goal.mail.wanted and turn_due(self.engine.state, goal, self.engine.clock.now()))
         )
         if not needs_driver(goal):
-            await self.engine.jobs.join(("goal checks", goal.id))
-            await self.engine.jobs.join(("goal", goal.id))
+            await self.engine.background.join(("goal checks", goal.id))
+            await self.engine.background.join(("goal", goal.id))
 
     def environment_with(self, goal: Goal, offered: Mapping[str, str]) -> dict[str, str]:
         """The goal's own, with the caller's API keys, and whatever else of it a restart has lost."""
@@ -114,14 +125,30 @@ class GoalService(Service):
     async def clear(self, goal: Goal) -> str | None:
         """Returns the ref that keeps an isolated goal's work."""
         await self.change(goal, lambda _: halt(goal))
-        await self.engine.jobs.join(("goal", goal.id))
-        await self.engine.service(CommandService).end_for_goal(goal.id)
-        kept = await Site(self.engine, goal).remove()
+        await self.engine.background.join(("goal", goal.id))
+        await self._commands.end_for_goal(goal.id)
+        kept = await self._remove_work(goal)
         await self.engine.journal.commit(GoalCleared(goal_id=goal.id))
-        self.engine.service(Documents).remove(goal.id)
+        self.workshop.documents.remove(goal.id)
         self._workers.pop(goal.id, None)
+        self._contexts.pop(goal.id, None)
         del self._locks[goal.id]
         return kept
+
+    async def _remove_work(self, goal: Goal) -> str | None:
+        folder, isolation = Path(goal.contract.workdir), self.workshop.isolation
+        if (
+            goal.contract.base_tree
+            and folder.is_dir()
+            and (checkout := await self.workshop.workdirs.checkout(folder))
+        ):
+            await checkout.forget(f"{goal.id}/turn-")
+            await checkout.forget(f"{goal.id}/base")
+        if (isolated := isolation.of(goal.id)) is None:
+            return None
+        async with self.engine.holding(isolated.worktree, f"discarding {isolated.branch}"):
+            is_open = isolated.status == "open"
+            return await isolation.discard(isolated, self.context(goal).left_out()) if is_open else None
 
     def _adopt_keys(self, goal: Goal, offered: Mapping[str, str]) -> list[Event]:
         env = self.environment_with(goal, offered)
@@ -131,20 +158,20 @@ class GoalService(Service):
         return [] if unchanged else [GoalEnvironmentSet(goal_id=goal.id, environment=stored, missing_keys=[])]
 
     async def _drive(self, goal: Goal) -> None:
-        await Driver(self.engine, goal, self.worker_of(goal)).run()
+        await GoalDriver(self.context(goal), self._commands, self.worker_of(goal)).run()
         if goal.status == "complete":
-            await self.engine.service(CommandService).end_for_goal(goal.id)
+            await self._commands.end_for_goal(goal.id)
 
     async def _judge(self, goal: Goal, proposal: Proposal) -> None:
-        await self._while(lambda: goal.proposal == proposal, examine(self.engine, goal, proposal))
+        await self._while(lambda: goal.proposal == proposal, check_proposal(self.context(goal), proposal))
 
     async def _wake(self, goal: Goal, waiting: Await) -> None:
         def is_awaited() -> bool:
             exists = goal.id in self.engine.state.of(Goals).by_id
-            return exists and waiting in goal.awaits.get(waiting.command_id, ())
+            return exists and waiting in goal.mail.awaits.get(waiting.command_id, ())
 
         async def wait() -> None:
-            awaited = await self.engine.service(CommandService).wait_for(
+            awaited = await self._commands.wait_for(
                 waiting.command_id, until=waiting.until, ignore_case=waiting.ignore_case
             )
             evidence = awaited.evidence

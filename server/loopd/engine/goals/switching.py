@@ -26,6 +26,7 @@ def check_identity(identity: Identity, config: Config, env: Mapping[str, str], b
 
 async def validated_identity(
     engine: Engine,
+    catalogs: Catalogs,
     goal: Goal,
     known: Mapping[str, Catalog],
     env: Mapping[str, str],
@@ -47,7 +48,7 @@ async def validated_identity(
     # An agent takes seconds to start, so it is asked only if it didn't offer all this the last time.
     catalog = known.get(program_of(wanted))
     if catalog is None or not _offers(catalog, mode_of(wanted), model):
-        catalog = await _ask(engine, [base, wanted] if same_program else [wanted], workdir, env)
+        catalog = await _ask(catalogs, [base, wanted] if same_program else [wanted], workdir, env)
     _check_mode(program, catalog, mode_of(wanted))
     if model is not None:
         _check_model(program, catalog, model)
@@ -62,13 +63,15 @@ def _offers(catalog: Catalog, mode: str | None, model: str | None) -> bool:
     return mode in (None, *modes) and model in (None, *models)
 
 
-async def _ask(engine: Engine, identities: list[Identity], workdir: Path, env: Mapping[str, str]) -> Catalog:
+async def _ask(
+    catalogs: Catalogs, identities: list[Identity], workdir: Path, env: Mapping[str, str]
+) -> Catalog:
     """With the first that starts: the present model may be the very thing that is wrong."""
     try:
-        return await engine.service(Catalogs).of(identities[0], workdir, env)
+        return await catalogs.of(identities[0], workdir, env)
     except AgentError as error:
         if identities[1:] and error.fault.kind in ("unknown_model", "auth"):
-            return await _ask(engine, identities[1:], workdir, env)
+            return await _ask(catalogs, identities[1:], workdir, env)
         message = f"Nothing was switched, since the agent can't be asked: {error.fault.message}"
         raise Refusal("unavailable", message) from None
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from loopd.agents.contract import AgentError
 from loopd.agents.prompts.goals import input_prompt, steering_prompt
 from loopd.domain.errors import Refusal
+from loopd.domain.evidence import Sight
 from loopd.domain.goals.events import GoalSessionPrepared
-from loopd.domain.goals.model import Goal, Turn
+from loopd.domain.goals.model import GoalTurn
 from loopd.domain.goals.outcomes import notice
 from loopd.domain.goals.turns import TurnFacts, budget_spent, end_turn
 from loopd.domain.review import Reviews
@@ -16,11 +17,10 @@ from loopd.domain.runs import Spending, UsageRecorded
 from loopd.domain.state import Event
 from loopd.domain.text import count, one_line
 from loopd.domain.turns import Fault, TurnResult
+from loopd.engine.background import cancel_and_wait
 from loopd.engine.commands.service import CommandService
-from loopd.engine.core import Engine
-from loopd.engine.goals.site import Sight, Site, commands_ran
+from loopd.engine.goals.context import GoalContext
 from loopd.engine.goals.worker import Worker
-from loopd.engine.jobs import cancel_and_wait
 from loopd.engine.racing import first_of
 from loopd.engine.runs import Run
 
@@ -30,12 +30,15 @@ _CANCEL_SECONDS = 4
 
 
 class TurnRunner:
-    def __init__(self, engine: Engine, goal: Goal, turn: Turn, worker: Worker) -> None:
-        self._engine = engine
-        self._goal = goal
+    def __init__(
+        self, context: GoalContext, commands: CommandService, turn: GoalTurn, worker: Worker
+    ) -> None:
+        self._context = context
+        self._commands = commands
+        self._engine = context.engine
+        self._goal = context.goal
         self._turn = turn
         self._worker = worker
-        self._site = Site(engine, goal)
         self._facts = TurnFacts()
         self._process_is_sound = True
 
@@ -71,12 +74,10 @@ class TurnRunner:
     async def _work(self) -> None:
         goal, facts = self._goal, self._facts
         try:
-            if self._turn.after_break:
-                await self._site.catch_up()
-            sight = await self._site.look(f"turn-{self._turn.number}/before")
+            checkpoint = f"turn-{self._turn.number}/before"
+            sight = await self._context.take_stock(checkpoint, after_break=self._turn.after_break)
             facts.before = sight.fingerprint
-            await self._site.guard(sight, users_changes=self._turn.after_break)
-            run = await self._worker.open(goal)
+            run = await self._worker.open()
             await self._prepare_session(run)
             prompt = await self._prompt(run, sight)
             if self._turn.ending is None and not budget_spent(self._engine.state, goal):
@@ -90,7 +91,7 @@ class TurnRunner:
 
     async def _prepare_session(self, run: Run) -> None:
         goal, every = self._goal, self._goal.limits.compact_every
-        compacts = self._worker.briefed and every is not None and goal.turns_since_compaction >= every
+        compacts = self._worker.briefed and every is not None and goal.effort.turns_since_compaction >= every
         fault = None
         if compacts:
             result = await run.compact()
@@ -114,7 +115,7 @@ class TurnRunner:
             self._turn,
             spent=state.of(Spending).of(goal.id),
             findings=state.of(Reviews).open(goal.id),
-            changed_files=await self._site.changed_files(goal.contract.base_tree, sight.tree)
+            changed_files=await self._context.changed_files(goal.contract.base_tree, sight.tree)
             if hands_over
             else [],
             new_session=new_session,
@@ -142,17 +143,16 @@ class TurnRunner:
     async def _take_stock(self) -> list[Event]:
         engine, goal = self._engine, self._goal
         if goal.status == "complete":  # first, so that their last edits are reported too
-            await engine.service(CommandService).end_for_goal(goal.id)
+            await self._commands.end_for_goal(goal.id)
         started = engine.clock.now()
         try:
-            sight = await self._site.look(f"turn-{self._turn.number}/after")
-            self._facts.after, self._facts.tree = sight
-            await self._site.guard(sight)
-            self._facts.all_seen = not commands_ran(engine.state, goal, started)
+            sight = await self._context.take_stock(f"turn-{self._turn.number}/after")
+            self._facts.after, self._facts.tree = sight.fingerprint, sight.tree
+            self._facts.all_seen = not self._context.commands_ran_since(started)
             passed = goal.completion.tree if goal.completion else None
-            late = await self._site.changed_files(passed, sight.tree)
+            late = await self._context.changed_files(passed, sight.tree)
             if goal.status != "active" and goal.completion is None:
-                await self._site.record_on_branch(f"Unfinished: {goal.contract.name}")
+                await self._context.record_on_branch(f"Unfinished: {goal.contract.name}")
         except (Refusal, OSError) as error:
             self._facts.result = _failure(error)
             return []

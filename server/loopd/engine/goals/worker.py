@@ -2,25 +2,25 @@
 
 import contextlib
 from collections.abc import Mapping
-from pathlib import Path
 
 from loopd.domain.agents import Catalog, Identity, mode_of, program_of
 from loopd.domain.goals.model import Goal
 from loopd.domain.usage import Budget
-from loopd.engine.core import Engine, new_id
-from loopd.engine.goals.site import environment_of
-from loopd.engine.runs import Run, RunRequest, Runs
+from loopd.engine.core import new_id
+from loopd.engine.goals.context import GoalContext
+from loopd.engine.runs import Assignment, Run
 
 
 class Worker:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, context: GoalContext) -> None:
         self.run: Run | None = None
         self.run_id = new_id("run")
         self.briefed = False
         """Its session has had the contract."""
         self.catalogs: dict[str, Catalog] = {}
         """What each program offered when it last started."""
-        self._engine = engine
+        self._context = context
+        self._engine = context.engine
         self._stack = contextlib.AsyncExitStack()
         self._started_with: tuple[Identity, Budget, Mapping[str, str]] | None = None
 
@@ -28,25 +28,25 @@ class Worker:
         """A process learns its budget and environment only at its start."""
         return self.run is not None and self._started_with != self._needs(goal, goal.identity)
 
-    async def open(self, goal: Goal) -> Run:
+    async def open(self) -> Run:
         """Raises AgentError."""
+        goal = self._context.goal
         if self.run is None:
-            needs = self._needs(goal, goal.identity)
-            request = RunRequest(
+            needs, workdir = self._needs(goal, goal.identity), await self._context.workdir()
+            assignment = Assignment(
                 run_id=self.run_id,
-                subject=goal.id,
                 owner=goal.owner,
                 role="goal_worker" if goal.contract.writes else "goal_reader",
                 identity=goal.identity,
-                cwd=Path(goal.contract.workdir),
-                env={**environment_of(self._engine, goal), "LOOPD_GOAL_ID": goal.id},
                 transcript=goal.transcript,
                 silence_timeout=goal.limits.timeout_ms / 1000,
                 budget=lambda: goal.limits.budget,
                 read_only=not goal.contract.writes,
                 session_id=goal.session_id,
             )
-            self.run = await self._stack.enter_async_context(self._engine.service(Runs).open(request))
+            self.run = await self._stack.enter_async_context(
+                workdir.open_run(assignment, {"LOOPD_GOAL_ID": goal.id})
+            )
             self.briefed, self._started_with = self.run.session.resumed, needs
             self.catalogs[program_of(goal.identity)] = self.run.session.catalog
         return self.run

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from loopd.client.places import checkout_root, repository_of
 from loopd.domain.errors import Refusal
-from loopd.domain.loops.plan import Origin, Plan, Task
-from loopd.domain.loops.steps import task_from_text
+from loopd.domain.loops.plan import Origin, Plan, Task, task_from_text
 from loopd.plans import Plan as PlanFile
 from loopd.protocol.tasks import TaskFields
 
@@ -20,7 +19,7 @@ def draft_tasks(
     for each in fields:
         task = task_from_text(each.id or next(ids), each.title, origin)
         task.description = "\n\n".join(filter(None, (task.description, each.description)))
-        task.needs, task.files = each.needs, each.files
+        task.needs, task.files, task.check = each.needs, each.files, each.check
         task.worktree = each.worktree and resolve_worktree(each.worktree, root)
         tasks.append(task)
     plan.check_additions(tasks)
@@ -32,7 +31,7 @@ def imported_tasks(file: PlanFile) -> list[Task]:
     for each in file.tasks:
         task = task_from_text(each.id, each.title, "user")
         task.description = "\n\n".join(filter(None, (task.description, each.description)))
-        task.needs, task.optional = each.needs, each.optional
+        task.needs, task.optional, task.check = each.needs, each.optional, each.check
         task.status = "completed" if each.done else "pending"
         tasks.append(task)
     return tasks

@@ -1,140 +1,173 @@
-"""Moving a run's work into the loop's tree, and out again."""
+"""Moving attempts' work into the loop's tree, and out again."""
 
 import filecmp
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from loopd.domain.loops.events import LoopTreeSeen, LoopWarned
-from loopd.domain.loops.judge import Evidence, regression
+from loopd.domain.evidence import Sight
+from loopd.domain.loops.assessment import Contribution
+from loopd.domain.loops.attempts import AttemptsMoved
+from loopd.domain.loops.events import LoopWarned
 from loopd.domain.loops.loop import Attempt, Loop
-from loopd.domain.text import one_line, storable
-from loopd.engine.loops.bench import Bench
+from loopd.domain.text import listed, one_line
 from loopd.engine.loops.context import LoopContext
+from loopd.engine.workdirs.workdir import Workdir
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace.checkout import REFS
-from loopd.workspace.merge import merge_into
+from loopd.workspace.merge import Merge
 from loopd.workspace.setup import copy_unstored
+
+
+def where_it_is_kept(loop: Loop, attempt: Attempt) -> str:
+    return f"The work is kept on {REFS}{loop.id}/{attempt.run_id}/after."
 
 
 async def move_work(
     context: LoopContext,
-    run_id: str,
+    workdir: Workdir,
     base: str,
     theirs: str,
-    purpose: str,
-    including: Collection[str] = (),
+    save_as: str,
     sparing: Collection[str] = (),
-) -> list[str]:
-    """Bring a change into the loop's tree. Returns the conflicts; with any, nothing is written.
-
-    Verify's own files are left out, but for those `including`. So are the files `sparing`.
-    """
-    bench = await context.bench()
-    assert bench.checkout is not None
-    save_as = f"{context.loop.id}/{run_id}/before-{purpose}"
-    merge = await merge_into(
-        bench.checkout,
-        base=base,
-        theirs=theirs,
-        save_as=save_as,
-        ignore=bench.byproducts.paths.difference(including).union(sparing),
-    )
-    await bench.snapshot()
-    return [] if merge.applied else list(map(storable, merge.conflicts))
+) -> Merge:
+    """Writes a change into the loop's tree, but for verify's byproducts and the files `sparing`."""
+    merge = await workdir.merge(base, theirs, save_as, {*context.examiner.byproducts.paths, *sparing})
+    if merge.notice:
+        await context.engine.journal.commit(LoopWarned(loop_id=context.loop.id, text=merge.notice))
+    return merge
 
 
-async def land(context: LoopContext, run_id: str, before: str, after: str) -> list[str]:
-    """Merge a worker's work, and record that it is a worker's even if the loop is stopped meanwhile."""
+class Landing:
+    """It lives as long as one driver, since a crash or a fault can come between a merge and its record."""
 
-    async def merge() -> list[str]:
-        bench = await context.bench()
-        base, written = await _over_byproducts(bench, before, after)
-        conflicts = await move_work(context, run_id, base, after, "merge", written)
-        if not conflicts and (snapshot := await bench.snapshot(reuse=True)):
-            bench.byproducts.note_edits(written)
-            await context.engine.journal.commit(LoopTreeSeen(loop_id=context.loop.id, tree=snapshot.tree))
-        return conflicts
+    def __init__(self, context: LoopContext) -> None:
+        self._context = context
+        self._merged: set[str] = set()
+        """The runs whose work is known to be in the tree. Merging one again changes nothing."""
 
-    return await finish_despite_cancellation(merge())
+    async def bring_in(
+        self, workdir: Workdir, attempts: Sequence[Attempt]
+    ) -> tuple[list[Contribution], Sight | None]:
+        """Also returns the folder as it is then, if that is known."""
+        context, loop = self._context, self._context.loop
+        self._merged.intersection_update(loop.attempts)
+        sight, context.left_by_worker = context.left_by_worker, None
+        outside = [
+            attempt
+            for attempt in attempts
+            if loop.holds_claim(attempt)
+            and attempt.run_id not in self._merged
+            and (attempt.worktree or not attempt.in_tree)
+        ]
+        conflicts: dict[str, str] = {}
+        if outside:  # It is recorded as the workers' even if the loop is stopped meanwhile.
+            conflicts, sight = await finish_despite_cancellation(self._merge_all(workdir, outside))
+        batch = [
+            Contribution(attempt, workdir.relative(attempt.ending.files), conflicts.get(attempt.run_id))
+            for attempt in attempts
+            if attempt.ending
+        ]
+        return batch, sight
+
+    async def take_out(self, workdir: Workdir, batch: Sequence[Contribution], half: int = 0) -> Sight | None:
+        """Returns the folder as it is then; None if later changes are in the way, and nothing was changed."""
+        context, attempts = self._context, [work.attempt for work in batch]
+        present = tree = (await context.examiner.look(workdir)).tree
+        for attempt in reversed(attempts):
+            span = _span(attempt)
+            tree = tree and span and await workdir.merged_tree(span[1], tree, span[0])
+        if not (present and tree):
+            return None
+
+        async def move() -> Sight | None:
+            self._merged.difference_update(attempt.run_id for attempt in attempts)
+            merge = await move_work(
+                context, workdir, present, tree, f"{attempts[0].run_id}/before-setting-aside"
+            )
+            return await self._record(workdir, attempts, in_tree=False, half=half) if merge.applied else None
+
+        return await finish_despite_cancellation(move())
+
+    async def _merge_all(self, workdir: Workdir, attempts: list[Attempt]) -> tuple[dict[str, str], Sight]:
+        loop, conflicts = self._context.loop, {}
+        for attempt in attempts:
+            if attempt.worktree and attempt.ending and attempt.ending.left_unstored:
+                await self._carry_unstored(workdir, attempt.worktree)
+        together = await self._merge_together(workdir, attempts) if attempts[1:] else []
+        for attempt in (each for each in attempts if each.run_id not in together):
+            if (span := _span(attempt)) is None:
+                conflicts[attempt.run_id] = "Its worktree was lost before the work could be merged."
+            elif span[0] != span[1]:
+                merge = await move_work(self._context, workdir, *span, f"{attempt.run_id}/before-merge")
+                if not merge.applied:
+                    conflicts[attempt.run_id] = (
+                        f"Its work conflicted with newer changes in {listed(merge.conflicts)}: "
+                        f"redo it on this tree. {where_it_is_kept(loop, attempt)}"
+                    )
+        merged = [attempt for attempt in attempts if attempt.run_id not in conflicts]
+        if clashed := [each for each in attempts if each.run_id in conflicts and each.in_tree]:
+            await self._record(workdir, clashed, in_tree=False)
+        sight = await self._record(workdir, merged, in_tree=True)
+        self._merged.update(attempt.run_id for attempt in merged)
+        return conflicts, sight
+
+    async def _merge_together(self, workdir: Workdir, attempts: list[Attempt]) -> list[str]:
+        """Most of a merge's time goes into the files, so those that fit together are written at once."""
+        present = tree = (await self._context.examiner.look(workdir)).tree
+        assert present is not None and tree is not None
+        fitting = []
+        for attempt in attempts:
+            if (span := _span(attempt)) and (merged := await workdir.merged_tree(span[0], tree, span[1])):
+                tree = merged
+                fitting.append(attempt.run_id)
+        if tree == present:
+            return fitting
+        merge = await move_work(self._context, workdir, present, tree, f"{fitting[0]}/before-merge")
+        return fitting if merge.applied else []
+
+    async def _record(
+        self, workdir: Workdir, attempts: list[Attempt], *, in_tree: bool, half: int = 0
+    ) -> Sight:
+        sight = await self._context.examiner.look(workdir)
+        assert sight.tree is not None
+        run_ids = [attempt.run_id for attempt in attempts]
+        await self._context.engine.journal.commit(
+            AttemptsMoved(
+                loop_id=self._context.loop.id, run_ids=run_ids, in_tree=in_tree, tree=sight.tree, half=half
+            )
+        )
+        return sight
+
+    async def _carry_unstored(self, workdir: Workdir, worktree: str) -> None:
+        """New files that no tree holds, such as `.env.example`."""
+        context = self._context
+        source = await context.workshop.workdirs.checkout(Path(worktree)) if Path(worktree).is_dir() else None
+        if source is None or workdir.checkout is None:
+            return
+        snapshot = await source.snapshot()
+        await copy_unstored(source, workdir.checkout)
+        warnings = []
+        if unmerged := _differing(source.root, workdir.root, snapshot.unstored):
+            warnings.append(
+                f"A worker's version of {one_line(', '.join(unmerged))} was not merged: Loopd doesn't store "
+                "or overwrite such files unless git tracks them. "
+                f"It ends up in {context.engine.state_dir / 'set-aside'}."
+            )
+        if snapshot.passed_over:
+            warnings.append(
+                f"A worker made {one_line(', '.join(snapshot.passed_over))} a git repository with no commit. "
+                "It was copied once, and later work in it is not merged. Remove its .git folder."
+            )
+        await context.engine.journal.commit(
+            *(LoopWarned(loop_id=context.loop.id, text=text) for text in warnings)
+        )
 
 
-async def _over_byproducts(bench: Bench, before: str, after: str) -> tuple[str, set[str]]:
-    """A base from which a worker's versions of verify's files replace verify's own; and those files."""
-    checkout, byproducts = bench.checkout, bench.byproducts
-    assert checkout is not None
-    doubtful = byproducts.paths - byproducts.renewed
-    written = doubtful and doubtful.intersection(each.path for each in await checkout.changes(before, after))
-    if not written:
-        return before, set()
-    present = await checkout.snapshot(byproducts.paths - written)
-    return await checkout.with_files_of(
-        present.tree, written.difference(byproducts.edited()), before
-    ), written
-
-
-def _kept(loop: Loop, attempt: Attempt) -> str:
-    return f"The work is kept on {REFS}{loop.id}/{attempt.run_id}/after."
-
-
-async def merge_attempt(context: LoopContext, attempt: Attempt) -> str | None:
-    if attempt.worktree is None or not context.loop.holds_claim(attempt):
-        return None
+def _span(attempt: Attempt) -> tuple[str, str] | None:
     after = attempt.ending.after if attempt.ending else None
-    if attempt.before is None or after is None:
-        return "Its worktree was lost before the work could be merged."
-    await _carry_unstored(context, attempt.worktree)
-    if after == attempt.before:
-        return None
-    if conflicts := await land(context, attempt.run_id, attempt.before, after):
-        names = ", ".join(conflicts[:5])
-        kept = _kept(context.loop, attempt)
-        return f"Its work conflicted with newer changes in {names}: redo it on this tree. {kept}"
-    return None
+    return (attempt.before, after) if attempt.before and after else None
 
 
-async def _carry_unstored(context: LoopContext, worktree: str) -> None:
-    """New files that no tree holds, such as `.env.example`."""
-    if context.folder_in(worktree).is_dir():
-        source, target = await context.bench(worktree), await context.bench()
-        snapshot = await source.snapshot(reuse=True)
-        if source.checkout and target.checkout and snapshot and (snapshot.unstored or snapshot.passed_over):
-            await copy_unstored(source.checkout, target.checkout)
-            await target.snapshot()
-            await _warn_of_unmerged(context, source.checkout.root, target.checkout.root, snapshot.unstored)
-            if snapshot.passed_over:
-                names = one_line(", ".join(snapshot.passed_over))
-                text = (
-                    f"A worker made {names} a git repository with no commit. "
-                    "It was copied once, and later work in it is not merged. Remove its .git folder."
-                )
-                await context.engine.journal.commit(LoopWarned(loop_id=context.loop.id, text=text))
-
-
-async def _warn_of_unmerged(context: LoopContext, worktree: Path, root: Path, names: Iterable[str]) -> None:
-    def differs(name: str) -> bool:
-        return (
-            (worktree / name).is_file()
-            and (root / name).is_file()
-            and not filecmp.cmp(worktree / name, root / name, shallow=False)
-        )
-
-    if unmerged := [name for name in names if differs(name)]:
-        text = (
-            f"A worker's version of {one_line(', '.join(unmerged))} was not merged: Loopd doesn't store "
-            "or overwrite such files unless git tracks them. "
-            f"It ends up in {context.engine.state_dir / 'set-aside'}."
-        )
-        await context.engine.journal.commit(LoopWarned(loop_id=context.loop.id, text=text))
-
-
-async def set_aside_if_worse(context: LoopContext, attempt: Attempt, evidence: Evidence) -> str | None:
-    """Only work that was done in a worktree; what a worker does in the user's checkout stays there."""
-    loop, after = context.loop, attempt.ending.after if attempt.ending else None
-    if not (attempt.worktree or loop.site.isolated) or not (
-        attempt.before and after and loop.holds_claim(attempt)
-    ):
-        return None
-    worse = regression(loop, loop.task_of(attempt), evidence)
-    if worse is None or await move_work(context, attempt.run_id, after, attempt.before, "setting-aside"):
-        return None
-    return f"{worse} It was set aside. {_kept(loop, attempt)}"
+def _differing(worktree: Path, root: Path, names: Iterable[str]) -> list[str]:
+    both = (name for name in names if (worktree / name).is_file() and (root / name).is_file())
+    return [name for name in both if not filecmp.cmp(worktree / name, root / name, shallow=False)]

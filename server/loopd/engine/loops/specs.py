@@ -9,9 +9,10 @@ from loopd.domain.agents import Identity
 from loopd.domain.callers import Caller
 from loopd.domain.environments import StoredEnvironment
 from loopd.domain.errors import Refusal
-from loopd.domain.loops.loop import Limits, Spec
+from loopd.domain.loops.loop import LoopLimits, Spec
 from loopd.domain.retries import fallback_identities
-from loopd.engine.identities import choose_identity
+from loopd.engine.identities import choose_identity, named_identity, spelt_in_full
+from loopd.engine.workdirs.service import work_settings
 from loopd.protocol.loops import Adjustable, ResumeParams, SetupParams
 
 _CAPS = ("max_iterations", "max_no_progress", "max_attempts", "cost_budget", "token_budget", "time_budget")
@@ -21,11 +22,11 @@ def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
     configured = config.limits.model_dump(exclude_none=True, exclude_unset=True)
     asked = _asked_limits(params)
     _require_authority(caller, asked, {name: configured.get(name) for name in _CAPS})
-    limits = Limits(**configured | asked)
+    limits = LoopLimits(**configured | asked)
     identity, can_plan = _delegate(_asked_identity(params), caller, config, limits)
     fallbacks = [
         _delegate(Identity(agent=each.agent or identity.agent, model=each.model), caller, config, limits)
-        for each in fallback_identities(params.fallback_models)
+        for each in fallback_identities([spelt_in_full(text, config) for text in params.fallback_models])
     ]
     if any(plans != can_plan for _, plans in fallbacks) or (fallbacks and not can_plan):
         raise Refusal("invalid_fallback_models", "Only an ACP agent can fall back, and only to another.")
@@ -36,6 +37,11 @@ def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
         identity=identity,
         can_plan=can_plan,
         fallbacks=[fallback for fallback, _ in fallbacks],
+        holdout=params.holdout,
+        reviewer=_named(params.reviewer, identity, caller, config, limits) if params.reviewer else None,
+        fix=params.fix,
+        escalate=[_named(text, identity, caller, config, limits) for text in params.escalate],
+        settings=work_settings(config, params.setup, params.sandbox),
         parallelism=params.parallelism,
         finish_plan=params.finish_plan,
         confirm=params.confirm,
@@ -66,8 +72,18 @@ def adjusted_spec(
     by_user = [
         name for name in _CAPS if name in spec.limits_set_by_user or (name in asked and caller.role == "user")
     ]
+    if caller.role != "user" and ((params.holdout and spec.holdout) or (params.reviewer and spec.reviewer)):
+        raise Refusal("forbidden", "Only the user can replace a loop's held-out check or its reviewer.")
+    caller = replace(caller, env=env)
     return spec.model_copy(
         update={
+            "holdout": params.holdout or spec.holdout,
+            "reviewer": _named(params.reviewer, identity, caller, config, limits)
+            if params.reviewer
+            else spec.reviewer,
+            "fix": params.fix or spec.fix,
+            "escalate": [_named(text, identity, caller, config, limits) for text in params.escalate]
+            or spec.escalate,
             "verify_command": params.verify_command or spec.verify_command,
             "task_verify": params.task_verify or spec.task_verify,
             "identity": identity,
@@ -82,7 +98,7 @@ def adjusted_spec(
 
 
 def _asked_limits(params: Adjustable) -> dict[str, Any]:
-    return params.model_dump(include=set(Limits.model_fields), exclude_none=True)
+    return params.model_dump(include=set(LoopLimits.model_fields), exclude_none=True)
 
 
 def _asked_identity(params: Adjustable) -> Identity:
@@ -97,7 +113,11 @@ def _require_authority(caller: Caller, asked: Mapping[str, float], users: Mappin
             raise Refusal("forbidden", f"The user set `{name}` to {ceiling:g}, and only they can raise it.")
 
 
-def _delegate(asked: Identity, caller: Caller, config: Config, limits: Limits) -> tuple[Identity, bool]:
+def _named(text: str, worker: Identity, caller: Caller, config: Config, limits: LoopLimits) -> Identity:
+    return _delegate(named_identity(text, worker, config), caller, config, limits)[0]
+
+
+def _delegate(asked: Identity, caller: Caller, config: Config, limits: LoopLimits) -> tuple[Identity, bool]:
     """Who will work, and whether they can plan."""
     identity, agent = choose_identity(asked, caller, config, limits.budget())
     if agent.manual:

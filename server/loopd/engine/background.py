@@ -13,7 +13,7 @@ _RETRY_SECONDS = 5
 _SECOND_LOOK_SECONDS = 0.05
 
 
-class Jobs:
+class Background:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._keyed: dict[Hashable, asyncio.Task[None]] = {}
@@ -30,7 +30,7 @@ class Jobs:
         work: Callable[[], Coroutine[Any, Any, None]],
         then: Callable[[], None] = lambda: None,
     ) -> None:
-        """Start the job unless it is running; `then` follows its end. After a failure it rests first."""
+        """Start the work unless it is running; `then` follows its end. After a failure it rests first."""
         if key in self._keyed:
             return
 
@@ -38,7 +38,7 @@ class Jobs:
             try:
                 await work()
             except Exception as error:
-                _log_failure(f"the job {key}", error)
+                _log_failure(f"the background task {key}", error)
                 await asyncio.sleep(_RETRY_SECONDS)
 
         def ended(_: object) -> None:

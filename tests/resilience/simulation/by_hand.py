@@ -1,19 +1,18 @@
-"""The real engine and operations in one process; a test moves its agents, checks, clock and log."""
+"""The same simulated world with no chance in it: a test moves its agents, checks and clock by hand."""
 
 import asyncio
-import concurrent.futures
-from pathlib import Path
 
 from loopd.domain.agents import Catalog, Choice
 from loopd.domain.callers import USER, Caller
 from loopd.domain.goals.model import Goals
-from loopd.domain.state import State
 from loopd.domain.turns import TurnResult
 from loopd.domain.usage import Usage
-from loopd.engine.core import Engine
-from loopd.engine.runs import Runs
-from loopd.operations.dispatch import Call, dispatch, load_handlers
-from loopd.verify.runner import ShellResult
+from loopd.operations.dispatch import Call, dispatch
+from tests.resilience.simulation.event_loop import JumpingLoop
+from tests.resilience.simulation.server import SimulatedEngine, services_of
+from tests.resilience.simulation.workspace import CHECK, STRICT
+from tests.resilience.simulation.world import World, load
+from tests.support.repos import write
 
 SETTLED = 1000
 MODELS = ["p/one", "p/two"]
@@ -24,57 +23,23 @@ agents.b.command = ["/bin/sh"]
 """
 
 
-class Log:
-    def __init__(self, stored=()):
-        self.stored = list(stored)
+class Puppet:
+    """An agent whose turn lasts until the test ends it."""
 
-    async def append(self, events):
-        await asyncio.sleep(0)
-        self.stored += [(type(event), event.model_dump_json()) for event in events]
-
-    async def snapshot_if_due(self, state):
-        pass
-
-    def replay(self):
-        state = State()
-        for kind, data in self.stored:
-            kind.model_validate_json(data).apply(state)
-        return state
-
-
-class Clock:
-    def __init__(self):
-        self._now = 1000.0
-        self._moved = asyncio.Event()
-
-    def now(self):
-        return self._now
-
-    def advance(self, seconds):
-        self._now += seconds
-        self._moved.set()
-        self._moved = asyncio.Event()
-
-    async def sleep_until(self, moment):
-        while self._now < moment:
-            await self._moved.wait()
-
-
-class Session:
-    def __init__(self, world, launch, run):
+    def __init__(self, scene, launch, run):
         self.session_id, self.resumed = launch.session_id or "session", bool(launch.session_id)
         self.catalog = Catalog(models=[Choice(id=model, name=model) for model in MODELS])
         self.run, self.writes, self.goal_id = run, not launch.read_only, run.request.subject
         self.ending = self.text = None
-        self._world = world
+        self._scene = scene
 
     async def prompt(self, text):
         self.ending, self.text = asyncio.get_running_loop().create_future(), text
-        self._world.turn_began(self)
+        self._scene.turn_began(self)
         try:
             return await self.ending
         finally:
-            self._world.in_turn.remove(self)
+            self._scene.in_turn.remove(self)
 
     def end(self, result):
         if self.ending and not self.ending.done():
@@ -94,41 +59,35 @@ class Session:
         await asyncio.sleep(0)
 
 
-class _InPlace(concurrent.futures.ThreadPoolExecutor):
-    """Without threads, a seed gives the same run every time."""
-
-    def submit(self, function, /, *arguments, **keywords):
-        future = concurrent.futures.Future()
-        future.set_result(function(*arguments, **keywords))
-        return future
+class _CalmWorld(World):
+    async def pass_time(self, *choices):
+        await asyncio.sleep(0)
+        self.may_crash()
 
 
-class World:
-    def __init__(self, folder: Path, monkeypatch):
-        load_handlers()
-        monkeypatch.setattr("loopd.engine.goals.checks.run_shell", self._run_check)
-        monkeypatch.setattr("loopd.engine.sites.open_checkout", lambda *_: asyncio.sleep(0))
-        monkeypatch.setattr("loopd.engine.core.end_leftovers", lambda prefix: asyncio.sleep(0))
-        self.folder = folder
-        (folder / "project").mkdir()
-        (folder / "config.toml").write_text(_CONFIG)
-        self.loop = asyncio.new_event_loop()
-        self.loop.set_default_executor(_InPlace())
+class Scene:
+    def __init__(self, folder):
+        write(folder, {"project/.git/HEAD": "", "state/config.toml": _CONFIG})
         self.user = Caller("user", USER, folder / "project", {"PATH": "/bin"})
-        self.clock, self.log = Clock(), Log()
+        self.loop, self.world = JumpingLoop(most_passes=10**9), _CalmWorld(0)
+        self.world.stormy, self.world.verdict_by_hand = False, self._verdict
+        self.world.folders[self.user.folder] = {CHECK: STRICT}
         self.sessions, self.in_turn, self.checks, self.calls, self.faults = [], [], [], [], []
         self.passed = set()
         """The goals whose latest check passed."""
-        self._start(State())
+        self._state_dir = folder / "state"
+        self.loop.run_until_complete(self._start())
 
     @property
     def goals(self):
         return list(self.engine.state.of(Goals).by_id.values())
 
+    def replay(self):
+        return load(self.world.rows)
+
     def call(self, tool, arguments, caller=None):
-        self.calls.append(
-            self.loop.create_task(dispatch(Call(self.engine, caller or self.user), tool, arguments))
-        )
+        call = Call(self.services, caller or self.user)
+        self.calls.append(self.loop.create_task(dispatch(call, tool, arguments)))
 
     def ask(self, tool, caller=None, /, **arguments):
         self.call(tool, arguments, caller)
@@ -151,12 +110,15 @@ class World:
 
         self.loop.run_until_complete(idle())
 
+    def advance(self, seconds):
+        self.loop.run_until_complete(asyncio.sleep(seconds))
+
     def crash(self):
         """Whatever the old engine commits from here on is lost."""
-        stored = list(self.log.stored)
+        self.world.down.set()
         self.stop()
-        self.log = Log(stored)
-        self._start(self.log.replay())
+        self.world.down.clear()
+        self.loop.run_until_complete(self._start())
 
     def stop(self):
         for call in self.calls:
@@ -176,25 +138,25 @@ class World:
                 self.faults.append(f"two writers: {other.goal_id} and {session.goal_id}")
         self.in_turn.append(session)
 
-    async def _run_check(self, command, *, log_path, **_):
-        goal_id, verdict = log_path.parent.name, self.loop.create_future()
-        self.passed.discard(goal_id)
-        self.checks.append(verdict)
+    async def _verdict(self, subject, check):
+        if subject not in self.engine.state.of(Goals).by_id:
+            return 1  # at its creation
+        self.passed.discard(subject)
+        self.checks.append(verdict := self.loop.create_future())
         try:
             passes = await verdict
         finally:
             self.checks.remove(verdict)
         if passes:
-            self.passed.add(goal_id)
-        return ShellResult(0 if passes else 1, "output", 0, timed_out=False)
+            self.passed.add(subject)
+        return int(not passes)
 
-    def _start(self, state):
-        self.engine = Engine(self.folder / "state", self.folder / "config.toml", self.log, state, self.clock)
-        self.engine.service(Runs).start_session = self._start_session
-        (self.folder / "state").mkdir(exist_ok=True)
-        self.loop.run_until_complete(self.engine.start())
+    async def _start(self):
+        self.engine = SimulatedEngine(self.world, self._state_dir, stored=lambda events: None)
+        self.services = services_of(self.engine, self._start_session)
+        await self.services.start()
 
     async def _start_session(self, launch, run):
         await asyncio.sleep(0)
-        self.sessions.append(Session(self, launch, run))
+        self.sessions.append(Puppet(self, launch, run))
         return self.sessions[-1]

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 from loopd.domain.errors import Refusal
@@ -13,13 +13,14 @@ from loopd.domain.loops.events import LoopWarned
 from loopd.domain.loops.loop import Loops
 from loopd.domain.text import one_line, storable
 from loopd.engine.core import Engine, Service
-from loopd.engine.sites import Sites
-from loopd.engine.worktrees import drop_worktree, make_worktree, moved_environment, worktrees_dir
+from loopd.engine.workdirs.service import Workdirs
+from loopd.engine.workdirs.workdir import Workdir
+from loopd.engine.workdirs.worktrees import Worktrees
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.workspace import branches, trees
 from loopd.workspace.checkout import REFS, Checkout
 from loopd.workspace.disk import same_content
-from loopd.workspace.environments import command_points_back, points_back
+from loopd.workspace.environments import command_points_back
 from loopd.workspace.merge import Merge, merge_into
 from loopd.workspace.setup import copy_unstored
 from loopd.workspace.unstored import track_moved
@@ -28,14 +29,26 @@ from loopd.workspace.worktrees import advance_head
 log = logging.getLogger(__name__)
 
 
-async def require_commit(engine: Engine, folder: Path, code: str, need: str) -> tuple[Checkout, str]:
-    checkout = await engine.service(Sites).checkout(folder)
+async def require_commit(checkout: Checkout | None, code: str, need: str) -> tuple[Checkout, str]:
     if checkout is None:
-        raise Refusal(code, f"{need} needs git worktrees, and {folder} is not in a git repository.")
+        raise Refusal(code, f"{need} needs git worktrees, and this folder is not in a git repository.")
     commit = (await checkout.head()).commit
     if commit is None:
         raise Refusal(code, f"{need} needs git worktrees, and this repository has no commit yet. Make one.")
     return checkout, commit
+
+
+def why_not_isolated(workdir: Workdir, command: str | None) -> str | None:
+    """If the command would reach from the worktree into the checkout that it was made from."""
+    if workdir.source is None or not command:
+        return None
+    return command_points_back(command, workdir.env, workdir.source, workdir.root)
+
+
+def require_isolated(workdir: Workdir, *checks: str | None) -> None:
+    for check in checks:
+        if why := why_not_isolated(workdir, check):
+            raise _proves_nothing(why)
 
 
 def _proves_nothing(why: str) -> Refusal:
@@ -43,8 +56,10 @@ def _proves_nothing(why: str) -> Refusal:
 
 
 class Isolation(Service):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, workdirs: Workdirs, worktrees: Worktrees) -> None:
         super().__init__(engine)
+        self._workdirs = workdirs
+        self._worktrees = worktrees
         self._naming = asyncio.Lock()
 
     async def recover(self) -> None:
@@ -59,31 +74,12 @@ class Isolation(Service):
     def of(self, subject: str) -> Isolated | None:
         return self.engine.state.of(Isolations).by_subject.get(subject)
 
-    def environment(self, subject: str, env: Mapping[str, str]) -> Mapping[str, str]:
-        """For work in the subject's worktree, if it has one."""
-        isolated = self.of(subject)
-        return moved_environment(env, Path(isolated.source), Path(isolated.worktree)) if isolated else env
-
-    def why_not_isolated(self, subject: str, env: Mapping[str, str], command: str | None) -> str | None:
-        """If the command would reach from the subject's worktree into the checkout that it was made from."""
-        isolated = self.of(subject)
-        if isolated is None or not command:
-            return None
-        roots = Path(isolated.source), Path(isolated.worktree)
-        return command_points_back(command, self.environment(subject, env), *roots)
-
-    def require_isolated(self, subject: str, env: Mapping[str, str], *checks: str | None) -> None:
-        for check in checks:
-            if why := self.why_not_isolated(subject, env, check):
-                raise _proves_nothing(why)
-
-    async def create(
-        self, subject: str, owner: str, title: str, folder: Path, env: Mapping[str, str]
-    ) -> Path:
-        """Returns the folder to work in, which starts as the checkout is, uncommitted work included."""
-        source, commit = await require_commit(self.engine, folder, "invalid_workdir", "Isolation")
+    async def create(self, workdir: Workdir, owner: str, title: str) -> Workdir:
+        """Returns where to work, which starts as the checkout is, uncommitted work included."""
+        subject = workdir.subject
+        source, commit = await require_commit(workdir.checkout, "invalid_workdir", "Isolation")
         tree = (await source.snapshot()).tree
-        path = worktrees_dir(self.engine) / subject
+        path = self._worktrees.path(subject)
         if tree != await branches.tree_of(source, commit):
             message = "Uncommitted work from before Loopd started"
             commit = await branches.commit_tree(source, tree=tree, parent=commit, message=message)
@@ -101,15 +97,13 @@ class Isolation(Service):
                 await self.engine.journal.commit(WorkIsolated(isolated=isolated))
                 await branches.set_branch(source, branch, commit)
             await source.keep({f"{subject}/recorded": tree})
-            await make_worktree(self.engine, subject, source, path, tree, env)
-            if why := points_back(self.environment(subject, env), source.root, path):
+            twin = await self._worktrees.make(workdir, path, tree)
+            if why := self._worktrees.why_it_points_back(twin, source.root):
                 raise _proves_nothing(why)
         except BaseException:
             await finish_despite_cancellation(self.abandon(subject))
             raise
-        workdir = path / folder.relative_to(source.root)
-        workdir.mkdir(parents=True, exist_ok=True)
-        return workdir
+        return twin
 
     async def catch_up(self, subject: str) -> None:
         """Bring the user's own commits on the branch into the worktree, or the next one would undo them."""
@@ -204,7 +198,7 @@ class Isolation(Service):
         if merge.applied and Path(isolated.worktree).is_dir():
             await copy_unstored(await self._open(isolated.worktree), source)
         if not merge.conflicts:
-            await drop_worktree(self.engine, source, Path(isolated.worktree), f"{isolated.subject}/worktree")
+            await self._worktrees.drop(source, Path(isolated.worktree), f"{isolated.subject}/worktree")
             await self.engine.journal.commit(IsolationClosed(subject=isolated.subject, status="applied"))
         return merge
 
@@ -219,7 +213,7 @@ class Isolation(Service):
             also = f" and {REFS}{isolated.subject}/worktree"
         source = await self._open(isolated.source)
         kept = await branches.delete_branch(source, isolated.branch, save_as=f"{isolated.subject}/discarded")
-        await drop_worktree(self.engine, source, Path(isolated.worktree), f"{isolated.subject}/worktree")
+        await self._worktrees.drop(source, Path(isolated.worktree), f"{isolated.subject}/worktree")
         await self.engine.journal.commit(IsolationClosed(subject=isolated.subject, status="discarded"))
         return kept + also
 
@@ -227,7 +221,7 @@ class Isolation(Service):
         """For work that never started: nothing of it is kept."""
         if isolated := self.of(subject):
             source = await self._open(isolated.source)
-            await drop_worktree(self.engine, source, Path(isolated.worktree), f"{subject}/worktree")
+            await self._worktrees.drop(source, Path(isolated.worktree), f"{subject}/worktree")
             with contextlib.suppress(Refusal):
                 await branches.delete_branch(source, isolated.branch, save_as=f"{subject}/discarded")
             await source.forget(f"{subject}/")
@@ -240,7 +234,4 @@ class Isolation(Service):
         return isolated, await self._open(isolated.worktree)
 
     async def _open(self, root: str) -> Checkout:
-        checkout = await self.engine.service(Sites).checkout(Path(root))
-        if checkout is None:
-            raise Refusal("invalid_workdir", f"{root} is no longer a git checkout.")
-        return checkout
+        return await self._workdirs.require_checkout(Path(root))

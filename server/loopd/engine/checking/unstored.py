@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from loopd.domain.findings import Finding
-from loopd.verify.guard.policy import Allowance, Globs, Policy
+from loopd.verify.guard.policy import Globs, Policy
 from loopd.verify.guard.signs import Sign, as_findings
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import version_of
@@ -21,8 +21,7 @@ async def protected_digests(checkout: Checkout, policy: Policy, known: Iterable[
     paths = {path for path in checkout.unstored if path.isprintable() and path in protected}.union(known)
 
     def read() -> dict[str, str]:
-        versions = {path: version_of(checkout.root / path) for path in paths}
-        return {path: _digest(checkout.root / path, seen) for path, seen in versions.items() if seen}
+        return {path: digest for path in paths if (digest := digest_of(checkout.root / path))}
 
     return await asyncio.to_thread(read) if paths else {}
 
@@ -31,12 +30,18 @@ async def unstored_findings(checkout: Checkout, policy: Policy, armed: Mapping[s
     now = await protected_digests(checkout, policy, armed)
     signs = []
     for path in {*armed, *now}:
-        if armed.get(path) != now.get(path) and not Allowance(policy).covers("protected_path", path):
+        if armed.get(path) != now.get(path):
             what = "added" if path not in armed else "modified" if path in now else "deleted"
             advice = "Put it back as it was; no checkpoint has a copy." if path in armed else "Remove it."
             message = f"{path} is protected, and was {what}. {advice}"
             signs.append(Sign("protected_path", path, None, message, now.get(path)))
     return as_findings(signs)
+
+
+def digest_of(file: Path) -> str | None:
+    """None if it is missing."""
+    version = version_of(file)
+    return _digest(file, version) if version else None
 
 
 @lru_cache(maxsize=1024)
