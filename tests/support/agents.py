@@ -172,7 +172,10 @@ class Gemini(RealAgent):
         }
         (home / ".gemini").mkdir(exist_ok=True)
         (home / ".gemini/settings.json").write_text(json.dumps(settings))
-        return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        # As a user would have it: the checkouts that tests use are trusted, and Loopd's worktrees are not.
+        trusted = {str(home.with_name(name)): "TRUST_FOLDER" for name in ("repo", "work é")}
+        (home / ".gemini/trustedFolders.json").write_text(json.dumps(trusted))
+        return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
 
     def write(self, call, path, text):
         return call.use("write_file", file_path=str(path), content=text)

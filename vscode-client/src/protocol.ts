@@ -60,6 +60,7 @@ export type GoalRuntime = { phase: "idle" | "running" | "checking" | "waiting_re
 export type GoalSummary = { id: string; name: string; owner: string; status: "active" | "paused" | "blocked" | "budget_limited" | "usage_limited" | "complete"; phase: "idle" | "running" | "checking" | "waiting_retry" | "waiting_command" | "waiting_key"; turn: number; agent: string | null; model: string | null; interactive: boolean; lastProgress: ProgressInfo | null; blocker: BlockerInfo | null };
 export type GoalTranscript = { ok: true; messages: TranscriptMessage[] };
 export type IdentityInfo = { agent: string | null; model: string | null };
+export type InitParams = { yes?: boolean; agent?: string | null; install?: boolean; verify_command?: string | null; setup?: string | null; sandbox?: boolean | null; skip?: ("agent" | "login" | "verify" | "setup" | "sandbox")[] };
 export type Input = { command_id: string; data: string };
 export type InputParams = { goal_id?: string | null; message: string };
 export type InputRefused = { command_id: string; message: string };
@@ -103,6 +104,8 @@ export type SetupParams = { agent?: string | null; model?: string | null; worker
 export type Shape = Record<string, unknown>;
 export type StartParams = { title?: string | null; command: string; args?: string[]; cwd?: string | null; goal_id?: string | null; cols?: number; rows?: number; env?: Record<string, string>; timeout_seconds?: number | null; shell?: boolean; notify_on_exit?: boolean; pty?: boolean; max_log_bytes?: number; watch_filter?: string | null; watch_until?: string | null; watch_ignore_case?: boolean; watch_until_action?: "stop" | "keep" };
 export type Status = { ok: true; loops: Record<string, unknown>[]; goals: Record<string, unknown>[]; commands: Record<string, unknown>[] };
+export type Step = { name: "agent" | "login" | "verify" | "setup" | "sandbox"; done: boolean; text: string; offers: Offer[] };
+export type Steps = { ok: true; message: string; steps: Step[]; offers: Offer[]; changes: string[]; firstLoop: string | null };
 export type SubjectParams = { subject?: string | null };
 export type SubscribeParams = { cards?: string[] | null };
 export type SwitchInfo = { pending: string | null; last: string | null; failure: string | null };
@@ -205,6 +208,7 @@ export interface Tools {
   list_choices: { params: ChoicesParams; result: Choices };
   list_operations: { params: Params; result: Operations };
   loopd_doctor: { params: Params; result: Diagnosis };
+  loopd_init: { params: InitParams; result: Steps };
   loopd_status: { params: Params; result: Status };
   stop_server: { params: Params; result: Result };
   task_create: { params: loopd__protocol__tasks__CreateParams; result: TaskResult };
@@ -289,6 +293,7 @@ export const USER_TOOLS = [
   "stop_loop",
   "get_loop_transcript",
   "answer_question",
+  "loopd_init",
   "task_create",
   "task_diff",
   "task_drop",

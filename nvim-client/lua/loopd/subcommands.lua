@@ -36,6 +36,7 @@ return {
   ["goal-start"] = { tool = "loopd_create_goal", flags = "--agent --allow --check-cwd --checks --compact-every --cost-budget --fallback-models --holdout --interactive --isolate --max-evaluator-rejections --max-failures --max-no-progress --max-turns --model --name --objective --progress-file --protect --reviewer --sandbox --setup --timeout-ms --token-budget --workdir --worker --workspace-write" },
   ["goal-switch"] = { tool = "switch_goal_identity", flags = "--agent --goal-id --model --resume" },
   ["goal-transcript"] = { tool = "open_goal_transcript", flags = "--goal-id" },
+  ["init"] = { tool = "loopd_init", flags = "--agent --install --sandbox --setup --skip --verify-command --yes" },
   ["interrupt"] = { tool = "loopd_command_interrupt", flags = "--command-id" },
   ["kill"] = { tool = "loopd_command_kill", flags = "--command-id" },
   ["models"] = { tool = "open_model_list", flags = "--agent" },

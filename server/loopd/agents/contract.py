@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from loopd.domain.agents import Catalog
+from loopd.domain.agents import Account, Catalog
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 from loopd.domain.usage import Usage
 
@@ -98,6 +98,9 @@ class Session(Protocol):
 
     async def compact(self) -> bool:
         """Between turns. False when the agent can't."""
+
+    async def account(self) -> Account | None:
+        """None when the agent doesn't say. It costs nothing."""
 
     async def close(self) -> None:
         """End the agent and everything that it started."""

@@ -9,7 +9,7 @@ from loopd.agents.contract import AgentError, Launch, Listener
 from loopd.agents.exec_faults import fault_of_exit
 from loopd.agents.logins import with_login_advice
 from loopd.agents.output import TAIL_CHARACTERS, read_text, redactor_for, spawn_agent
-from loopd.domain.agents import Catalog
+from loopd.domain.agents import Account, Catalog
 from loopd.domain.text import plain
 from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
 from loopd.processes.spawn import DRAIN_SECONDS, Child
@@ -91,6 +91,9 @@ class ExecSession:
 
     async def compact(self) -> bool:
         return False
+
+    async def account(self) -> Account | None:
+        return None
 
     async def close(self) -> None:
         await self.cancel()

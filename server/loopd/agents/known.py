@@ -18,6 +18,7 @@ class Adapter:
     package: str
     """On npm, at the version that Loopd is tested with."""
     oldest_node: int
+    """The oldest on which it has finished a loop, though its makers may ask for a newer one."""
     as_worker: str
     """A shell line that runs the program itself as a plain command."""
 
@@ -48,7 +49,7 @@ KNOWN_AGENTS = {
         "Claude Code",
         "claude auth login",
         Adapter(
-            "@agentclientprotocol/claude-agent-acp@0.101.0", 22, "claude -p --permission-mode acceptEdits"
+            "@agentclientprotocol/claude-agent-acp@0.101.0", 20, "claude -p --permission-mode acceptEdits"
         ),
     ),
     "codex": _adapted(

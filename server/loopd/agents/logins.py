@@ -5,10 +5,14 @@ import shutil
 from collections.abc import Mapping
 
 from loopd.agents.contract import Agent
-from loopd.agents.known import EVERY_KNOWN_AGENT, program_behind
+from loopd.agents.known import BUILTIN, EVERY_KNOWN_AGENT, known_as, program_behind
+from loopd.agents.providers import providers_set_up
+from loopd.domain.agents import Account
 from loopd.domain.turns import Fault
 
 _ADAPTERS_OWN_LOGIN = {"claude": "--cli auth login", "codex": "cli login"}
+_CLAUDES_TOKENS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_OWN_LOGIN = "It uses its own login and settings, and doesn't say who pays."
 
 
 def login_command(agent: Agent, env: Mapping[str, str]) -> str | None:
@@ -29,6 +33,28 @@ def with_login_advice(fault: Fault, agent: Agent, env: Mapping[str, str]) -> Fau
         else "To log in, run"
     )
     return fault.model_copy(update={"message": f"{fault.message.rstrip('.')}. {cure} `{command}`."})
+
+
+def payer(agent: Agent, account: Account | None, env: Mapping[str, str]) -> str | None:
+    """Who pays for an agent that has started, as a sentence. None when it is not logged in."""
+    env = {**env, **agent.env}
+    if surprise := surprising_payer(agent, env):
+        return surprise
+    if known_as(agent) == BUILTIN:
+        variables = [each.key_variable for each in providers_set_up(env) if each.needs_key]
+        return f"Its work is billed by the token, to {' or '.join(variables)}." if variables else _OWN_LOGIN
+    if account is None:
+        return _OWN_LOGIN
+    if account.kind == "none":
+        # Claude's adapter overlooks a token that is given in a variable.
+        tokens = [name for name in _CLAUDES_TOKENS if env.get(name) and known_as(agent) == "claude"]
+        return f"Its work is charged to the account behind {tokens[0]}." if tokens else None
+    source = f"{account.label} ({account.detail})" if account.detail else account.label
+    if account.kind == "account":
+        return f"Its work counts against your subscription: {source}."
+    return (
+        f"Its work is billed {'by the token to' if account.kind == 'api_key' else 'through'} your {source}."
+    )
 
 
 def surprising_payer(agent: Agent, env: Mapping[str, str]) -> str | None:

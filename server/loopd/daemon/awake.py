@@ -1,29 +1,24 @@
-"""Keeping the machine from idle sleep while there is work, where the system offers that."""
+"""Keeping the machine from idle sleep while there is work."""
 
 import asyncio
+import contextlib
+import logging
 import os
-import shutil
-from pathlib import Path
 
+from loopd.domain.errors import Refusal
 from loopd.engine.core import Engine
-from loopd.processes.spawn import spawn
-
-# Each holds its lock while `cat` runs, and `cat` ends when we do, however we end.
-_INHIBITORS = [
-    ["caffeinate", "-i", "cat"],
-    ["systemd-inhibit", "--what=idle", "--who=Loopd", "--why=Work is under way", "cat"],
-]
+from loopd.processes.wake_lock import take_wake_lock
 
 
 async def keep_awake(engine: Engine) -> None:
     """Returns when the engine has no more work."""
     idle = asyncio.Event()
-    argv = next((argv for argv in _INHIBITORS if shutil.which(argv[0])), None)
-    with engine.changed.listening(lambda _: None if engine.busy() else idle.set()):
-        child = argv and await spawn(argv, cwd=Path("/"), env=os.environ, mark=engine.new_mark(), stdin=True)
+    async with contextlib.AsyncExitStack() as stack:
         try:
+            _, child = await take_wake_lock(os.environ, engine.new_mark())
+            stack.push_async_callback(child.close)
+        except Refusal as refusal:
+            logging.getLogger(__name__).info("%s", refusal.message)
+        with engine.changed.listening(lambda _: None if engine.busy() else idle.set()):
             if engine.busy():
                 await idle.wait()
-        finally:
-            if child:
-                await child.close()

@@ -28,6 +28,15 @@ class Catalog(BaseModel, frozen=True):
     mode: str | None = None
 
 
+class Account(BaseModel, frozen=True):
+    """What an agent says of its own login."""
+
+    kind: str
+    """`account` for a subscription, `api_key`, `gateway`, `external` or `none`."""
+    label: str
+    detail: str = ""
+
+
 class Identity(BaseModel, frozen=True):
     """Who does a piece of work: an agent (`name` or `name/mode`) with a model, or a shell line."""
 

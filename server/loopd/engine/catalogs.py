@@ -1,11 +1,13 @@
 """The models and modes that an agent offers, learnt by starting it."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
+from loopd.agents.contract import Session
 from loopd.agents.known import BUILTIN
 from loopd.client.places import checkout_root
-from loopd.domain.agents import Catalog, Identity
+from loopd.domain.agents import Account, Catalog, Identity
 from loopd.domain.callers import USER
 from loopd.domain.chat import Chats
 from loopd.domain.goals.model import Goals
@@ -35,19 +37,30 @@ class Catalogs:
         now = self.engine.clock.now()
         self._known = {key: entry for key, entry in self._known.items() if now - entry[0] < _FRESH_SECONDS}
         if key not in self._known:
-            catalog = await self._ask(program, folder, env)
-            self._known[key] = now, catalog
+            async with self._started(program, folder, env) as session:
+                self._known[key] = now, session.catalog
         return self._known[key][1]
+
+    async def account_of(self, identity: Identity, env: Mapping[str, str]) -> Account | None:
+        """Raises AgentError. No prompt is sent here either."""
+        async with self._started(identity, self._empty_folder(), env) as session:
+            return await session.account()
 
     def _folder_to_start_in(self, cwd: Path) -> Path:
         """An agent runs its folder's plugins and hooks, to which only starting work there consents."""
         if str(checkout_root(cwd)) in _checkouts_with_work(self.engine.state):
             return cwd
+        return self._empty_folder()
+
+    def _empty_folder(self) -> Path:
         empty = self.engine.state_dir / "empty"
         empty.mkdir(exist_ok=True)
         return empty
 
-    async def _ask(self, program: Identity, folder: Path, env: Mapping[str, str]) -> Catalog:
+    @contextlib.asynccontextmanager
+    async def _started(
+        self, program: Identity, folder: Path, env: Mapping[str, str]
+    ) -> AsyncIterator[Session]:
         name = new_id("catalog")
         request = RunRequest(
             run_id=name,
@@ -62,7 +75,7 @@ class Catalogs:
         )
         try:
             async with self._runs.open(request) as run:
-                return run.session.catalog
+                yield run.session
         finally:
             self._documents.remove(name)
 

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import psutil
 
+from loopd.processes.births import birth_of, forget_births, note_birth, noted_leaders
 from loopd.processes.table import MARKS_VARIABLE, ProcessTable
 
 GRACE_SECONDS = 3.0
@@ -27,9 +28,18 @@ class ProcessTree:
 
     def __init__(self, mark: str) -> None:
         self.mark = mark
-        self.leader: int | None = None
+        self._leader: int | None = None
         # Reading environments is the slow part, and a process older than ours can't carry the mark.
         self._older = frozenset(psutil.pids())
+
+    @property
+    def leader(self) -> int | None:
+        return self._leader
+
+    @leader.setter
+    def leader(self, pid: int | None) -> None:
+        self._leader = pid
+        note_birth(self.mark, pid)
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         return {**env, MARKS_VARIABLE: f"{env.get(MARKS_VARIABLE, '')} {self.mark}".strip()}
@@ -46,17 +56,11 @@ class ProcessTree:
 
 async def end_leftovers(mark_prefix: str) -> None:
     """End what an earlier server started and did not live to end."""
+    sessions = noted_leaders(mark_prefix)
     await _end(
-        lambda table: _find(table, lambda mark: mark.startswith(mark_prefix), set(), ()), GRACE_SECONDS
+        lambda table: _find(table, lambda mark: mark.startswith(mark_prefix), sessions, ()), GRACE_SECONDS
     )
-
-
-def birth_of(pid: int) -> float | None:
-    """With its id, this tells a process from every other."""
-    try:
-        return psutil.Process(pid).create_time()
-    except psutil.Error:
-        return None
+    forget_births(mark_prefix)
 
 
 async def end_sessions(births: Mapping[int, float]) -> None:

@@ -18,8 +18,8 @@ from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import AgentError, Launch, Listener
 from loopd.agents.logins import with_login_advice
 from loopd.agents.output import redactor_for, spawn_agent
-from loopd.domain.agents import Catalog
-from loopd.domain.text import duration
+from loopd.domain.agents import Account, Catalog
+from loopd.domain.text import duration, one_line
 from loopd.domain.turns import Fault, FaultKind, TurnResult
 
 ANSWER_SECONDS = 180.0
@@ -27,6 +27,7 @@ ANSWER_SECONDS = 180.0
 CANCEL_SECONDS = 5.0
 COMPACT_SECONDS = 600.0
 _REPLAY_PAUSE_SECONDS = 0.1
+_ACCOUNT_SECONDS = 10.0
 
 
 class _LoadFailedError(Exception):
@@ -50,6 +51,7 @@ class AcpSession:
         self._updates_seen = 0
         self._has_prompted = False
         self._between_turns = asyncio.Event()
+        self._account: asyncio.Future[Account] = asyncio.Future()
 
     @classmethod
     async def start(cls, launch: Launch, listener: Listener) -> "AcpSession":
@@ -117,6 +119,11 @@ class AcpSession:
             await self.cancel()
         result = await prompting
         return result.status == "finished" or (result.fault is not None and result.fault.kind == "empty")
+
+    async def account(self) -> Account | None:
+        if dig(self._capabilities, "_meta", "authStatus") is not None:
+            await asyncio.wait([self._account], timeout=_ACCOUNT_SECONDS)
+        return self._account.result() if self._account.done() else None
 
     async def close(self) -> None:
         try:
@@ -254,6 +261,11 @@ class AcpSession:
             raise RequestError.method_not_found(method)
         if method == "session/update" and isinstance(params.get("update"), dict):
             self._on_update(turn, params["update"])
+        elif method == "_auth/status_update" and not self._account.done():
+            fields = {
+                name: one_line(string(dig(params, "authStatus", name))) for name in Account.model_fields
+            }
+            self._account.set_result(Account(**fields))
         elif turn is not None:
             self._profile.on_notification(turn, method, params)
         if turn is not None:

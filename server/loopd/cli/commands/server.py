@@ -79,7 +79,10 @@ def doctor(as_json: AsJson = False) -> None:
         lines.append(f"{mark} {check['name']:{width}}  {check['detail']}")
     agents = [check["passed"] for check in checks if check["name"].startswith("agent ")]
     if not any(agents):
-        lines += ["", "No agent is ready; one is enough. `loopd demo` and --worker need none."]
+        lines += [
+            "",
+            "No agent is ready, and `loopd init` helps with that. `loopd demo` and --worker need none.",
+        ]
     if as_json:
         print(json.dumps(result))
     else:

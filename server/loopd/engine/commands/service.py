@@ -18,9 +18,10 @@ from loopd.engine.commands.session import Session
 from loopd.engine.commands.waiting import first_match
 from loopd.engine.commands.watcher import compile_watch
 from loopd.engine.core import Engine, Service, new_id
+from loopd.processes.births import birth_of
 from loopd.processes.output_log import OutputLog
 from loopd.processes.patterns import Pattern
-from loopd.processes.tree import GRACE_SECONDS, ProcessTree, birth_of, end_sessions
+from loopd.processes.tree import GRACE_SECONDS, ProcessTree, end_sessions
 
 MOST_RUNNING = 200
 

@@ -15,6 +15,7 @@ from loopd.engine.core import Engine, Service
 from loopd.engine.documents import Documents
 from loopd.engine.runs import Runs
 from loopd.engine.workdirs.workdir import Workdir
+from loopd.processes.births import note_births_in
 from loopd.processes.tree import end_leftovers
 from loopd.workspace.checkout import Checkout, open_checkout
 
@@ -32,6 +33,7 @@ class Workdirs(Service):
         self._read_late: dict[str, WorkSettings] = {}
 
     async def recover(self) -> None:
+        note_births_in(self.engine.state_dir / "births", self.engine.mark_prefix)
         await end_leftovers(self.engine.mark_prefix)
 
     async def checkout(self, folder: Path) -> Checkout | None:
