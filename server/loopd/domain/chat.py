@@ -40,6 +40,10 @@ class Chat(BaseModel):
     trouble: str | None = None
     paused: bool = False
     """It takes no turn until the user speaks."""
+    retry_at: float | None = None
+    """Its provider failed, so nothing but the user's words starts a turn before then."""
+    unanswered: list[str] = Field(default_factory=list)
+    """The user's messages in the turn that failed. They are sent again, unless the user speaks first."""
 
     @property
     def transcript(self) -> str:
@@ -49,7 +53,8 @@ class Chat(BaseModel):
         return [loop for loop in state.of(Loops).by_id.values() if loop.armed and loop.owner == self.id]
 
     def wants_turn(self, state: State) -> bool:
-        return not self.paused and bool(self.queued or state.of(Inbox).unread.get(self.id))
+        is_held = self.paused or self.retry_at is not None
+        return not is_held and bool(self.queued or state.of(Inbox).unread.get(self.id))
 
     def has_work(self, state: State) -> bool:
         return self.in_turn or self.compaction_wanted or self.wants_turn(state)
@@ -94,6 +99,7 @@ class ChatMessageQueued(ChatEvent):
     def change(self, chat: Chat) -> None:
         chat.queued.append(self.text)
         chat.wakes, chat.paused, chat.trouble = 0, False, None
+        chat.retry_at, chat.unanswered = None, []
 
 
 class ChatTurnStarted(ChatEvent):
@@ -116,6 +122,20 @@ class ChatTurnEnded(ChatEvent):
             chat.trouble, chat.briefed = self.trouble, False
 
 
+class ChatWaited(ChatEvent):
+    until: float
+    unanswered: list[str]
+
+    def change(self, chat: Chat) -> None:
+        chat.retry_at, chat.unanswered = self.until, list(self.unanswered)
+        chat.wakes = max(0, chat.wakes - 1)
+
+
+class ChatWaitEnded(ChatEvent):
+    def change(self, chat: Chat) -> None:
+        chat.retry_at, chat.queued, chat.unanswered = None, chat.unanswered, []
+
+
 class ChatPaused(ChatEvent):
     reason: str
 
@@ -126,6 +146,7 @@ class ChatPaused(ChatEvent):
 class ChatInterrupted(ChatEvent):
     def change(self, chat: Chat) -> None:
         chat.queued, chat.compaction_wanted = [], False
+        chat.retry_at, chat.unanswered = None, []
 
 
 class ChatCompactionAsked(ChatEvent):
@@ -146,3 +167,4 @@ class ChatCleared(ChatEvent):
         chat.conversation += 1
         chat.session_id, chat.briefed, chat.queued = None, False, []
         chat.in_turn = chat.compaction_wanted = False
+        chat.retry_at, chat.unanswered = None, []

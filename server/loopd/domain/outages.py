@@ -14,7 +14,7 @@ from loopd.domain.agents import Identity
 from loopd.domain.retries import backoff_seconds, rate_limit_wait
 from loopd.domain.state import Event, Section, State
 from loopd.domain.text import one_line
-from loopd.domain.turns import LASTING_FAULTS, PROVIDER_FAULTS, Fault
+from loopd.domain.turns import LASTING_FAULTS, PROVIDER_FAULTS, Fault, TurnResult
 
 MOST_TRIES_UNANSWERED = 2
 
@@ -29,6 +29,7 @@ class Setback(BaseModel, frozen=True):
     tries: int
     until: float
     from_provider: bool = False
+    doubtful: bool = False
     hopeless: bool = False
     """Waiting won't mend it, so it is tried no more."""
 
@@ -156,6 +157,17 @@ def after_answer(
     return events, identity
 
 
+def was_served(result: TurnResult) -> bool:
+    """The provider saw the turn through, whatever the agent made of it."""
+    return result.status == "finished" or (result.fault is not None and result.fault.kind == "unfinished")
+
+
+def why_given_up(setback: Setback) -> str:
+    if setback.doubtful:
+        return f"{setback.identity} never got an answer, so its address may be wrong: {setback.message}"
+    return f"{setback.identity} can't work: {setback.message}"
+
+
 def in_words(setback: Setback) -> str:
     if setback.cause == "rate_limit":
         return f"{setback.identity} hit a rate limit"
@@ -178,7 +190,8 @@ def _setback(
     # A fallback that is set up wrongly must not end work that the first choice will be able to do.
     if not passes and not (is_fallback and fault.kind in LASTING_FAULTS):
         return None
-    earlier = None if fault.after_answers else standing.setback_of(identity)
+    # Only a whole turn ends an outage, or one that always fails halfway would be paid for every minute.
+    earlier = standing.setback_of(identity)
     tries = earlier.tries + 1 if earlier else 1
     seconds, from_provider = rate_limit_wait(fault, tries - 1)
     if wrong_address := fault.doubtful and not has_answered:
@@ -191,5 +204,6 @@ def _setback(
         tries=tries,
         until=now + seconds,
         from_provider=from_provider,
+        doubtful=fault.doubtful,
         hopeless=not passes or (wrong_address and tries >= MOST_TRIES_UNANSWERED),
     )

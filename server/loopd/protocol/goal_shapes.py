@@ -123,8 +123,10 @@ class ProviderLimitInfo(Shape):
     """A refusal that the worker ran into. It says nothing of the quota that is left."""
 
     source: Literal["agent"] = "agent"
-    status: Literal["rate_limited"] = "rate_limited"
+    status: Literal["rate_limited", "outage"]
     observed_at: float
+    since: float
+    """When the first of the refusals in a row came."""
     agent: str | None
     model: str | None
     message: str

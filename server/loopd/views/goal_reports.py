@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from loopd.domain.agents import Identity
 from loopd.domain.goals.model import Goal, Progress
-from loopd.domain.goals.turns import fallback_identity
+from loopd.domain.goals.providers import fallback_identity
 from loopd.domain.review import Reviews
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
@@ -52,7 +52,9 @@ def assignment(goal: Goal) -> Assignment:
         agent_switch=_switch(goal, lambda identity: identity.agent),
         model_fallback=_fallback(goal),
         last_provider_limit=ProviderLimitInfo(
+            status="outage" if limit.cause == "outage" else "rate_limited",
             observed_at=limit.at,
+            since=limit.since or limit.at,
             agent=limit.identity.agent,
             model=limit.identity.model,
             message=limit.message,
@@ -107,12 +109,12 @@ def _switch(goal: Goal, part: Callable[[Identity], str | None]) -> SwitchInfo:
 
 
 def _fallback(goal: Goal) -> FallbackInfo:
-    tried, limit = goal.trouble.fallbacks_tried, goal.trouble.provider_limit
+    tried = goal.trouble.fallbacks_tried
     if not goal.contract.fallbacks:
         return FallbackInfo(attempted=[], status="none")
-    if limit and limit.identity == goal.identity:
+    if goal.trouble.rate_limit_waits:
         return FallbackInfo(attempted=tried, status="exhausted")
-    in_use = bool(tried) and fallback_identity(tried[-1], goal.identity) == goal.identity
+    in_use = any(fallback_identity(entry, goal.identity) == goal.identity for entry in tried)
     return FallbackInfo(attempted=tried, status="applied" if in_use else "ready")
 
 

@@ -6,6 +6,7 @@ from loopd.domain.callers import Caller
 from loopd.domain.goals.lifecycle import UNDER_WAY, Status, allows
 from loopd.domain.goals.model import Goal
 from loopd.domain.goals.steering import visible_goals
+from loopd.domain.outages import Outages, Setback
 from loopd.domain.runs import Questions, Spending
 from loopd.domain.state import State
 from loopd.domain.text import count, duration, excerpt, one_line, plain
@@ -74,11 +75,24 @@ def _state(goal: Goal) -> NodeState:
     return "running" if between_turns or goal.phase in ("running", "checking") else "waiting"
 
 
+def _waiting(setback: Setback, until: float | None = None) -> str:
+    since, until_when = clock_time(setback.since), clock_time(until or setback.until)
+    if setback.cause == "outage":
+        return f"provider outage since {since}, retry at {until_when}"
+    return f"rate limited until {until_when}, since {since}"
+
+
 def _doing(state: State, goal: Goal) -> str:
     if goal.status == "complete":
         return "forced complete" if goal.completion and goal.completion.forced else "complete"
     if goal.missing_keys:
         return f"needs {', '.join(goal.missing_keys)}"
+    awaited = goal.contract.reviewer if goal.proposal else goal.identity
+    setback = state.of(Outages).of(goal.id).setback_of(awaited) if awaited else None
+    if setback and goal.proposal:
+        return f"reviewer: {_waiting(setback)}"
+    if setback and goal.status == "usage_limited":
+        return _waiting(setback, goal.retry_at)
     if goal.retry_at is not None:
         wait = "rate limited until" if goal.status == "usage_limited" else "retry at"
         return f"{wait} {clock_time(goal.retry_at)}"
@@ -168,7 +182,9 @@ def _details(state: State, goal: Goal) -> str:
         "Fallbacks": ", ".join(
             f"{each} (tried)" if each in goal.trouble.fallbacks_tried else each for each in contract.fallbacks
         ),
-        "Last rate limit": limit and f"{limit.identity} at {clock_time(limit.at)}",
+        "Last outage" if limit and limit.cause == "outage" else "Last rate limit": (
+            limit and f"{limit.identity} at {clock_time(limit.at)}: {limit.message}"
+        ),
         "Failed switch": goal.switching.failure,
         "Next step": goal.headway.reports[-1].next if goal.headway.reports and not goal.completion else None,
         "Evidence": goal.completion and goal.completion.evidence,

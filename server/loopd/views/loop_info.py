@@ -92,8 +92,10 @@ def limits_in_words(loop: Loop) -> str:
 def wait_in_words(wait: Wait) -> str:
     if wait.until is None:
         return "Waiting for an API key"
-    cause = "Rate limit" if wait.cause == "rate_limit" else "The agent failed"
-    return f"{cause}: resumes at {clock_time(wait.until)}{'' if wait.from_provider else ' (our own backoff)'}"
+    cause = {"rate_limit": "Rate limit", "outage": "Provider outage"}.get(wait.cause, "The agent failed")
+    source = "" if wait.from_provider else " (our own backoff)"
+    since = f", waiting since {clock_time(wait.since)}" if wait.since else ""
+    return f"{cause}: resumes at {clock_time(wait.until)}{source}{since}"
 
 
 def unmerged_work(loop: Loop) -> list[str]:

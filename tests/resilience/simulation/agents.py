@@ -54,6 +54,8 @@ class Session:
         world.require(self._launch.read_only or not rivals, "two agents write in one folder")
         habit = self._random.choice(self._stage.bad_habits) if world.strikes("bad agent") else "works"
         habit = self._stage.lasting_vice or habit
+        if world.is_down(self._run.request.identity):
+            habit = "meets_an_outage"
         world.note(f"agent {habit}", self._role, self._run.request.run_id)
         # Like a process, it goes on until it is ended, whatever becomes of this call.
         self._acting = acting = asyncio.create_task(self._act(habit))
@@ -79,7 +81,7 @@ class Session:
 
     async def _act(self, habit):
         await self._world.pass_time(0.1, 5, 20, 60)
-        if self._has_tools and habit != "is_rate_limited":
+        if self._has_tools and habit not in ("is_rate_limited", "meets_an_outage"):
             self._run.spent(Usage(tokens=100, cost=TURN_COST))
         return await getattr(self, f"_{habit}")() or TurnResult(status="finished", text="Done.")
 
@@ -168,6 +170,9 @@ class Session:
 
     async def _is_rate_limited(self):
         return _failed("rate_limit", retry_after=self._random.choice((None, 20, 200)))
+
+    async def _meets_an_outage(self):
+        return _failed("outage", doubtful=self._random.random() < 0.3)
 
     async def _lacks_a_key(self):
         return _failed("auth")

@@ -113,6 +113,7 @@ class Referee:
                     loop.armed or (is_revised and self._stage.tasks_in_question),
                     "a stopped loop stopped again",
                 )
+                self._require("in a row: outage" not in event.reason, "an outage counted as a failure")
                 self._world.happened[event.outcome] += 1
                 if event.outcome == "goal_met":
                     left = [task for task in loop.plan.tasks.values() if task.status not in _DONE]
@@ -162,6 +163,7 @@ class Referee:
                 self._require(within, "a goal passed its limit on turns")
                 self._check_budget(state, goal.id, goal.limits.budget.cost)
             case GoalTurnEnded():
+                self._require(event.failure != "outage", "an outage counted as a failure")
                 self._turns[goal.id] += bool(event.counts and goal.turn and goal.turn.charged)
             case GoalStopped():
                 self._require(goal.status != "complete", "a complete goal stopped again")

@@ -88,6 +88,7 @@ class Stage:
             return
         await self._come_to_rest()
         self.lasting_vice = None
+        world.back_at.clear()
         world.note("morning")
         for root in self._checkouts:
             await self._finish_what_is_left(root)

@@ -35,6 +35,10 @@ class World:
         self.verdict_by_hand = None
         self.saved_at = {}
         """By folder, when the user last saved a file there."""
+        self._providers = random.Random(f"providers {seed}")
+        self._outage_rate = self._providers.choice((0, 0, 0, 0.3))
+        self.back_at = {}
+        """By model, when its provider's outage ends. That may be well into the calm."""
         self.sessions = []
         self.rows = []
         self.applied = 0
@@ -65,6 +69,12 @@ class World:
         if struck:
             self.note(fault)
         return struck
+
+    def is_down(self, identity):
+        now = asyncio.get_running_loop().time()
+        if self.stormy and self._providers.random() < self._outage_rate:
+            self.back_at[identity.model] = now + self._providers.choice((30, 300, 2 * 3600))
+        return now < self.back_at.get(identity.model, 0)
 
     def may_crash(self):
         """Comes before every effect, so that a dead server has none."""

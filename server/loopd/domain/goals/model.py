@@ -159,6 +159,8 @@ class ProviderLimit(BaseModel, frozen=True):
     message: str
     retry_at: float | None
     """Only when the provider said so."""
+    cause: Literal["rate_limit", "outage"] = "rate_limit"
+    since: float | None = None
 
 
 class TurnCounts(BaseModel):

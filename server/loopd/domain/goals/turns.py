@@ -2,22 +2,21 @@
 
 from dataclasses import dataclass, field
 
-from loopd.domain.agents import Identity, program_of
 from loopd.domain.goals.events import (
-    GoalRateLimited,
     GoalSteered,
-    GoalSwitched,
     GoalTurnEnded,
     GoalTurnStarted,
     GoalWaitEnded,
 )
 from loopd.domain.goals.lifecycle import UNDER_WAY
-from loopd.domain.goals.model import Goal, GoalTurn, ProviderLimit, TurnKind
+from loopd.domain.goals.model import Goal, GoalTurn, TurnKind
 from loopd.domain.goals.outcomes import block, exhaust, notice
-from loopd.domain.retries import backoff_seconds, fallback_identities, rate_limit_wait
+from loopd.domain.goals.providers import after_served_turn, course_after, following
+from loopd.domain.outages import was_served
+from loopd.domain.retries import backoff_seconds
 from loopd.domain.runs import Spending
 from loopd.domain.state import Event, State
-from loopd.domain.text import count, duration, excerpt, one_line
+from loopd.domain.text import count, excerpt, one_line
 from loopd.domain.turns import LASTING_FAULTS, Fault, FaultKind, TurnResult
 from loopd.domain.usage import Usage
 
@@ -97,7 +96,8 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
     free_to_go_on = turn.ending is None and goal.status == "active" and not budget_spent(state, goal)
     judged, raised = free_to_go_on and not facts.met_budget, free_to_go_on and facts.met_budget
     fault = _fault_of(turn, result, progressed) if judged else None
-    limited = fault is not None and fault.kind == "rate_limit"
+    course = course_after(state, goal, fault, now) if fault else None
+    limited = course is not None
     finished = result.status == "finished" and fault is None
     cut_short = result.status == "cancelled" and facts.prompted and facts.remembered and fault is None
     idle = judged and (finished or turn.reported) and turn.kind != "input" and not turn.awaited
@@ -130,11 +130,11 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
         if unmeasured and not goal.proposal:
             needed = "Switch to an agent or model that reports it, or lift the budget, then retry the goal."
             return [ended, *block(goal, "unmeasured", unmeasured, needed)]
-        return [ended]
+        return [ended, *(after_served_turn(state, goal, now) if was_served(result) else [])]
     if goal.proposal:  # the verdict comes first; a fault that lasts will show again
         return [ended]
-    if limited:
-        return [ended, *_rate_limited(goal, fault, now)]
+    if course:
+        return [ended, *following(state, goal, course, now)]
     if fault.kind in LASTING_FAULTS:
         return [ended, *block(goal, "fault", fault.message, _CURES[fault.kind])]
     return _failed(goal, ended, fault, now)
@@ -143,11 +143,6 @@ def end_turn(state: State, goal: Goal, facts: TurnFacts, now: float) -> list[Eve
 def lose_turn(goal: Goal) -> list[Event]:
     """For one that an earlier server left, however far it got."""
     return [GoalTurnEnded(goal_id=goal.id, maybe_heard=goal.session_id is not None, unseen_work=True)]
-
-
-def fallback_identity(entry: str, present: Identity) -> Identity:
-    (named,) = fallback_identities([entry])
-    return named if named.agent else present.model_copy(update={"model": named.model})
 
 
 def _fault_of(turn: GoalTurn, result: TurnResult, progressed: bool) -> Fault | None:
@@ -174,38 +169,6 @@ def _failed(goal: Goal, ended: GoalTurnEnded, fault: Fault, now: float) -> list[
         ended,
         notice(goal, "stuck", f"Reason: {fault.message}. {plan}.", "nudge_goal", "open_goal_transcript"),
     ]
-
-
-def _rate_limited(goal: Goal, fault: Fault, now: float) -> list[Event]:
-    seconds, from_provider = rate_limit_wait(fault, goal.trouble.rate_limit_waits)
-    limit = ProviderLimit(
-        at=now,
-        identity=goal.identity,
-        message=fault.message,
-        retry_at=now + seconds if from_provider else None,
-    )
-    if goal.switch:
-        return [GoalRateLimited(goal_id=goal.id, limit=limit)]
-    for entry in goal.contract.fallbacks:
-        identity = fallback_identity(entry, goal.identity)
-        same = program_of(identity) == program_of(goal.identity) and identity.model == goal.identity.model
-        if entry not in goal.trouble.fallbacks_tried and not same:
-            return [
-                GoalRateLimited(goal_id=goal.id, limit=limit, fallback=entry),
-                GoalSwitched(goal_id=goal.id, identity=identity),
-                notice(
-                    goal,
-                    "fallback",
-                    f"It hit a rate limit on {goal.identity} and now uses {identity}.",
-                    level="info",
-                ),
-            ]
-    events: list[Event] = [GoalRateLimited(goal_id=goal.id, limit=limit, retry_at=now + seconds)]
-    if not goal.trouble.rate_limit_waits:
-        plan = "Nudge it to try again" if goal.manual else f"It tries again in {duration(seconds)}"
-        news = f"It hit a rate limit on {goal.identity}. {plan}."
-        events.append(notice(goal, "usage_limited", news, "switch_goal_identity", "pause_goal"))
-    return events
 
 
 def _block_at_limit(goal: Goal) -> list[Event]:

@@ -75,7 +75,7 @@ class AttemptEnded(LoopEvent):
             see_tree(loop, self.ending.after)
         if self.ending.finished:
             if not attempt.by_host:
-                loop.faults = loop.rate_limits = 0
+                loop.faults = 0
                 loop.just_waited = False
             return
         task = loop.task_of(attempt)

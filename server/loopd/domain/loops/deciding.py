@@ -86,7 +86,7 @@ def next_step(loop: Loop, now: Situation) -> Step:
         return _meanwhile(loop, now, len(working))
     if batch := _next_batch(loop):
         return Judge(batch)
-    if loop.wait:
+    if loop.wait and not spent:
         return Sleep(loop.wait.until)
     checking, verdict = loop.checking, loop.checking.verdict
     if checking.moved >= MOST_UNSETTLED_RUNS:

@@ -101,10 +101,8 @@ class LoopResumed(LoopEvent):
     def change(self, loop: Loop) -> None:
         loop.site, loop.checking.stale, loop.reason, loop.cleared = self.site, True, "", False
         loop.outcome = loop.stopped_at = loop.planning.in_vain = None
-        loop.effort.no_progress = loop.effort.fruitless = loop.faults = loop.rate_limits = (
-            loop.checking.passes
-        ) = 0
-        loop.checking.moved = 0
+        loop.effort.no_progress = loop.effort.fruitless = loop.faults = 0
+        loop.checking.passes = loop.checking.moved = 0
 
 
 class LoopRespecified(LoopEvent):
@@ -124,7 +122,6 @@ class LoopWaited(LoopEvent):
 
     def change(self, loop: Loop) -> None:
         loop.wait, loop.just_waited, loop.checking.stale = self.wait, True, True
-        loop.rate_limits += self.wait is not None and self.wait.cause == "rate_limit"
 
 
 class LoopFaulted(LoopEvent):
@@ -351,7 +348,7 @@ class AdviserChanged(LoopEvent):
         if self.adviser:
             loop.last_run = self.adviser.run_id
         if self.finished:
-            loop.faults = loop.rate_limits = 0
+            loop.faults = 0
 
 
 def _note_afterthought(loop: Loop, task: Task) -> None:

@@ -33,7 +33,8 @@ def stop_at_limit(loop: Loop, usage: Usage, caps: Caps) -> Stop | None:
         cure = (
             "Only your config.toml can raise it." if is_users_cap else "Resume with a higher limit to go on."
         )
-        return Stop("limit_reached", f"{limit[0].upper()}{limit[1:]}. {cure}")
+        awaited = f" It was waiting, because {loop.wait.message}" if loop.wait else ""
+        return Stop("limit_reached", f"{limit[0].upper()}{limit[1:]}. {cure}{awaited}")
     if (idle := loop.effort.no_progress) >= loop.spec.limits.max_no_progress:
         last = f" Last: {loop.recent_notes[-1]}" if loop.recent_notes else ""
         return Stop("no_progress", f"{count(idle, 'iteration')} in a row made no progress.{last}")

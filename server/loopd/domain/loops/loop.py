@@ -219,7 +219,7 @@ class Effort(BaseModel):
     no_progress: int = 0
     seen: list[str] = Field(default_factory=list)
     seconds: float = 0
-    """At work, without waits, stops or a laptop's sleep."""
+    """At work or waiting out an outage, without other waits, stops or a laptop's sleep."""
 
 
 class Planning(BaseModel):
@@ -257,7 +257,6 @@ class Loop(BaseModel):
     just_waited: bool = False
     """No run has finished since the last wait."""
     faults: int = 0
-    rate_limits: int = 0
 
     attempts: dict[str, Attempt] = Field(default_factory=dict)
     adviser: Adviser | None = None

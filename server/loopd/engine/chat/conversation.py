@@ -8,6 +8,7 @@ from pathlib import Path
 from loopd.agents.contract import AgentError
 from loopd.agents.prompts.chat import chat_prompt
 from loopd.domain.callers import USER
+from loopd.domain.caps import Caps
 from loopd.domain.chat import (
     HOST_BLOCK,
     MOST_WAKES_IN_A_ROW,
@@ -16,21 +17,27 @@ from loopd.domain.chat import (
     ChatPaused,
     ChatTurnEnded,
     ChatTurnStarted,
+    ChatWaited,
+    ChatWaitEnded,
 )
 from loopd.domain.environments import Redactor
 from loopd.domain.errors import Refusal
 from loopd.domain.inbox import Message, MessagePosted, MessagesRead, Offer
+from loopd.domain.outages import Course, after_answer, after_setback, in_words, was_served, why_given_up
 from loopd.domain.state import Event, State
-from loopd.domain.text import one_line
+from loopd.domain.text import duration, one_line
 from loopd.domain.tool_calls import next_batch
 from loopd.domain.transcripts import read_messages
 from loopd.domain.turns import LASTING_FAULTS, Fault, TranscriptEntry
 from loopd.engine.core import Engine, new_id
 from loopd.engine.documents import Documents
 from loopd.engine.faults import reason_to_block
+from loopd.engine.racing import first_of
 from loopd.engine.runs import Run, RunRequest, Runs
 
 _MOST_IDLE_SECONDS = 120
+# A chat has no time budget. This many tries take about a day.
+_MOST_TRIES = 50
 _EARLIER_BYTES = 2**18
 _SPEAKERS = {"user": "User", "assistant": "You"}
 
@@ -90,6 +97,13 @@ class Conversation:
         finally:
             self.run = None
 
+    async def wait_for_provider(self) -> None:
+        chat, journal, clock = self.chat, self._engine.journal, self._engine.clock
+        if (until := chat.retry_at) is not None:
+            await first_of(clock.sleep_until(until), journal.until(lambda: chat.retry_at != until))
+            ended = ChatWaitEnded(chat_id=chat.id)
+            await journal.transact(lambda _: [ended] if chat.retry_at == until else [])
+
     async def pause(self, reason: str, *, announce: bool = True) -> None:
         text = (
             f"{reason.rstrip('.')}. Nothing wakes the chat until you send a message; what is unread is kept."
@@ -111,6 +125,9 @@ class Conversation:
 
     async def _stops_at_bound(self) -> bool:
         chat = self.chat
+        if spent := self._engine.state.of(Caps).spent():
+            await self.pause(f"It stopped because {spent}")
+            return True
         if chat.queued or chat.compaction_wanted or chat.wakes < MOST_WAKES_IN_A_ROW:
             return False
         await self.pause(f"It was woken {chat.wakes} times in a row, and more news has come")
@@ -158,12 +175,14 @@ class Conversation:
         """Whether the process is fit for another."""
         chat, prompt = self.chat, ""
         news: list[Message] = []
+        words: list[str] = []
 
         def start(state: State) -> list[Event]:
             nonlocal prompt, news
             if self._holds or self._is_outdated(run) or not chat.wants_turn(state):
                 return []
             news, is_new = next_batch(state, chat.id), run.session.session_id != chat.session_id
+            words.extend(chat.queued)
             earlier = self._earlier() if is_new else ""
             prompt = chat_prompt(state, chat, news, briefing=is_new or not chat.briefed, earlier=earlier)
             read = [MessagesRead(owner=chat.id, ids=[message.id for message in news])] if news else []
@@ -178,11 +197,32 @@ class Conversation:
             run.note("Interrupted.")
         # An agent may have nothing to say to a piece of news.
         fault = None if result.fault and result.fault.kind == "empty" and chat.wakes else result.fault
-        if fault and fault.kind in LASTING_FAULTS and not chat.queued:
+        state, now, identity = self._engine.state, self._engine.clock.now(), run.request.identity
+        events: list[Event] = []
+        if was_served(result):
+            events, _ = after_answer(state, chat.id, [identity], identity, now)
+        elif course := fault and after_setback(state, chat.id, [identity], identity, fault, now):
+            await self._sit_out(course, words, news)
+        elif fault and fault.kind in LASTING_FAULTS and not chat.queued:
             await self.pause(_advice(fault))
         trouble = fault and (chat.trouble or fault.message)
-        await self._engine.journal.commit(ChatTurnEnded(chat_id=chat.id, trouble=trouble))
+        await self._engine.journal.commit(*events, ChatTurnEnded(chat_id=chat.id, trouble=trouble))
         return result.status == "finished"
+
+    async def _sit_out(self, course: Course, words: list[str], news: list[Message]) -> None:
+        """The provider failed, so the turn's news is unread again, and the turn is taken anew later."""
+        chat, setback = self.chat, course.setback
+        is_last = course.gives_up or setback.tries >= _MOST_TRIES
+        unread = [MessagePosted(**each.model_dump(exclude={"id", "at"})) for each in news]
+        wait = ChatWaited(chat_id=chat.id, until=setback.until, unanswered=words)
+        await self._engine.journal.transact(
+            lambda _: [*course.events, *unread, *([] if chat.queued or is_last else [wait])]
+        )
+        if chat.retry_at is not None:
+            left = duration(max(0, setback.until - self._engine.clock.now()))
+            self.note(f"{in_words(setback)}. The chat tries again in {left}, or when you send a message.")
+        elif not chat.queued:
+            await self.pause(why_given_up(setback))
 
     async def _compact(self, run: Run) -> bool:
         is_same = run.session.session_id == self.chat.session_id

@@ -53,9 +53,13 @@ class ChatService(Service):
         for chat in self.engine.state.of(Chats).by_id.values():
             if (conversation := self._conversation(chat)).is_due:
                 self.engine.background.ensure(chat.id, conversation.serve, self.engine.reconcile)
+            if chat.retry_at is not None:
+                key = chat.id, "wait"
+                self.engine.background.ensure(key, conversation.wait_for_provider, self.engine.reconcile)
 
     def busy(self) -> bool:
-        return any(chat.has_work(self.engine.state) for chat in self.engine.state.of(Chats).by_id.values())
+        chats = self.engine.state.of(Chats).by_id.values()
+        return any(chat.has_work(self.engine.state) or chat.retry_at is not None for chat in chats)
 
     async def chat_of(self, caller: Caller) -> Chat:
         checkout = str(checkout_root(caller.folder))
@@ -106,10 +110,11 @@ class ChatService(Service):
     async def interrupt(self, chat: Chat) -> bool:
         """Whether there was anything to interrupt."""
         state, conversation = self.engine.state, self._conversation(chat)
-        if not chat.has_work(state):
+        if not chat.has_work(state) and chat.retry_at is None:
             return await self._deny_questions(chat)
         with conversation.held():
-            was_woken = not chat.queued and (chat.wakes or not chat.in_turn) and not chat.compaction_wanted
+            was_asked = chat.queued or chat.unanswered or chat.compaction_wanted
+            was_woken = not was_asked and (chat.wakes or not chat.in_turn)
             await self.engine.journal.commit(ChatInterrupted(chat_id=chat.id))
             if conversation.run is None:
                 await self.engine.background.cancel(chat.id)

@@ -1,25 +1,30 @@
 """Judging a worker's proposal that its goal is met."""
 
+import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from loopd.domain.byproducts import ByproductsChanged, KnownByproducts
 from loopd.domain.errors import Refusal
 from loopd.domain.evidence import MOST_UNSETTLED_RUNS, Evidence, Sight, is_done, worth
+from loopd.domain.goals.events import GoalSteered
 from loopd.domain.goals.model import FailedCheck, Proposal
 from loopd.domain.goals.outcomes import block
 from loopd.domain.goals.turns import budget_spent
 from loopd.domain.goals.verdicts import rule_on_proposal
 from loopd.domain.opinions import Opinion, Opinions, objections, opinion_on
-from loopd.domain.retries import backoff_seconds, rate_limit_wait
+from loopd.domain.outages import after_answer, after_setback, why_given_up
+from loopd.domain.retries import backoff_seconds
 from loopd.domain.state import Event, State
 from loopd.domain.text import excerpt, one_line, plain
-from loopd.domain.turns import LASTING_FAULTS, PROVIDER_FAULTS, TranscriptEntry
+from loopd.domain.turns import LASTING_FAULTS, TranscriptEntry
 from loopd.engine.checking.examine import require_runnable
 from loopd.engine.checking.reviewer import ask_reviewer
 from loopd.engine.core import new_id
 from loopd.engine.faults import reason_to_block
 from loopd.engine.goals.context import GoalContext, checks_of
 from loopd.engine.one_turn import OneTurn
+from loopd.engine.racing import first_of
 from loopd.engine.runs import Assignment
 from loopd.engine.workdirs.workdir import Workdir
 
@@ -105,7 +110,7 @@ async def _opinion(context: GoalContext, workdir: Workdir, sight: Sight) -> Opin
     """It waits out the provider's faults. An objection stands for one proposal, and is then asked anew."""
     engine, goal, contract = context.engine, context.goal, context.goal.contract
     assert contract.reviewer is not None
-    given, waits, failures = engine.state.of(Opinions), 0, 0
+    given, failures = engine.state.of(Opinions), 0
     answered = goal.verdicts.rejection.objections if goal.verdicts.rejection else 0
     while True:
         opinion = opinion_on(given.of(goal.id), sight.fingerprint)
@@ -133,15 +138,31 @@ async def _opinion(context: GoalContext, workdir: Workdir, sight: Sight) -> Opin
             contract.base_tree,
             sight,
         )
-        if (fault := turn.result.fault) is None:
-            continue
-        if fault.kind in PROVIDER_FAULTS and not fault.doubtful:
-            seconds, waits = rate_limit_wait(fault, waits)[0], waits + 1
+        fault, now, choices = turn.result.fault, engine.clock.now(), [contract.reviewer]
+        if fault is None:
+            events, _ = after_answer(engine.state, goal.id, choices, contract.reviewer, now)
+            await engine.journal.commit(*events)
+        elif course := after_setback(engine.state, goal.id, choices, contract.reviewer, fault, now):
+            await engine.journal.commit(*course.events)
+            if course.gives_up:
+                raise Refusal("unavailable", f"the reviewer {why_given_up(course.setback)}")
+            await _wait(context, course.setback.until)
         elif fault.kind in LASTING_FAULTS or (failures := failures + 1) >= goal.limits.failures:
             raise Refusal("unavailable", f"the reviewer failed: {fault.message}")
         else:
-            seconds = backoff_seconds(failures)
-        await engine.clock.sleep_until(engine.clock.now() + seconds)
+            await _wait(context, now + backoff_seconds(failures))
+
+
+async def _wait(context: GoalContext, until: float) -> None:
+    """A nudge ends it."""
+    nudged = asyncio.Event()
+
+    def notice(events: Sequence[Event]) -> None:
+        if any(isinstance(event, GoalSteered) and event.goal_id == context.goal.id for event in events):
+            nudged.set()
+
+    with context.engine.journal.committed.listening(notice):
+        await first_of(context.engine.clock.sleep_until(until), nudged.wait())
 
 
 def _failed_checks(context: GoalContext, evidence: Evidence) -> list[FailedCheck]:

@@ -14,8 +14,8 @@ from loopd.domain.errors import Refusal
 from loopd.domain.evidence import CheckResult
 from loopd.domain.goals.events import GoalCreated
 from loopd.domain.goals.model import Contract, Goal, GoalLimits, Goals, goal_in
+from loopd.domain.goals.providers import fallback_identity
 from loopd.domain.goals.steering import LIMIT_NAMES
-from loopd.domain.goals.turns import fallback_identity
 from loopd.domain.retries import fallback_identities
 from loopd.domain.state import Event, State
 from loopd.domain.text import one_line
@@ -26,7 +26,7 @@ from loopd.engine.core import new_id
 from loopd.engine.goals import artifacts
 from loopd.engine.goals.context import checks_of, policy_of, with_artifacts
 from loopd.engine.goals.switching import check_identity
-from loopd.engine.identities import choose_identity, named_identity, spelt_in_full
+from loopd.engine.identities import choose_identity, named_identity, spelt_in_full, spending_warnings
 from loopd.engine.workdirs.isolation import require_isolated
 from loopd.engine.workdirs.service import resolve_folder, work_settings
 from loopd.engine.workdirs.workdir import Workdir
@@ -59,14 +59,18 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
     identity, agent = choose_identity(asked, caller, config, limits.budget)
     goal_id = new_id("goal")
     contract = _contract(goal_id, params, config, folder)
+    entries = dict.fromkeys(spelt_in_full(entry, config) for entry in contract.fallbacks)
+    contract = contract.model_copy(update={"fallbacks": list(entries)})
     if params.reviewer:
         reviewer, _ = choose_identity(
             named_identity(params.reviewer, identity, config), caller, config, limits.budget
         )
         contract = contract.model_copy(update={"reviewer": reviewer})
     fallback_identities(contract.fallbacks)
-    for entry in contract.fallbacks:
-        check_identity(fallback_identity(entry, identity), config, caller.env, limits.budget)
+    fallbacks = [fallback_identity(entry, identity) for entry in contract.fallbacks]
+    for fallback in fallbacks:
+        check_identity(fallback, config, caller.env, limits.budget)
+    warnings = spending_warnings(filter(None, (identity, *fallbacks, contract.reviewer)), config, caller.env)
     if contract.writes and not contract.isolated:
         await engine.make_room(contract.checkout)
     _require_slot(engine.state, contract)
@@ -100,7 +104,6 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
     except BaseException:
         await finish_despite_cancellation(_undo(workshop, goal_id, contract, folder))
         raise
-    warnings = []
     if contract.writes and contract.base_tree is None:
         warnings.append("This folder is not in git, so there is no guard and there are no checkpoints.")
     if not contract.writes and agent.protocol == "exec":

@@ -21,6 +21,7 @@ from loopd.domain.text import count
 from loopd.engine.checking.examine import Examiner, require_runnable
 from loopd.engine.checking.guarding import WorkGuard
 from loopd.engine.core import new_id
+from loopd.engine.identities import spending_warnings
 from loopd.engine.loops.context import policy_for, what_was_learnt
 from loopd.engine.loops.drafts import draft_tasks, imported_tasks
 from loopd.engine.loops.judging import require_no_operation
@@ -97,6 +98,8 @@ async def draft_loop(workshop: Workshop, caller: Caller, params: SetupParams, lo
     draft.tasks = draft_tasks(Plan(), params.tasks, "user", workdir.root, draft.tasks)
     if any(task.worktree for task in draft.tasks):
         await require_commit(workdir.checkout, "invalid_workdir", "A task's own worktree")
+    agents = filter(None, (spec.identity, *spec.fallbacks, *spec.escalate, spec.reviewer))
+    draft.warnings += spending_warnings(agents, workshop.engine.config(checkout_root(folder)), caller.env)
     in_worktrees = params.isolate or params.parallelism > 1
     draft.warnings += filter(
         None, [weak_verify_warning(spec.verify_command), setup_advice(workdir) if in_worktrees else None]

@@ -189,10 +189,15 @@ class LoopDriver:
         waits = [journal.until(lambda: self._next_step(self._engine.state) != step)]
         if step.until is not None:
             waits.append(self._engine.clock.sleep_until(step.until))
+        # An outage has no known end, so the time budget is what bounds the wait for it.
+        is_counted = wait is not None and wait.cause == "outage"
+        if is_counted and (left := self._time_left()) is not None:
+            waits.append(asyncio.sleep(left))
         try:
             await first_of(*waits)
         finally:
-            self._counted_until = self._now()
+            if not is_counted:
+                self._counted_until = self._now()
         if step.until is not None and self._engine.clock.now() >= step.until:
             woken = LoopWaited(loop_id=self._loop.id, wait=None)
             await journal.transact(lambda _: [woken] if self._loop.wait is wait else [])

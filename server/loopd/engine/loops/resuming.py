@@ -10,6 +10,7 @@ from loopd.domain.errors import Refusal
 from loopd.domain.evidence import Check
 from loopd.domain.loops.events import LoopRespecified, LoopResumed, LoopWaited, TaskMoved
 from loopd.domain.loops.loop import Loops, Spec
+from loopd.domain.outages import SetbacksForgotten, StandInChanged
 from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State
 from loopd.engine.checking.examine import require_runnable
@@ -62,10 +63,12 @@ async def _resume(context: LoopContext, caller: Caller, params: ResumeParams) ->
         if loop.id not in state.of(Loops).by_id:
             raise Refusal("not_found", f"The loop {loop.id} was removed.")
         events: list[Event] = [LoopRespecified(loop_id=loop.id, spec=spec), *noted]
+        if params.agent or params.model or params.worker:
+            events.append(StandInChanged(subject=loop.id))
         if not loop.armed:
             if not is_new_command:
                 context.examiner.cache.clear()
-            events.append(LoopResumed(loop_id=loop.id, site=site))
+            events += [LoopResumed(loop_id=loop.id, site=site), SetbacksForgotten(subject=loop.id)]
             stuck = loop.plan.having("failed", "blocked")
             events += [
                 TaskMoved(loop_id=loop.id, task_id=task.id, status="pending", attempts=0) for task in stuck
