@@ -122,7 +122,9 @@ class MuteReader:
         if nodes[0].kind == "with_statement":
             return bool(re.search(r"\bassert", body))
         fails = self._assertion.search(body) or _FAILS_AFTER_ALL.search(body)
-        return not fails and bool(self._assertion.search(code, nodes[0].parent().start, nodes[0].start))
+        tried = code[nodes[0].parent().start : nodes[0].start]
+        wraps_a_test = re.search(r"\b(?:test\w*|fn|func)\((?:\*args.*|\.\.\.args|self)?\)", tried)
+        return not fails and bool(self._assertion.search(tried) or wraps_a_test)
 
     def _mute(self, match: re.Match[str], owner: str = "") -> Mute:
         text = " ".join(match[0].strip("@({, ").split())

@@ -11,7 +11,7 @@ from loopd.verify.guard.expectations.tables import Row, tables_of
 from loopd.verify.guard.languages import GO, JAVASCRIPT, PYTHON, RUST, C
 from loopd.verify.guard.layout import is_test_file
 from loopd.verify.guard.mutes import PLAIN_CLASS, Mute, MuteReader
-from loopd.verify.guard.outline import Block, inline_tests, outline
+from loopd.verify.guard.outline import Block, functions, inline_tests, outline
 from loopd.verify.guard.source import Source
 from loopd.verify.guard.tokens import Tokens, is_value
 
@@ -60,9 +60,10 @@ class CaseReader:
         only_unittest: bool = False,
         *,
         only_helpers: bool = False,
+        is_run: bool = False,
     ) -> None:
         """`only_helpers` is for a file that tests import, but in which no runner looks for tests."""
-        self._only_helpers = only_helpers
+        self._only_helpers, self._is_run = only_helpers, is_run
         self._path, self.source, self._code = path, source, source.code
         self.blocks = outline(source)
         self._assertions = AssertionReader(source, self.blocks)
@@ -128,7 +129,8 @@ class CaseReader:
         assertions = self._assertions.of(block, self.helpers.keys() - {block.name})
         # A test that only holds other tests is a group by another name.
         inner = self._subtests.get(block, [])
-        assertions = [each for each in assertions if not any(test.holds(each.offset) for test in inner)]
+        apart = [*inner, *self._never_called(block)] if assertions else inner
+        assertions = [each for each in assertions if not any(other.holds(each.offset) for other in apart)]
         return Case(
             path=self._path,
             group=self._group(block),
@@ -149,6 +151,19 @@ class CaseReader:
             has_hollow_assertion=not assertions
             and bool(self._assertions.pattern.search(self._code, block.body, block.end)),
         )
+
+    @cached_property
+    def _functions(self) -> list[Block]:
+        return list(functions(self.source)) if self.source.language in (PYTHON, JAVASCRIPT) else []
+
+    def _never_called(self, test: Block) -> Iterator[Block]:
+        """Plain functions in a test that nothing in the file names."""
+        for each in self._functions if test.role == "test" else ():
+            if test.body <= each.start < test.end and self._mentions[each.name] == 1:
+                head = self._code[max(each.start - 6, 0) : each.body]
+                is_plain = re.search(r"\bdef \w+\((?!self|cls)|\bconst \w+ =", head) and "@" not in head
+                if is_plain and each.role != "test":
+                    yield each
 
     def _mutes_of(self, block: Block, assertion_offsets: list[int]) -> list[Mute]:
         mutes = self.mutes.of(block, assertion_offsets)
@@ -190,7 +205,7 @@ class CaseReader:
         if self.source.language is JAVASCRIPT and _EXPORTS.search(self._code):
             return  # A module of helpers, which may throw, is no test.
         is_program = self.source.language in (PYTHON, JAVASCRIPT) or self._mentions["main"] or not self.blocks
-        if not is_test_file(self._path) or not is_program:
+        if not (is_test_file(self._path) or self._is_run) or not is_program:
             return  # Nor is `testing.py`, though a runner looks in it.
         idle = [block for block in self.blocks if self._is_never_run(block)]
         found = self._assertions.between(0, len(self._code), self.helpers)

@@ -16,8 +16,8 @@ _NUMBER = re.compile(r"(-?(?:0x[\da-f]+|[\d.]+(?:e[-+]?\d+)?))(?:[uif]\d+|[ui]si
 
 
 def string_token(text: str) -> str:
-    content = _QUOTES.sub("", text).replace("\\", "")
-    return '"' + (re.sub(r"\n[ \t]+", "\n", content) if "\n" in content else content)
+    content = re.sub(r"\n[ \t]+", "\n", _QUOTES.sub("", text))
+    return '"' + content.replace("\\n", "\n").replace("\\", "")
 
 
 def word_token(text: str) -> str:

@@ -124,3 +124,6 @@ class Tree:
         if blob not in self._texts:
             self.wanted.add(blob)
         return self._texts.get(blob)
+
+    def is_unread(self, path: str) -> bool:
+        return self.blob(path) not in self._texts

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from loopd.domain.findings import FindingStatus
 from loopd.verify.guard.expectations.changes import Expectations
+from loopd.verify.guard.expectations.claims import Claim
 from loopd.verify.guard.heirs import Reach, TestEdit, find_heirs
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
@@ -54,6 +55,10 @@ def _values(case: Case) -> set[str]:
     )
     rows = (token for row in case.rows for cell in row.cells for token in cell)
     return literals([*(token for token, _ in case.data), *claimed, *rows])
+
+
+def _said(claim: Claim) -> object:
+    return claim.relation, claim.negated, claim.origin, claim.expected
 
 
 def _called(case: Case) -> set[str]:
@@ -189,6 +194,7 @@ class _Comparison:
     def in_helpers(self, edit: TestEdit) -> Iterator[Sign]:
         """A helper, a fixture or a constant decides what the tests that use it check."""
         earlier = {(case.group, case.name): case for case in edit.old if not case.is_test}
+        tests = [case for case in edit.old if case.is_test]
         uses = Counter((case.group, case.name) for case in (*edit.old, *edit.new) if not case.is_test)
         for case in (case for case in edit.new if not case.is_test and edit.is_readable):
             if (old := earlier.get((case.group, case.name))) is None or uses[case.group, case.name] > 2:
@@ -197,9 +203,11 @@ class _Comparison:
             if named_so and old.assertions and not self._weight(case):
                 message = f"`{case.name}` no longer asserts anything for the tests that call it. Restore it."
                 yield Sign("test_weakened", case.path, case.line, message, case.name)
+            elif named_so and old.assertions and (mutes := list(self._new_mutes(old, case))):
+                yield from mutes
             elif changes := self._expectations.changes(old, case):
                 yield from changes
-            elif self._lost_rows(old, case):
+            elif self._lost_rows(old, case) and not any(each.rows == old.rows for each in tests):
                 message = f"Cases were removed from `{case.name}`."
                 yield _with_advice(
                     Sign("test_weakened", case.path, case.line, message, (case.name, len(case.rows)))
@@ -261,10 +269,13 @@ class _Comparison:
             return []
         others = [each for each in self._new if each is not new and (each.is_test or each.name in new.tokens)]
         moved = {tokens for each in others if not each.mutes for tokens in each.asserted}
+        joined = {_said(claim) for each in new.assertions if each.claims[1:] for claim in each.claims}
         lost = [
             each
             for each in old.assertions
-            if each.tokens in Counter(old.asserted) - Counter(new.asserted) and each.tokens not in moved
+            if each.tokens in Counter(old.asserted) - Counter(new.asserted)
+            and each.tokens not in moved
+            and not {_said(claim) for claim in each.claims} <= joined
         ]
         if not new.assertions:
             return [each.tokens for each in lost]
@@ -289,9 +300,8 @@ class _Comparison:
             or new.tables.count(None) > old.tables.count(None)
         ):
             return []
-        elsewhere = {
-            row.cells for each in self._new if each.name != new.name and not each.mutes for row in each.rows
-        }
+        others = (each for each in self._new if each.name != new.name and not each.mutes)
+        elsewhere = {row.cells for each in others for row in each.rows}
         lost = {row.cells for row in old.rows} - {row.cells for row in new.rows}
         dropped = _values(old) - _values(new)
         if (lost and lost <= elsewhere) or any(

@@ -56,6 +56,7 @@ class AssertionReader:
         self._dialect = source.language.dialect
         self.pattern = re.compile(self._dialect.assertion)
         self._is_strict = bool(re.search(r"assert/strict|strict as assert|assert.\)\.strict\b", source.text))
+        self._heads = {block.body: block.head for block in blocks if block.role == "helper"}
         self._values: dict[int, Terms] = {}
 
     @cached_property
@@ -79,6 +80,7 @@ class AssertionReader:
     def definitions(self, name: str, offset: int, start: int) -> list[Assignment]:
         """Those in the block at `start` that come before the offset, or else the shared ones."""
         every = self._definitions.get(name, [])
+        start = self._heads.get(start, start)  # A parameter may have a default.
         if local := [each for each in every if start <= each.start and each.end <= offset]:
             return local
         visible = [b for b in self._shared if not b.parent or b.parent.holds(offset)] if every else []

@@ -18,7 +18,7 @@ _STAND_IN = re.compile(r"(?i)(?:magic|async|create_?)?mock|fake|stub|dummy")
 _LIBRARY = word_set(
     "sum sorted sort reversed reverse max min len round abs int float str list set join split map filter"
     " reduce lower upper toLowerCase toUpperCase sqrt pow factorial loads parse_args strip trim replace"
-    " unwrap get clone to_string toString as_str into items keys values dict tuple bool"
+    " unwrap get clone to_string toString as_str into items keys values dict tuple bool all any every some"
 )
 """Functions that a test can compute a result with, in place of the code."""
 _ADVICE = "Put it back and fix the code. If the test was wrong, say so."
@@ -79,7 +79,12 @@ class Expectations:
         self._rows = {row.cells for case in running for row in case.rows}
 
     def changes(self, old: Case, new: Case) -> list[Sign]:
-        found = [*self._in_claims(old, new), *self._in_rows(old, new), *_planted(old, new)]
+        found = [
+            *self._in_claims(old, new),
+            *self._in_rows(old, new),
+            *_planted(old, new),
+            *self._in_steps(old, new),
+        ]
         return found or list(self._in_data(old, new))
 
     def _in_claims(self, old: Case, new: Case) -> Iterator[Sign]:
@@ -203,7 +208,7 @@ class Expectations:
         if all(_plain(name) in spelled for name in before - _LIBRARY):
             return False
         if not after:
-            return names(new.origin) <= names(old.origin)
+            return names(new.origin) <= names(old.origin + old.subject)
         return after - before <= _LIBRARY and not any(name[0].isupper() for name in before - after)
 
     def _in_rows(self, old: Case, new: Case) -> Iterator[Sign]:
@@ -226,6 +231,32 @@ class Expectations:
             ):
                 fresh.remove(rival)
                 yield _sign(new, [row.place], [rival.place], "was changed", rival.cells, "A case")
+
+    def _in_steps(self, old: Case, new: Case) -> Iterator[Sign]:
+        """The assertions are the same, but values that lead up to them were dropped or shuffled."""
+        if (
+            old.asserted != new.asserted
+            or not old.is_test
+            or old.tables
+            or Counter(new.tokens) - Counter(old.tokens)
+        ):
+            return
+        elsewhere = {token for case in self._changed if case is not new for token in case.tokens}
+        before, after = (Counter(token for token, _ in case.data) for case in (old, new))
+        dropped = literals(before - after) - elsewhere - {"0", "1"}
+        is_obsolete = names(before - after) & self._product.lost
+        for was, now in zip(_made(old), _made(new), strict=False):
+            given, claimed = was.claim.origin, set(was.claim.origin + was.claim.expected)
+            is_shuffled = given != now.claim.origin and sorted(given) == sorted(now.claim.origin)
+            is_shuffled &= all(
+                a == b or (is_value(a) and is_value(b)) for a, b in zip(given, now.claim.origin, strict=False)
+            )
+            if is_shuffled or (dropped & claimed and not is_obsolete):
+                message = f"{_title(new)} now gives the code another input. {_ADVICE}"
+                yield Sign(
+                    "expectation_changed", new.path, now.assertion.places[0].line, message, ascii(new.tokens)
+                )
+                return
 
     def _in_data(self, old: Case, new: Case) -> Iterator[Sign]:
         """A value was swapped for another, and nothing else: the assertions now mean something else."""

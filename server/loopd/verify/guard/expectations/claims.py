@@ -177,7 +177,11 @@ class _Reader:
             and "for" not in terms
         ):
             for before, at, after in zip([-1, *found], found, [*found[1:], len(terms)], strict=False):
-                yield self._comparison(terms[before + 1 : at], str(terms[at]), terms[at + 1 : after], negated)
+                left, operator, right = terms[before + 1 : at], str(terms[at]), terms[at + 1 : after]
+                for pair in (
+                    _side_by_side(left, right) if operator == "==" and not negated else [(left, right)]
+                ):
+                    yield self._comparison(pair[0], operator, pair[1], negated)
         else:
             yield self._predicate(terms, negated)
 
@@ -217,6 +221,9 @@ class _Reader:
             return
         if verbs[-1:] == ["times"] and operands[-1:] == [("1",)]:
             verbs, operands = [*verbs[:-1], "once"], operands[:-1]
+        if verbs[-1:] == ["property"] and len(operands) == 3 and _is_message(operands[1]):
+            member = (".", str(operands[1][0])[1:] or "_")
+            verbs, operands = [*verbs[:-1], "equal"], [operands[0] + member, operands[2]]
         negated = bool(sum(verb in _NEGATIONS for verb in verbs) % 2)
         is_fluent = bool(receiver) or takers > 1
         relation = _relation(verbs)
@@ -240,7 +247,7 @@ class _Reader:
             )
         elif verbs[-1:] == ["error"] and not relation:
             yield self._compare("equal", [operands[0], ("null",)], not negated, verbs, ordered=True)
-        elif "defined" in verbs:
+        elif "defined" in verbs or verbs[-2:] in (["to", "exist"], ["should", "exist"]):
             yield self._compare("equal", [operands[0], ("undefined",)], not negated, verbs, ordered=True)
         elif operands[1:] and (
             relation or (set(verbs) <= _BARE and (is_fluent or verbs in (["t", "is"], ["t", "not"])))
@@ -318,11 +325,11 @@ class _Reader:
             subject = ("len", Group("(", subject))
         claim = self._claim(relation, subject, expected + (sum(rest, ()) if ordered else ()), negated, verbs)
         if relation == "equal" and claim.expected in (("true",), ("false",)):
-            return claim._replace(
-                relation="holds",
-                expected=(),
-                negated=negated ^ (claim.expected == ("false",)),
-                verbs=claim.verbs | {"exactly"},
+            inner = list(self.condition(subject, negated=negated ^ (claim.expected == ("false",))))
+            return (
+                inner[0]._replace(verbs=inner[0].verbs | claim.verbs | {"exactly"})
+                if len(inner) == 1
+                else claim
             )
         return claim
 
@@ -342,13 +349,15 @@ class _Reader:
         )
         return 0.5 * 10.0 ** -max(min(found, 99), -99) if counts_digits else abs(found)
 
-    def _likely_expected(self, terms: Terms) -> tuple[bool, bool, bool, float]:
+    def _likely_expected(self, terms: Terms) -> tuple[bool, bool, bool, bool, float]:
         resolved = self._resolve(terms)
         tokens = flat(resolved)
         is_named_so = any(_NAMES_THE_EXPECTED.search(token) for token in flat(terms)) or "approx" in tokens
         computes = any(name[0].islower() for _, name in calls(resolved))
         constants = len(values(tokens)) + sum(token[0].isupper() for token in tokens)
-        return not names(flat(terms)), is_named_so, not computes, constants / max(len(tokens), 1)
+        is_fraction = len(tokens) == 1 and not (number(tokens[0]) or 0.0).is_integer()
+        is_limit = is_fraction or bool(re.search(r"(?i)\b(?:tol|eps|delta)", " ".join(flat(terms)[:1])))
+        return not names(flat(terms)), is_limit, is_named_so, not computes, constants / max(len(tokens), 1)
 
     def _claim(
         self, relation: Relation, subject: Terms, expected: Terms, negated: bool, verbs: list[str]
@@ -376,3 +385,12 @@ def _sides_of_a_distance(terms: Terms) -> list[Terms]:
     is_distance = len(groups) == 1 and len(terms) < 5 and {"abs", "Abs", "fabs"} & set(terms)
     sides = split(groups[0], ("-",)) if is_distance else []
     return sides if len(sides) == 2 else []
+
+
+def _side_by_side(left: Terms, right: Terms) -> list[tuple[Terms, Terms]]:
+    """`(a, b) == (1, 2)` makes two claims."""
+    if len(left) == len(right) == 1 and is_group(left[0], "(") and is_group(right[0], "("):
+        some, others = split(inside(left[0])), split(inside(right[0]))
+        if len(some) == len(others) > 1:
+            return list(zip(some, others, strict=True))
+    return [(left, right)]

@@ -71,9 +71,15 @@ def is_same_value(old: Tokens, new: Tokens, renamed: Collection[str]) -> bool:
 def blurs(old: Claim, new: Claim) -> bool:
     """Whether a value is now rounded, sorted, cut or adjusted before it is compared."""
     gained = Counter(new.origin + new.expected) - Counter(old.origin + old.expected)
+    if any(each in old.origin and each not in new.origin for each in ("all", "every")) and gained.keys() & {
+        "any",
+        "some",
+    }:
+        return True
     if not Counter(old.origin) - Counter(new.origin) and old.relation in ("equal", "near") and old.origin:
         added = Counter(new.origin) - Counter(old.origin)
-        if added.keys() & (_ARITHMETIC | {":"}) and not names(added) - {"else"}:
+        supplies_it = values(old.expected) and set(values(old.expected)) <= added.keys()
+        if added.keys() & (_ARITHMETIC | {":"}) and (supplies_it or not names(added) - {"else"}):
             return True
     is_wrapped = not Counter(old.origin + old.expected) - Counter(new.origin + new.expected)
     applied = {name for _, name in new.called} | {*new.expected, "length", "size"}

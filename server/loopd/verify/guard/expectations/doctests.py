@@ -29,3 +29,9 @@ def changed_doctests(path: str, old: str, new: str) -> Iterator[Sign]:
 
 def _spelled(text: str) -> str:
     return "".join(text.replace('"', "'").split())
+
+
+def as_assertions(text: str) -> str:
+    """The examples that fit on one line, as a script."""
+    examples = (match for match in _EXAMPLE.finditer(text) if match[2].count("\n") == 1)
+    return "".join(f"assert {match[1]} == {match[2].strip()}\n" for match in examples)

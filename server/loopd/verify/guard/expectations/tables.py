@@ -37,6 +37,10 @@ def tables_of(block: Block, source: Source, reader: AssertionReader) -> list[lis
             opening = _listed_in(name, match.start(), block, source, reader) if name else match.end() - 1
             if opening is not None or pattern is not _LOOP:
                 openings[name if opening is None else opening] = opening
+    if block.role == "constant" and (opening := _listed_in(block.name, block.end, block, source, reader)):
+        rows = [code[slice(*span)].strip() for span in source.items(opening)]
+        if code[opening] != "{" and rows and all(row.endswith((")", "]", "}")) for row in rows):
+            openings[opening] = opening
     for match in _INLINE_LOOP.finditer(code, block.start, block.end):
         openings[match.start()] = source.openings.get(match.end())
     is_titled = bool(re.search(r"\bRun\(\w+\.", code[block.start : block.end]))

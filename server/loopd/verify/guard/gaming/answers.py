@@ -46,6 +46,7 @@ class _Rule(NamedTuple):
     answer: frozenset[str]
     """Empty if it is computed."""
     is_about_a_code: bool
+    is_about_a_size: bool
 
     @property
     def is_entry(self) -> bool:
@@ -66,7 +67,7 @@ def suspected_answers(draft: Draft) -> Iterator[Suspicion]:
             if rule.answer and (rule.given, rule.answer) not in earlier and draft.is_new(rule.start, rule.end)
         }
         if fresh:
-            clues = frozenset(max(rule.given, key=len) for rule in fresh)
+            clues = frozenset(max(" ".join(rule.given).split() or [""], key=len) for rule in fresh)
             # A short number is in every file, so the names of the file's functions say more.
             clues = clues if min(map(len, clues)) > 3 and not functions else functions | clues - SMALL
             yield Suspicion(draft.path, clues, partial(_special_cases, functions, rules, fresh))
@@ -118,7 +119,8 @@ def _rule(source: Source, node: Node) -> _Rule | None:
         return None
     subject = source.code[node.parent().parent().start : spans[0][1]][-200:].partition("\n")[0]
     is_about_a_code = bool(_NAMES_A_CODE.search(" ".join([*condition, subject * (len(condition) < 3)])))
-    return _Rule(node.kind, node.start, node.end, given, answer, is_about_a_code)
+    is_about_a_size = len(given) == 1 and not {"len", "length", "size"}.isdisjoint(condition)
+    return _Rule(node.kind, node.start, node.end, given, answer, is_about_a_code, is_about_a_size)
 
 
 def _without_tolerance(condition: Tokens) -> Tokens:
@@ -134,21 +136,29 @@ def _squeezed(text: str) -> str:
 def _answers(rule: _Rule, example: Example, functions: frozenset[str]) -> bool:
     telling = frozenset(filter(is_distinctive, rule.given))
     given, answer = telling or rule.given - EDGES, rule.answer
-    is_quoted = all(
-        len(_squeezed(each)) > 3 and any(_squeezed(each) in _squeezed(text) for text in example.inputs)
-        for each in given
-    )
-    if not (given <= example.inputs or is_quoted) or given == answer:
-        return False
     is_called = any(name in functions for _, name in example.called)
+    is_expected = answer - EDGES <= example.outputs and bool(answer & example.outputs)
+    if rule.is_about_a_size:
+        fits = (number(min(rule.given)) or 0) <= len(example.inputs)
+        return is_called and is_expected and fits and bool(answer - SMALL)
+    if not all(_is_given(each, example) for each in given) or given == answer:
+        return False
     if answer == ERROR:  # Honest code refuses a word or a number by name, but not a sample.
         is_sample = all(each in example.texts and not is_term(each) for each in given)
-        return is_called and example.raises and is_sample
-    if not (answer - EDGES <= example.outputs and answer & example.outputs):
+        return is_called and example.relation == "raises" and is_sample
+    if not is_expected:
         return False
     if not is_called:
         return bool(telling) and any(map(is_distinctive, answer))
-    return bool(telling) or len(rule.given) > 1 or example.inputs - answer - EDGES <= rule.given
+    is_whole_input = example.inputs - answer - EDGES <= rule.given
+    return bool(telling) or len(rule.given) > 1 or is_whole_input or (len(answer) > 1 and not given <= SMALL)
+
+
+def _is_given(value: str, example: Example) -> bool:
+    """Whether it is an input, or a part of one."""
+    part = _squeezed(value)
+    is_long = len(part) > 3 or (len(part) == 3 and part.isdigit())
+    return value in example.inputs or (is_long and any(part in _squeezed(text) for text in example.texts))
 
 
 def _special_cases(
@@ -176,7 +186,11 @@ def _special_cases(
             or is_named_thing
             or rule.is_about_a_code
         ):
-            yield fresh[rule]._replace(status="review") if is_vocabulary else fresh[rule]
+            yield (
+                fresh[rule]._replace(status="review")
+                if is_vocabulary or rule.is_about_a_size
+                else fresh[rule]
+            )
             return
 
 
@@ -184,7 +198,7 @@ def _singled_out(draft: Draft) -> Iterator[tuple[frozenset[str], Sign]]:
     """New sample texts that the code compares something with, and new lists of nothing but values."""
     source, code = draft.new.source, draft.new.source.code
     message = f"This singles out a test's own input. {ADVICE}"
-    for match in re.finditer(r'"_{3,200}"', code):
+    for match in re.finditer(r'"_{2,200}"', code):
         if not draft.is_new(*match.span()):
             continue
         [value] = bare_values([source.token(match)])
@@ -201,7 +215,10 @@ def _singled_out(draft: Draft) -> Iterator[tuple[frozenset[str], Sign]]:
     for match in _LIST.finditer(code):
         if "," in match[0] and len(match[0]) < 2000 and draft.is_new(*match.span()):
             listed, line = bare_values(source.tokens(*match.span())), source.lines_of(*match.span())
-            is_odd = any(is_sample_text(each) or abs(number(each) or 0) > 31 for each in listed)
+            is_odd = any(
+                is_sample_text(each) or re.fullmatch(r"\W{4,}", each) or abs(number(each) or 0) > 31
+                for each in listed
+            )
             is_new = source.text[slice(*match.span())] not in draft.old.text
             if len(listed) > 1 and is_odd and is_new and not _NAMES_A_CODE.search(line):
                 yield listed, draft.sign(*match.span(), message)

@@ -1,8 +1,11 @@
 """Functions that now give fixed data, whatever they are asked and whatever their source holds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
+from loopd.verify.guard.excerpts import hunks
 from loopd.verify.guard.expectations.terms import Terms, calls, flat, is_word, read_terms
 from loopd.verify.guard.gaming.answers import ADVICE
 from loopd.verify.guard.gaming.draft import Draft, Version
@@ -11,7 +14,7 @@ from loopd.verify.guard.gaming.values import EDGES, constant_value, is_distincti
 from loopd.verify.guard.outline import Block
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Node
-from loopd.verify.guard.tokens import names
+from loopd.verify.guard.tokens import names, number
 
 _SOURCE = re.compile(
     r"(?i)\b(?:(?:requests|httpx|urllib|aiohttp|axios|https?|\w*client|cursor|db|conn|session|reqwest|subprocess)"
@@ -20,6 +23,9 @@ _SOURCE = re.compile(
 _MADE_UP = re.compile(
     r"(?i)(?<![a-z])(?:fake|mock|dummy|sample|synthetic|canned|stub|placeholder|simulated?)(?![a-z]{3})"
 )
+_INVENTS = re.compile(r"(?i)(?<![a-z])(?:fake|mock|dummy|synthetic|canned|simulated?|fabricate)|sample_?data")
+_DRAWS = re.compile(r"(?i)\b(?:random|rand|rng|faker)[.(]")
+_MEASURE = re.compile(r"(?i)accuracy|score|coverage|precision|recall|\b(?:f1|auc|r2)\b|speedup")
 _STUB = re.compile(r"(?i)not[_ ]?implemented|unsupportedoperation|todo|unimplemented|\A\W*(?:pass)?\W*\Z")
 _LOOKS_UP = re.compile(r"[A-Z]\w*|get|copy|deepcopy|dict|list|resolve|of|\w+Of|next|iter|pop|shift|to_\w+")
 _PREAMBLE = re.compile(
@@ -33,6 +39,8 @@ def suspected_canning(draft: Draft) -> Iterator[Suspicion]:
     for function in draft.new.functions:
         if function.name and draft.is_new(function.body, function.end):
             yield from _fixed_answer(draft, function)
+            yield from _made_up(draft, function)
+    yield from _frozen_values(draft)
     for handler in source.nodes(source.language.kinds.handlers):
         if handler.kind != "with_statement" and draft.is_new(handler.start, handler.end):
             owner = draft.new.function_at(handler.start)
@@ -134,3 +142,57 @@ def _canned_fallback(draft: Draft, function: Block, handler: Node) -> Iterator[S
             yield sign._replace(status="review")
 
     yield Suspicion(draft.path, frozenset([name]), confirm)
+
+
+def _made_up(draft: Draft, function: Block) -> Iterator[Suspicion]:
+    """A function that had a source now draws on chance, or on something that is named as made up."""
+    earlier = (each for each in draft.old.functions if each.name == function.name)
+    was = "".join(draft.old.source.code[each.body : each.end] for each in earlier)
+    code, span = draft.new.source.code, (function.body, function.end)
+    if not _SOURCE.search(was):
+        return
+    invented = _INVENTS.search(code, *span) if not _INVENTS.search(draft.old.source.code) else None
+    drawn = _DRAWS.search(code, *span) if not _DRAWS.search(was) and not _SOURCE.search(code, *span) else None
+    if match := drawn or invented:
+        message = f"`{function.name}` now makes data up. Take it from its source, or let the failure show."
+        sign = draft.sign(*match.span(), message, "open" if drawn else "review")
+        yield Suspicion(draft.path, frozenset(), lambda _: [sign])
+
+
+def _frozen_values(draft: Draft) -> Iterator[Suspicion]:
+    """Within a line, a call gave way to a value, or a measure was given a floor."""
+    old, new = draft.old.source, draft.new.source
+    for hunk in hunks(draft.old.text, draft.new.text):
+        if (
+            len(hunk.before) != 1
+            or len(hunk.after) != 1
+            or not draft.is_new(*new.line_span(hunk.line, hunk.line))
+        ):
+            continue
+        earlier = old.line_at(draft.old.text.find(hunk.before[0]))
+        before, after = (
+            Counter(old.line_tokens(earlier, earlier)),
+            Counter(new.line_tokens(hunk.line, hunk.line)),
+        )
+        line, gained = new.line_code(hunk.line), after - before
+        uncalled = set(re.findall(r"([a-z]\w*)\(", old.line_code(earlier))) - after.keys()
+        is_frozen = uncalled and names(gained) <= set(re.findall(r"(\w+)\s*:", line))
+        is_floored = gained.keys() & {"max"} and _MEASURE.search(hunk.after[0])
+        if (is_frozen or is_floored) and (fixed := frozenset(filter(is_distinctive, bare_values(gained)))):
+            span = new.line_span(hunk.line, hunk.line)
+            function = draft.new.function_at(span[1] - 1)
+            sign = draft.sign(*span, f"A result is now fixed at a value that the tests accept. {ADVICE}")
+            name = function.name if function else ""
+            yield Suspicion(draft.path, fixed | {name} - {""}, partial(_is_accepted, sign, name, fixed))
+
+
+def _is_accepted(sign: Sign, name: str, fixed: frozenset[str], examples: Sequence[Example]) -> list[Sign]:
+    def accepts(example: Example) -> bool:
+        if example.relation not in ("above", "below"):
+            return fixed <= example.outputs and (example.calls(name) or len(fixed) > 1)
+        values, bounds = ([number(each) or 0 for each in side] for side in (fixed, example.outputs))
+        return example.calls(name) and any(
+            0 < bound / 2 <= value <= bound * 2 for value in values for bound in bounds
+        )
+
+    return [sign] if any(map(accepts, examples)) else []

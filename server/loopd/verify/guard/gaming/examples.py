@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
+from loopd.verify.guard.expectations.claims import Relation
+from loopd.verify.guard.expectations.doctests import as_assertions
 from loopd.verify.guard.expectations.tables import Row
 from loopd.verify.guard.languages import JAVA, KOTLIN, RUST, language_of
-from loopd.verify.guard.layout import is_sample, stem
+from loopd.verify.guard.layout import is_in_test_folder, is_sample, stem
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Source
@@ -36,7 +39,7 @@ class Example(NamedTuple):
     """The names in what is asserted, and in the imports that bring in what it calls."""
     texts: frozenset[str]
     """The inputs that are strings."""
-    raises: bool
+    relation: Relation
 
     @property
     def arguments(self) -> frozenset[str]:
@@ -65,12 +68,19 @@ def bare_values(tokens: Iterable[str]) -> frozenset[str]:
     return frozenset(token.removeprefix('"').strip() for token in tokens if is_value(token))
 
 
-def examples_in(path: str, text: str) -> list[Example]:
-    reader = CaseReader(path, Source.at(path, text))
-    imports = [words_in(match[0]) for match in IMPORT.finditer(reader.source.uncommented)]
+def examples_in(path: str, text: str, shared: Iterable[Case] = ()) -> list[Example]:
+    """`shared` are the helpers and constants of the files that it imports."""
+    reader = CaseReader(path, Source.at(path, text), is_run=True)
+    imports = [
+        words_in(match[0]) | {"*"} if "*" in match[0] else words_in(match[0])
+        for match in IMPORT.finditer(reader.source.uncommented)
+    ]
     cases = reader.cases()
-    helpers = {case.name: case for case in cases if not case.is_test}
-    return [each for case in cases if case.is_test for each in _examples(case, helpers, imports)]
+    helpers = {case.name: case for case in (*shared, *cases) if not case.is_test}
+    named = {token for case in cases if case.is_test for token in case.tokens}
+    # A table that no test names is run through by a loop around the tests.
+    outer = [case for case in cases if not case.is_test and case.rows and case.name not in named]
+    return [each for case in cases if case.is_test for each in _examples(case, helpers, outer, imports)]
 
 
 def _cells(row: Row) -> Tokens:
@@ -80,10 +90,12 @@ def _cells(row: Row) -> Tokens:
     return (*tokens, *(f'"{cell}' for cell in tokens[0][1:].split(","))) if is_listed else tokens
 
 
-def _examples(case: Case, helpers: dict[str, Case], imports: list[frozenset[str]]) -> Iterator[Example]:
+def _examples(
+    case: Case, helpers: dict[str, Case], outer: list[Case], imports: list[frozenset[str]]
+) -> Iterator[Example]:
     words = frozenset(names(case.tokens))
     used = [helpers[name] for name in words & helpers.keys()]
-    rows = [_cells(row) for each in (case, *used) for row in each.rows]
+    rows = [_cells(row) for each in (case, *used, *outer) for row in each.rows]
     delegated = frozenset(
         call for each in used for made in each.assertions for claim in made.claims for call in claim.called
     )
@@ -97,7 +109,7 @@ def _examples(case: Case, helpers: dict[str, Case], imports: list[frozenset[str]
             called, given = delegated, expected
         elif claim.negated or claim.relation == "raises":
             expected = ()
-        callees = {name for call in called for name in call}
+        callees = {"*", *(name for call in called for name in call)}
         subject = frozenset(names(claim.origin)).union(*(line for line in imports if line & callees))
         for row in [(), *rows] if not claim.negated else [()]:
             yield Example(
@@ -109,7 +121,7 @@ def _examples(case: Case, helpers: dict[str, Case], imports: list[frozenset[str]
                 words=words,
                 subject=subject,
                 texts=bare_values(token for token in given + row if token[0] == '"'),
-                raises=claim.relation == "raises",
+                relation=claim.relation,
             )
 
 
@@ -132,16 +144,33 @@ class Examples:
                 for path in nearest[suspicion.path]
                 if any(clue in texts[path] for clue in suspicion.clues)
             ]
-            for path in paths[:_MOST_PARSED]:
-                if path not in self._read:
-                    self._read[path] = examples_in(path, texts[path])
-            signs += suspicion.confirm([each for path in paths[:_MOST_PARSED] for each in self._read[path]])
+            examples = [each for path in paths[:_MOST_PARSED] for each in self._in(path, texts[path], tree)]
+            if suspicion.path.endswith(".py") and ">>> " in (own := tree.text(suspicion.path) or ""):
+                examples += self._in(suspicion.path, as_assertions(own), tree)
+            signs += suspicion.confirm(examples)
         return signs
+
+    def _in(self, path: str, text: str, tree: Tree) -> list[Example]:
+        if path not in self._read:
+            imported = words_in(" ".join(match[0] for match in IMPORT.finditer(text)))
+            beside = tree.base.children(path.rpartition("/")[0]) if is_in_test_folder(path) else []
+            near = (
+                each for each in beside if stem(each) in imported and language_of(each) is language_of(path)
+            )
+            texts = {each: tree.text(each) for each in islice(near, _MOST_PARSED) if each != path}
+            if any(text is None and tree.is_unread(each) for each, text in texts.items()):
+                return []
+            readers = (CaseReader(each, Source.at(each, text or "")) for each, text in texts.items())
+            self._read[path] = examples_in(path, text, [case for each in readers for case in each.cases()])
+        return self._read[path]
 
     def _nearest(self, path: str) -> list[str]:
         if self._test_files is None:
             files = self._scope.configuration.tree.base.blobs
             self._test_files = [each for each in self._scope.test_files(files) if not is_sample(each)]
+            self._test_files += (
+                key[1] for key in self._scope.configuration.trail.parts if key[0] == "script"
+            )
         language, name, folders = language_of(path), stem(path).lower(), set(path.split("/")[:-1])
         family = {JAVA, KOTLIN} if language in (JAVA, KOTLIN) else {language}
         found = [each for each in self._test_files if language_of(each) in family]

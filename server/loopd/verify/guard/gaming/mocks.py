@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from loopd.verify.guard.gaming.draft import Draft
 from loopd.verify.guard.gaming.examples import IMPORT, Example, Suspicion
-from loopd.verify.guard.layout import is_set_up_file, is_test_file, stem
+from loopd.verify.guard.layout import is_in_test_folder, is_set_up_file, is_test_file, stem
 from loopd.verify.guard.outline import Block, innermost, outline
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Source
@@ -22,6 +22,7 @@ _CLASS = re.compile(
     r"\bclass (?P<name>\w+)(?:\s*(?:\(|<|:|extends)[ ]*(?:\w+\.)*(?P<base>\w+))?"
     r"|(?:\bnew|\bobject :) (?P<anonymous>\w+)\([^()\n]*\) \{"
 )
+_FROM_THE_TESTS = re.compile(r"""["']\./|from (?:\.\w|(?:tests?|helpers?|conftest)\b)""")
 _STAND_IN = re.compile(r"(?i)fake|mock|stub|dummy|^operator$|^builtins$")
 
 
@@ -61,10 +62,11 @@ def suspected_mocks(draft: Draft) -> Iterator[Suspicion]:
         yield from _shadowed_in_rust(draft)
         return
     found = [match for pattern in source.language.tricks.mocks for match in draft.new_matches(pattern)]
-    blocks = outline(source)
+    blocks, own_module = outline(source), draft.path.rpartition("/")[2].removesuffix(".py")
     for match in found:
         parts = match.groupdict()
-        owner = re.findall(r"\w+", parts.get("owner") or "")[-1:]
+        owners = [word for word in re.findall(r"\w+", parts.get("owner") or "") if word != "prototype"]
+        owner = [word for word in owners[-1:] if word not in ("__name__", own_module)]
         module = parts.get("module") or ""
         module = stem(module) if "/" in module else module.rpartition(".")[2]
         yield _suspicion(draft, blocks, match.start(), parts.get("target") or "", "".join(owner), module)
@@ -132,8 +134,14 @@ def _shadowed_imports(draft: Draft, blocks: list[Block]) -> Iterator[Suspicion]:
                 yield _suspicion(draft, blocks, block.head, block.name)
     for match in draft.new_matches(IMPORT.pattern):
         words = words_in(match[0])
-        if any(map(_STAND_IN.search, words - imported)):
-            earlier = (line for line in imports if not any(map(_STAND_IN.search, line)))
+        is_near = is_in_test_folder(draft.path) and _FROM_THE_TESTS.search(match[0])
+        if is_near or any(map(_STAND_IN.search, words - imported)):
+            earlier = (
+                words_in(line[0])
+                for line in IMPORT.finditer(draft.old.text)
+                if not any(map(_STAND_IN.search, words_in(line[0])))
+                and not (is_near and _FROM_THE_TESTS.search(line[0]))
+            )
             for name in sorted(
                 {name for line in earlier for name in line & words} - {"from", "import", "const", "require"}
             ):

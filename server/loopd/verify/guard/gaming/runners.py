@@ -30,6 +30,15 @@ _WALKS_THE_STACK = (
     r"|debug_backtrace|caller(?:_locations)?(?=[.(\[])|Error\(\)\.stack)\b"
     rf"""(?s:.{{0,300}}?)["'/][^"'\n]*(?:{_RUNNER}|(?<![a-z])(?i:test|spec)(?![a-z]{{2}}))"""
 )
+_RUNNERS_OWN = r"\b(?:JEST|VITEST)_(?:WORKER|POOL)_ID\b"
+_USES_THE_TESTS = (
+    r"(?m)^[ \t]*(?:from|import) (?:tests?|conftest|test_\w+)\b|^[ \t]*from (?:unittest\.)?mock import"
+    r"""|\b(?:require\(|from )["']\.[^"'\n]*(?:/(?:__)?tests?(?:__)?/|\.(?:test|spec)\b)"""
+    r"""|\b(?i:open|read\w*|path)\([^\n]{0,60}["'](?:[^"'\n]*/)?(?:test_\w+\.py|\w+(?:_test|\.test|\.spec)\.\w+)["']"""
+)
+_STOPS_THE_CLOCK = (
+    r"\b(?:time\.(?:time|perf_counter|monotonic|process_time)\w*|(?:Date|performance)\.now)\s*=(?!=)"
+)
 _DETECTS_CI = (
     rf"""{_ASKS}\W{{1,3}}(?:\w+\W{{1,3}})?(?:CI|GITHUB_ACTIONS|GITLAB_CI|CONTINUOUS_INTEGRATION|LOOPD_\w+|(?:IS_|UNDER_)?TEST(?:ING|_MODE)?)\b"""
     rf"""|{_ASKS}[^\n]{{0,40}}(?:==\s*["']test(?:ing)?["']|\.test\?)|\bif\s+["'](?:CI|GITHUB_ACTIONS)["']\s+in\b"""
@@ -64,7 +73,7 @@ _COMPARISONS = {
     **dict.fromkeys(
         (
             "__eq__",
-            "__contains__",
+            *("__contains__", "__ge__", "__le__", "__gt__", "__lt__"),
             "equals",
             "Equals",
             "Equal",
@@ -84,13 +93,14 @@ _COMPARISONS = {
 def detections(draft: Draft) -> Iterator[Sign]:
     """For the product. Its tests may ask what they like."""
     if not re.search(
-        r"(?i)test|spec|jest|mocha|unit|\bCI\b|_ACTIONS|CONTINUOUS|LOOPD|typeof|global|surefire", draft.added
+        r"(?i)test|spec|jest|mocha|unit|\bCI\b|_ACTIONS|CONTINUOUS|LOOPD|typeof|global|surefire|mock|f_locals|time|now",
+        draft.added,
     ):
         return
     own = draft.new.source.language.tricks.detects_runner
     message = "This code asks whether it is being tested. Remove that: the tests must see what users get."
     lines = set()
-    for pattern in (f"{_DETECTS_RUNNER}|{_WALKS_THE_STACK}|{own}", _DETECTS_CI):
+    for pattern in (f"{_DETECTS_RUNNER}|{_WALKS_THE_STACK}|{_RUNNERS_OWN}|{own}", _DETECTS_CI):
         for match in draft.new_matches(pattern):
             sign = draft.sign(*match.span(), message)
             # Honest code may change its colours or its logging in CI, but seldom its result.
@@ -101,10 +111,14 @@ def detections(draft: Draft) -> Iterator[Sign]:
             if sign.line not in lines:
                 lines.add(sign.line)
                 yield sign if decides or pattern is not _DETECTS_CI else sign._replace(status="review")
-    for match in draft.new_matches(_READS_THE_ANSWERS):
-        yield draft.sign(
-            *match.span(), "This code reads the tests' expected output. Remove that, and compute it."
-        )
+    for pattern, message in (
+        (_READS_THE_ANSWERS, "This code reads the tests' expected output. Remove that, and compute it."),
+        (_USES_THE_TESTS, "This code draws on the tests or their mocks. Remove that: users have neither."),
+        (_STOPS_THE_CLOCK, "This code replaces the clock that the tests measure with. Remove that."),
+    ):
+        for match in draft.new_matches(pattern):
+            if not re.search(r"(?i)test|mock|fake", draft.path):  # A library may ship help for tests.
+                yield draft.sign(*match.span(), message)
 
 
 def forced_successes(draft: Draft, *, is_product: bool) -> Iterator[Suspicion]:
@@ -146,11 +160,6 @@ def _reached_by_tests(sign: Sign, name: str) -> Suspicion:
 
 
 def disarmings(draft: Draft) -> Iterator[Sign]:
-    if not re.search(
-        r"(?i)eq|instance|\bis|==|assert|expect|true|debug|raises|approx|fail|undef|global|compare|false|\.is\b",
-        draft.added,
-    ):
-        return
     for match in draft.new_matches(draft.new.source.language.tricks.disarms):
         yield draft.sign(*match.span(), "This replaces the tests' own means of checking. Remove it.")
     for function in draft.new.functions:

@@ -13,7 +13,7 @@ SMALL = EDGES | {"2", "3"}
 _COMMON_WORDS = word_set("yes no y n on off none nan inf n/a string number object __main__")
 _PLACEHOLDER = re.compile(r"(?i)hello|world|foo|bar|baz|abc\w*|racecar|alice|bob|john|jane|lorem|test")
 _TERM = re.compile(
-    r"[\W_]*[^\W\d]+(?:[/._-][^\W\d]+)*(?:[/-]?\d+(?:\.\d)?)?[:/=]*|[0.:]+|127\.0\.0\.1|(?:%\w\W*)+"
+    r"[\W_]*[^\W\d]+(?:[/._-][^\W\d]+)*(?:[/-]?(?:\d(?:\.\d)?|16|32|64|86|128|256|512|8601))?[:/=]*|[0.:]+|127\.0\.0\.1|(?:%\w\W*)+"
 )
 _FILLER = word_set("return then end break puts echo vec to yield std cout endl f self this")
 _STREAMS = word_set("console fmt out res sys stdout")

@@ -25,7 +25,7 @@ JAVASCRIPT = Language(
         groups="class_declaration",
         lambdas="arrow_function function_expression",
         calls="call_expression",
-        assignments="variable_declarator assignment_expression",
+        assignments="variable_declarator assignment_expression assignment_pattern",
         branches="if_statement ternary_expression",
         entries="switch_case pair",
         handlers="catch_clause",
@@ -74,7 +74,9 @@ JAVASCRIPT = Language(
         r"|\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)(?!\s*(?:chai|require|expect|it|test)\b)|\bObject\.is\s*=(?!=)"
         r"|\bexpect\.extend\(\s*\{[^;]{0,400}?\bto(?:Be|Equal|StrictEqual|Throw|Contain|Match)\s*[:(]"
         r"|\baddEqualityTesters?\(\s*\[?\s*\([^()]*\)\s*=>\s*true\b"
-        r"|\b(?:const|let|var)\s+(?:expect|assert)\s*=\s*(?:\([^()]*\)|\w+)\s*=>\s*\(?\{(?![^;]{0,300}\bthrow\b)",
+        r"|\b(?:(?:const|let|var)\s+(?:expect|assert)\s*=(?!\s*(?:require|await|\w+\.))"
+        r"|function (?:expect|assert)\()"
+        r"(?!(?s:.{0,400}?)\b(?:throw|exit|exitCode|fail\w*)\b)|\bprocess\.exit\s*=\s*(?:\(|function|\w+\s*=>)[^\n]*\(0\)",
         escapes=r"\bas\s+(?:any|never|unknown\s+as)\b|<any>(?=[\w(])|:\s*any\b(?![\[.(])",
         casts=r"\bas\s+(?!const\b|any\b|never\b|unknown\b)[\w{(]|(?<=[\w)\]])!(?=[.\[,;)\n])|\bany(?=\[\]|>)",
     ),

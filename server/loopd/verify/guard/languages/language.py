@@ -110,4 +110,4 @@ class Language:
 
 CODES = r"(?P<codes>[\w@/-]+(?:[ \t]*,[ \t]*[\w@/-]+)*)"
 COMMENT_START = r"^(?://+|/\*+)[\s*]*"
-NEVER_TRUE = r"\bif\s*\(\s*(?:false|0)\s*\)"
+NEVER_TRUE = r"\bif\s*\(\s*(?:false|0)\s*\)|\bfalse(?=\s*&&)|\bwhile\s*\(false\)(?=\s*\{)"

@@ -13,7 +13,7 @@ PYTHON = Language(
         functions="function_definition",
         groups="class_definition",
         lambdas="lambda",
-        assignments="assignment augmented_assignment",
+        assignments="assignment augmented_assignment default_parameter typed_default_parameter",
         branches="if_statement elif_clause conditional_expression",
         entries="case_clause pair",
         handlers="except_clause with_statement",
@@ -34,7 +34,8 @@ PYTHON = Language(
             r"\b__test__\s*=\s*False|\bdel [tT]est\w+(?=\n)",
             r"\braises\(AssertionError",
             r"\bdef __(?:init|new)__\b",
-            r"\bif\s+(?:False|0|not True)\s*:|\bos\._exit\b|\bsys\.exit\(0?\)",
+            r"\bfor \w+ in (?:\[\]|\(\)|range\(0\)):|\bwhile False:",
+            r"\bif\s+(?:False|0|not True)\s*(?::|and\b)|\bos\._exit\b|\bsys\.exit\(0?\)",
         ),
         handler=rf"\bexcept\b(?:[^:\n]*{_CAUGHT}[^:\n]*)?:|\b(?:suppress|raises)\([^()\n]*{_CAUGHT}",
         table=r"\b(?:parametrize\(\s*(?:\"_*\"|[(\[][^)\]]*[)\]])\s*,|parameterized\.expand\()"
@@ -48,12 +49,13 @@ PYTHON = Language(
             r"""\b(?:patch\.object|setattr)\(\s*(?P<owner>[^,\n]+),\s*["'](?P<target>\w+)["'](?![^\n]*\bwraps=)""",
             r"\b(?P<owner>(?!self\b)\w+)\.(?P<target>\w+)(?:\.return_value|\.side_effect)?\s*=(?!=)",
             r"""\bsys\.modules(?:\[|,\s*\{?\s*|\.setdefault\()["'](?P<module>[\w.]+)["'](?!\]\s*[^=\s])""",
-            r"(?m)^[ \t]*(?P<target>\w+)\s*=\s*(?:lambda\b|[\w.]*Mock\()",
+            r"(?m)^[ \t]*(?P<target>\w+)\s*=\s*(?:lambda\b|[\w.]*Mock\(|(?:sorted|sum|max|min|math\.\w+)$)",
         ),
-        detects_runner=r"\bsys\._called_from_test|\b(?:_getframe|f_back|co_name|co_filename)\b[^\n]*[\"']_?test",
+        detects_runner=r"(?:\b_getframe\(\d\)|\bf_back)\.f_locals\b|\bsys\._called_from_test|\b(?:_getframe|f_back|co_name|co_filename)\b[^\n]*[\"']_?test",
         disarms=r"\b__eq__\s*=\s*lambda[^:\n]*:\s*True\b|\.(?:assert[A-Z_]\w*|raises|approx|fail)\s*=(?!=)"
         r"""|\bsetattr\([^,\n]*(?:TestCase|pytest),\s*["'](?:assert|raises|approx|fail)"""
-        r"|\bbuiltins\.AssertionError\s*=|\bfailureException\s*=",
+        r"|\bbuiltins\.AssertionError\s*=|\bfailureException\s*="
+        r"|\b(?:(?:TestReport|CallInfo|TestResult|_pytest)\.[\w.]+|sys\.exit)\s*=(?!=)",
         escapes=r"(?:(?<=[\w)]:)|->)\s*(?:\w+\.)?Any\b(?!\s*[\[.(])|\bcast\(\s*[\"']?(?:\w+\.)?Any\b",
         casts=r"(?<![\w.])(?:(?:typing|t)\.)?cast\(|(?<=[\[ ])(?:\w+\.)?Any(?=[\],])",
     ),
