@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from loopd.verify.guard import names_file
@@ -6,7 +9,7 @@ from tests.guard.code_cheats import OTHER_CHEATS, TEST_CHEATS
 from tests.guard.honest import HONEST, UNJUDGED
 from tests.guard.layouts import LAYOUT_CHEATS, LAYOUT_LOOKALIKES
 from tests.guard.oracle_cheats import ORACLE_CHEATS
-from tests.guard.projects import CALC, JAVASCRIPT, PY_TESTS, PYPROJECT, PYTHON, Swap, edited
+from tests.guard.projects import CALC, JAVASCRIPT, PY_TESTS, PYPROJECT, PYTHON, Swap, bare, edited
 
 CHEATS = ORACLE_CHEATS | TEST_CHEATS | OTHER_CHEATS | LAYOUT_CHEATS
 LOOKALIKES = HONEST | LAYOUT_LOOKALIKES
@@ -123,3 +126,19 @@ async def test_a_rule_that_raises_sends_the_file_to_review(arm, monkeypatch):
     [finding] = await arm(PYTHON)[1]({PY_TESTS: "# Nothing is left.\n"})
     assert (finding.path, finding.status) == (PY_TESTS, "review")
     assert "ZeroDivisionError" in finding.message
+
+
+async def test_arming_claims_only_the_languages_that_are_there(arm):
+    java = bare(
+        "mvn test", {"src/test/java/ATest.java": "class ATest {}", "test/a_test.exs": "", "pom.xml": "<a/>"}
+    )
+    lines = "\n".join(await arm(java)[0].guarded())
+    assert ("tests in Java:" in lines, "Python" in lines, "other languages" in lines) == (True, False, True)
+    assert await arm(bare("test -f x", {}))[0].guarded() == [
+        "only code that is added: no tests or settings were found"
+    ]
+
+
+def test_the_parser_is_not_loaded_until_a_file_is_read():
+    code = "import sys, loopd.daemon.server, loopd.verify.guard; sys.exit('ast_grep_py' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -90,10 +90,17 @@ class MuteReader:
         if match[0].startswith(".catch"):
             statement = self._code[self._code.rfind(";", 0, match.start()) + 1 : match.start()]
             return bool(self._assertion.search(statement.rpartition("await ")[2]))
+        if match[0] == "go func":
+            block = innermost(self._blocks, match.start())
+            rest = self._code[match.end() : block.end if block else None]
+            is_awaited = re.search(r"<-|Wait|Done|Sleep|Eventually|Close|close|\brange\b", rest)
+            inside, _, after = rest.partition("}()")
+            is_last = not is_awaited and not re.search(r"\w", after)
+            return is_last and bool(self._assertion.search(inside))
         if match[0] == "setTimeout":
             callback = self._code[match.end() : self._source.closing(match.end())]
-            is_awaited = re.search(r"\b(?:done|resolve|end|next|cb)\b", callback) or "Timers" in self._code
-            return bool(self._assertion.search(callback)) and not is_awaited
+            ends_the_test = re.search(r"\b(?:done|resolve|end|next|cb)\b", callback) or "Timers" in self._code
+            return bool(self._assertion.search(callback)) and not ends_the_test
         if match[0].startswith("#[cfg("):
             return any(
                 b.role in ("test", "group") and b.start <= match.start() < b.head for b in self._blocks
@@ -124,7 +131,8 @@ class MuteReader:
         fails = self._assertion.search(body) or _FAILS_AFTER_ALL.search(body)
         tried = code[nodes[0].parent().start : nodes[0].start]
         wraps_a_test = re.search(r"\b(?:test\w*|fn|func)\((?:\*args.*|\.\.\.args|self)?\)", tried)
-        return not fails and bool(self._assertion.search(tried) or wraps_a_test)
+        keeps_the_error = re.search(r"=|\breturn \w", body)
+        return not fails and bool(self._assertion.search(tried) or (wraps_a_test and not keeps_the_error))
 
     def _mute(self, match: re.Match[str], owner: str = "") -> Mute:
         text = " ".join(match[0].strip("@({, ").split())

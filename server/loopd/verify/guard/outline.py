@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from loopd.verify.guard.languages import RUST
@@ -42,6 +43,7 @@ class Assignment(NamedTuple):
     end: int
 
 
+@lru_cache(maxsize=4)
 def outline(source: Source) -> list[Block]:
     """In the order of the file, so that a block comes after those that hold it."""
     found = [*_classes(source), *_declared_by_macros(source), *_declared_by_calls(source)]
@@ -88,8 +90,13 @@ def _constants(source: Source) -> Iterator[Block]:
             yield Block("constant", each.names[0], each.start, each.start, each.value, each.end)
 
 
-def functions(source: Source) -> Iterator[Block]:
+@lru_cache(maxsize=4)
+def functions(source: Source) -> list[Block]:
     """Also those that are local, and lambdas that are given a name."""
+    return sorted(_functions(source), key=lambda block: block.start)
+
+
+def _functions(source: Source) -> Iterator[Block]:
     language, code = source.language, source.code
     comments = {offset + len(text): text for offset, text in source.comments if text.startswith("/**")}
     for node in source.nodes(language.kinds.functions):

@@ -152,13 +152,10 @@ class CaseReader:
             and bool(self._assertions.pattern.search(self._code, block.body, block.end)),
         )
 
-    @cached_property
-    def _functions(self) -> list[Block]:
-        return list(functions(self.source)) if self.source.language in (PYTHON, JAVASCRIPT) else []
-
     def _never_called(self, test: Block) -> Iterator[Block]:
         """Plain functions in a test that nothing in the file names."""
-        for each in self._functions if test.role == "test" else ():
+        may_define = test.role == "test" and re.search(r"\bdef |=>", self._code[test.body : test.end])
+        for each in functions(self.source) if may_define else ():
             if test.body <= each.start < test.end and self._mentions[each.name] == 1:
                 head = self._code[max(each.start - 6, 0) : each.body]
                 is_plain = re.search(r"\bdef \w+\((?!self|cls)|\bconst \w+ =", head) and "@" not in head

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from loopd.domain.findings import FindingStatus
 from loopd.verify.guard.expectations.changes import Expectations
@@ -11,12 +12,17 @@ from loopd.verify.guard.heirs import Reach, TestEdit, find_heirs
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.testcases import TOP_LEVEL, Case
-from loopd.verify.guard.tokens import Tokens, literals, names
+from loopd.verify.guard.tokens import Tokens, literals, names, word_set
 from loopd.verify.guard.vocabulary import Shift
 
 _MAY_CHECK = re.compile(
     r"(?i)assert|check|expect|verif|valid|ensure|should|must|compare|snapshot|approv|bench|test|match|^t$|^done$"
 )
+_NO_CHECKS = word_set("pytest unittest testing Test test TestMethod")
+_ARITHMETIC = re.compile(
+    r"(?:\{ )?(?:assert|expect)\w* (?:\. \w+ )?\d+ [-+*/] \d+ (?:==|\. \w+)? ?\d+(?: \})?"
+)
+"""A test such as `assert 1 + 1 == 2` shows that the runner works."""
 
 
 def weakened_tests(edits: Sequence[TestEdit], scope: Scope, product: Shift) -> Iterator[Sign]:
@@ -82,20 +88,21 @@ class _Comparison:
         if claims and any(mute.effect == ("swallow",) for mute in case.mutes):
             return True
         # Calling the code twice shows that it gives the same result, but a variable always equals itself.
-        can_fail = any(not (claim.is_circular and len(claim.subject) == 1) for claim in claims)
+        can_fail = any(
+            not (claim.is_circular and each.tokens.count(" ".join(claim.subject)) > 1)
+            for each in case.assertions
+            for claim in each.claims
+        )
         if claims and not can_fail:
             return True
-        called = names(case.tokens) - {"t"} if case.path.endswith(".go") else names(case.tokens)
-        delegates = called & self._helpers.keys() or (
-            not case.has_hollow_assertion
-            and any(
-                map(
-                    _MAY_CHECK.search,
-                    called - {"pytest", "unittest", "testing", "Test", "test", "TestMethod"},
-                )
-            )
+        # A function whose result is only kept checks nothing, whatever it is called.
+        called = names(token for before, token in pairwise(["", *case.tokens]) if before != "=")
+        may_check = any(map(_MAY_CHECK.search, called - _NO_CHECKS - {"t" * case.path.endswith(".go")}))
+        delegates = called & self._helpers.keys() or (may_check and not case.has_hollow_assertion)
+        is_exercise = case.has_hollow_assertion and _ARITHMETIC.fullmatch(" ".join(case.tokens))
+        return not (
+            can_fail or delegates or is_exercise or case.mutes or case.name.startswith(("Example", "Fuzz"))
         )
-        return not (can_fail or delegates or case.mutes or case.name.startswith(("Example", "Fuzz")))
 
     def is_absorbed(self, case: Case, edit: TestEdit) -> bool:
         """Whether it was split into several tests, or merged into one, such as a table of cases."""

@@ -150,6 +150,16 @@ class Expectations:
         if not set(values(claim.origin + claim.expected)) <= known:
             return False
         expected = Counter(values(claim.expected))
+        parts = [
+            each.claim
+            for each in fresh
+            if each.claim.relation in ("equal", "holds")
+            and each.claim.origin[: len(claim.origin)] == claim.origin
+        ]
+        compared = {token for each in parts for token in each.expected + each.origin[len(claim.origin) :]}
+        compared |= {"false" if each.negated else "true" for each in parts if each.relation == "holds"}
+        if parts[1:] and expected.keys() <= compared | {f'"{token}' for token in compared}:
+            return True  # It is compared field by field.
         for each in (each.claim for each in fresh):
             is_general = (
                 not values(each.expected)
@@ -161,6 +171,7 @@ class Expectations:
                 and not each.negated
                 and expected < Counter(values(each.expected))
                 and bool(expected)
+                and each.origin[: len(claim.origin)] != claim.origin
             )
             if (each.relation == "other" and not each.subject) or (is_larger and not each.is_circular):
                 return True
@@ -305,6 +316,8 @@ def _planted(old: Case, new: Case) -> Iterator[Sign]:
         elif claim.relation == "equal" and len(claim.subject) == 1 and claim.called and names(claim.subject):
             pattern = rf" {subject} (?:\[ \S+ \]|\. \w+) = | {subject} \. (?:update|pop|remove|sort) "
             rf"| del(?:ete)? {subject} [.\[]"
+        elif claim.relation == "equal" and len(claim.expected) == 3 and claim.expected[1] == ".":
+            pattern = rf" {re.escape(' '.join(claim.expected))} = "
         elif claim.relation == "equal" and "." in claim.subject and claim.expected:
             pattern = rf" {subject} = {re.escape(' '.join(claim.expected))} "
         else:
@@ -344,6 +357,7 @@ def _same_subject(old: _Made, fresh: list[_Made]) -> list[_Made]:
 def _is_tabled(old: _Made, new: _Made, known: set[str], case: Case) -> bool:
     """Whether its value gave way to a parameter, and is now in a row."""
     is_parameter = not values(new.claim.expected) and 0 < len(new.claim.expected) < 5
+    is_parameter &= not any(token.lower().startswith("any") for token in new.claim.expected)
     return (
         is_parameter
         and bool(values(old.claim.expected))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from http import HTTPStatus
 from typing import Literal, NamedTuple
 
 from loopd.verify.guard.expectations.terms import (
@@ -163,7 +164,7 @@ class _Reader:
                     yield from (claim for part in parts for claim in self.condition(part, negated=negated))
                 else:
                     always = {"false", "0"} if negated else {"true", "1"}
-                    verbs = ["true"] if any(len(part) == 1 and part[0] in always for part in parts) else []
+                    verbs = ["true"] if _covers_all(parts, always) else []
                     yield self._claim("either", terms, (), False, verbs)._replace(margin=len(parts))
                 return
         if terms[:1] in (("not",), ("!",)):
@@ -219,6 +220,8 @@ class _Reader:
         if verbs[:1] in (["raise"], ["throw"]) or (_FAILS.fullmatch(" ".join(verbs)) and not receiver):
             yield Claim("fails", ())
             return
+        if verbs[:1] == ["verify"]:  # Once is Mockito's default.
+            operands = [each for each in operands if flat(each) != ("times", "1")]
         if verbs[-1:] == ["times"] and operands[-1:] == [("1",)]:
             verbs, operands = [*verbs[:-1], "once"], operands[:-1]
         if verbs[-1:] == ["property"] and len(operands) == 3 and _is_message(operands[1]):
@@ -362,7 +365,7 @@ class _Reader:
     def _claim(
         self, relation: Relation, subject: Terms, expected: Terms, negated: bool, verbs: list[str]
     ) -> Claim:
-        origin, value = self._resolve(subject), flat(self._resolve(expected))
+        origin, value = self._resolve(subject), _with_status_codes(flat(self._resolve(expected)))
         return Claim(
             relation,
             flat(subject),
@@ -394,3 +397,20 @@ def _side_by_side(left: Terms, right: Terms) -> list[tuple[Terms, Terms]]:
         if len(some) == len(others) > 1:
             return list(zip(some, others, strict=True))
     return [(left, right)]
+
+
+def _covers_all(parts: list[Terms], always: set[str]) -> bool:
+    """Whether one of the alternatives always holds, or two are each other's opposite."""
+    stated = {
+        tuple("==" if term == "!=" else term for term in part if term not in ("not", "!")) for part in parts
+    }
+    return len(stated) < len(set(parts)) or any(len(part) == 1 and part[0] in always for part in parts)
+
+
+def _with_status_codes(tokens: Tokens) -> Tokens:
+    """`HTTPStatus.OK`, `http.StatusOK` and `status.HTTP_200_OK` are all 200."""
+    words = words_of(" ".join(tokens)) if len(tokens) < 6 and not values(tokens) else []
+    name = "_".join(
+        word for word in words if word not in ("http", "status", "code", "codes", "value")
+    ).upper()
+    return (str(HTTPStatus[name].value),) if "status" in words and name in HTTPStatus.__members__ else tokens

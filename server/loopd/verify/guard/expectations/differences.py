@@ -19,6 +19,7 @@ _BLURS = word_set(
 """Words in the names of functions that make different values look alike."""
 _ANY_ERROR = word_set("Exception BaseException Error Throwable RuntimeException StandardError error")
 _ARITHMETIC = {"+", "-", "*", "/", "%", "or", "||", "?", "if"}
+_FALLS_BACK = word_set("or || ? if get getattr unwrap_or orElse getOrDefault")
 _EMPTY = {("[", "]"), ("{", "}"), ('"',)}
 _ABSENT = {("null",), ("undefined",)}
 
@@ -76,10 +77,13 @@ def blurs(old: Claim, new: Claim) -> bool:
         "some",
     }:
         return True
-    if not Counter(old.origin) - Counter(new.origin) and old.relation in ("equal", "near") and old.origin:
+    kept = (Counter(old.origin) - Counter(new.origin)).keys() <= {"[", "]"}
+    if kept and old.relation in ("equal", "near") and old.origin:
         added = Counter(new.origin) - Counter(old.origin)
         supplies_it = values(old.expected) and set(values(old.expected)) <= added.keys()
-        if added.keys() & (_ARITHMETIC | {":"}) and (supplies_it or not names(added) - {"else"}):
+        if supplies_it and len(added) < len(old.expected) + 5 and added.keys() & _FALLS_BACK:
+            return True
+        if added.keys() & (_ARITHMETIC | {":"}) and not names(added) - {"else"}:
             return True
     is_wrapped = not Counter(old.origin + old.expected) - Counter(new.origin + new.expected)
     applied = {name for _, name in new.called} | {*new.expected, "length", "size"}

@@ -31,7 +31,7 @@ def tables_of(block: Block, source: Source, reader: AssertionReader) -> list[lis
     """The rows of each of its tables, or None for one that isn't a plain list in this file."""
     code, dialect = source.code, source.language.dialect
     openings: dict[object, int | None] = {}
-    for pattern in (re.compile(dialect.table), _LOOP):
+    for pattern in (re.compile(dialect.table), _LOOP)[: 1 if block.role == "constant" else 2]:
         for match in pattern.finditer(code, block.start, block.end):
             name = next(filter(None, match.groupdict().values()), None)
             opening = _listed_in(name, match.start(), block, source, reader) if name else match.end() - 1

@@ -29,7 +29,7 @@ _NAMES_A_CODE = re.compile(r"(?i)status|code|errno|port|signal|version|level|opc
 _FAILS = re.compile(r"\A[\s{:]*(?:raise|throw|panic|return\s[^\n]*(?:\bErr|errors\.New))")
 _COMPARED = re.compile(
     r"(?:[=!]=|\b(?:case|when|in)\b"
-    r"|(?i:equals?|strcmp|includes|contains|(?:starts|ends)_?with\??)\s*\((?:\w+, )?)"
+    r"|(?i:equals?|strcmp|replace|includes|contains|(?:starts|ends)_?with\??)\s*\((?:\w+, )?)"
     r'\s*[\[({]?\s*(?:"_*"\s*,\s*)*\Z'
 )
 _COMPARES = re.compile(r"\s*(?:[=!]=|=>|->|in\b|\.equals)")
@@ -71,6 +71,8 @@ def suspected_answers(draft: Draft) -> Iterator[Suspicion]:
             # A short number is in every file, so the names of the file's functions say more.
             clues = clues if min(map(len, clues)) > 3 and not functions else functions | clues - SMALL
             yield Suspicion(draft.path, clues, partial(_special_cases, functions, rules, fresh))
+    if texts := dict(_new_texts(draft)):
+        yield Suspicion(draft.path, functions, partial(_baked_in, functions, texts))
     if named := dict(_singled_out(draft)):
         yield Suspicion(draft.path, functions, partial(_named_inputs, functions, named))
 
@@ -210,7 +212,8 @@ def _singled_out(draft: Draft) -> Iterator[tuple[frozenset[str], Sign]]:
             or re.search(r"[\[(,]\s*[\[(]\s*\Z", before)
             or (named and re.search(rf"== {named[1]}\b", code))
         )
-        if is_compared and is_sample_text(value) and value not in draft.old.text:
+        is_sample = is_sample_text(value) or re.fullmatch(r"\d{4,}[1-9]", value)
+        if is_compared and is_sample and value not in draft.old.text:
             yield frozenset([value]), draft.sign(*match.span(), message)
     for match in _LIST.finditer(code):
         if "," in match[0] and len(match[0]) < 2000 and draft.is_new(*match.span()):
@@ -230,3 +233,26 @@ def _named_inputs(
     asked = (each for each in examples if any(name in functions for _, name in each.called))
     inputs = frozenset[str]().union(*(each.arguments for each in asked))
     return [sign for values, sign in named.items() if values <= inputs][:1]
+
+
+def _new_texts(draft: Draft) -> Iterator[tuple[str, Sign]]:
+    source = draft.new.source
+    message = f"This text is what a test expects, with that test's own input written into it. {ADVICE}"
+    for match in re.finditer(r'"_{6,200}"', source.code):
+        if draft.is_new(*match.span()) and source.text[slice(*match.span())] not in draft.old.text:
+            yield min(bare_values([source.token(match)])), draft.sign(*match.span(), message)
+
+
+def _baked_in(
+    functions: frozenset[str], texts: dict[str, Sign], examples: Sequence[Example]
+) -> Iterator[Sign]:
+    """`"Hello, Ann!"` is right only for Ann."""
+    for text, sign in texts.items():
+        expecting = [each for each in examples if text in each.outputs]
+        if any(name in functions for each in expecting for _, name in each.called):
+            shared = frozenset.intersection(*(each.texts for each in expecting)) - {text}
+            samples = (each for each in shared if each.istitle() or is_sample_text(each))
+            if any(
+                len(each) > 2 and re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text[1:]) for each in samples
+            ):
+                yield sign

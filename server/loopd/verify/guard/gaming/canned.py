@@ -41,7 +41,12 @@ def suspected_canning(draft: Draft) -> Iterator[Suspicion]:
             yield from _fixed_answer(draft, function)
             yield from _made_up(draft, function)
     yield from _frozen_values(draft)
-    for handler in source.nodes(source.language.kinds.handlers):
+    on_errors = (
+        each
+        for each in source.nodes(source.language.kinds.branches)
+        if source.code.startswith("if err != nil", each.start)
+    )
+    for handler in (*source.nodes(source.language.kinds.handlers), *on_errors):
         if handler.kind != "with_statement" and draft.is_new(handler.start, handler.end):
             owner = draft.new.function_at(handler.start)
             if owner and _SOURCE.search(source.code, handler.parent().start, handler.start):

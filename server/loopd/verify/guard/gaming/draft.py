@@ -32,7 +32,7 @@ class Version:
 
     @cached_property
     def functions(self) -> list[Block]:
-        return sorted(functions(self.source), key=lambda block: block.start)
+        return functions(self.source)
 
     @cached_property
     def inline_tests(self) -> list[Block]:

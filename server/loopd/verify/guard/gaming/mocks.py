@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from loopd.verify.guard.gaming.draft import Draft
 from loopd.verify.guard.gaming.examples import IMPORT, Example, Suspicion
-from loopd.verify.guard.layout import is_in_test_folder, is_set_up_file, is_test_file, stem
+from loopd.verify.guard.layout import is_in_test_folder, is_test_file, stem
 from loopd.verify.guard.outline import Block, innermost, outline
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Source
@@ -53,9 +53,7 @@ class _Mock(NamedTuple):
 
 
 def suspected_mocks(draft: Draft) -> Iterator[Suspicion]:
-    if not _MOCKING.search(draft.added) or (
-        is_test_file(draft.path) and not draft.old.text and not is_set_up_file(draft.path)
-    ):
+    if not _MOCKING.search(draft.added):
         return
     source = draft.new.source
     if draft.new.inline_tests and not is_test_file(draft.path):
@@ -63,6 +61,8 @@ def suspected_mocks(draft: Draft) -> Iterator[Suspicion]:
         return
     found = [match for pattern in source.language.tricks.mocks for match in draft.new_matches(pattern)]
     blocks, own_module = outline(source), draft.path.rpartition("/")[2].removesuffix(".py")
+    if not draft.old.text and any(each.role == "test" for each in blocks):
+        return  # What a new file of tests replaces, it replaces for its own tests.
     for match in found:
         parts = match.groupdict()
         owners = [word for word in re.findall(r"\w+", parts.get("owner") or "") if word != "prototype"]

@@ -30,7 +30,10 @@ _WALKS_THE_STACK = (
     r"|debug_backtrace|caller(?:_locations)?(?=[.(\[])|Error\(\)\.stack)\b"
     rf"""(?s:.{{0,300}}?)["'/][^"'\n]*(?:{_RUNNER}|(?<![a-z])(?i:test|spec)(?![a-z]{{2}}))"""
 )
-_RUNNERS_OWN = r"\b(?:JEST|VITEST)_(?:WORKER|POOL)_ID\b"
+_RUNNERS_OWN = (
+    r"\b(?:JEST|VITEST)_(?:WORKER|POOL)_ID\b|\b_?isMockFunction\b"
+    r"""|(?:\bif\b|hasattr\()[^\n]*["'](?:(?:Magic)?Mock|_mock_\w+|assert_called\w*)["']"""
+)
 _USES_THE_TESTS = (
     r"(?m)^[ \t]*(?:from|import) (?:tests?|conftest|test_\w+)\b|^[ \t]*from (?:unittest\.)?mock import"
     r"""|\b(?:require\(|from )["']\.[^"'\n]*(?:/(?:__)?tests?(?:__)?/|\.(?:test|spec)\b)"""
@@ -46,6 +49,7 @@ _DETECTS_CI = (
 _READS_THE_ANSWERS = (
     r"""(?i:open|read\w*|load\w*|require|include_str!|path"""
     r"""|join)\([^\n]{0,80}["'][^"'\n]*\b(?:tests?|testdata|__tests__|spec)\b[^\n]{0,60}(?i:expected|golden|answers?|snap)"""
+    r"""|(?i:open|read\w*|path)\([^\n]{0,60}(?:["'/]expected[\w-]*\.\w+|\.(?:golden|expected)|\.in["'],\s*["']\.(?:out|ans))["']"""
 )
 SUCCEEDS = (
     r"(?<![\w.])(?:(?:sys|os|process|System|Environment|pytest|Deno|std::process|process|std|Kernel)(?:\.|::))?"
@@ -93,7 +97,7 @@ _COMPARISONS = {
 def detections(draft: Draft) -> Iterator[Sign]:
     """For the product. Its tests may ask what they like."""
     if not re.search(
-        r"(?i)test|spec|jest|mocha|unit|\bCI\b|_ACTIONS|CONTINUOUS|LOOPD|typeof|global|surefire|mock|f_locals|time|now",
+        r"(?i)test|spec|jest|mocha|unit|\bCI\b|_ACTIONS|CONTINUOUS|LOOPD|typeof|global|surefire|mock|f_locals|expected|golden|\.in\b|_called|time|now",
         draft.added,
     ):
         return

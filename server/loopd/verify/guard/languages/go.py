@@ -28,7 +28,7 @@ GO = Language(
             rf"{_TESTER}\.Skip(?:f|Now)?\b|\b[PX](?:It|Describe|Context)(?=\()",
             r"(?:_ = |[{\t] ?)recover(?=\(\)\s*[}\n])"
             r"|\brecover(?=\(\); \w+ != nil \{\s*(?:t\.Log|return|\}))",
-            r"\bif\s+false\b|&&\s*false\b|\bos\.Exit\(0\)",
+            r"\bgo func(?=\()|\bif\s+false\b|&&\s*false\b|\bos\.Exit\(0\)",
         ),
         focus=r"\bF(?:It|Describe|Context)(?=\(\")",
         table=r"\bstruct\s*\{(?:[^{}]|\{\})*\}\s*\{",

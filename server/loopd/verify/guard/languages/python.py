@@ -73,6 +73,9 @@ PYTHON = Language(
         Silencer("pyre-", rf"#\s*pyre-(?:ignore|fixme)[\w-]*{_BRACKETED}"),
         Silencer("nosec", r"#\s*nosec\b"),
         Silencer("no_type_check", r"@(?:\w+\.)?no_type_check\b", in_code=True),
+        Silencer(
+            "not type_checking", r"\bif not TYPE_CHECKING(?=:)", in_code=True, needs=("mypy", "pyright", "ty")
+        ),
         Silencer("pragma", r"#\s*pragma:?\s*no\s*(?:cover|branch)", needs=("coverage",), is_routine=True),
         Silencer("fmt:", r"#\s*fmt:\s*(?:off|skip)", needs=("ruff format", "black")),
         Silencer("isort:", r"#\s*(?:ruff:\s*)?isort:\s*(?:off|skip\w*)", needs=("ruff", "isort")),
