@@ -61,7 +61,11 @@ def main():
             pairs = [(start(loopd), start(empty)) for _ in range(options.rounds)]
             (ours, memory), (theirs, _) = map(min, zip(*pairs, strict=True))
             report(f"A start, {events:,} events ({loops * TASKS:,} tasks)", ours, "empty", theirs, 2)
-            report("  the one start after an upgrade, which replays them all", replay, "empty", theirs)
+            loopd.stop_server()
+            with contextlib.closing(sqlite3.connect(path)) as database, database:
+                database.execute("UPDATE snapshot SET version = '0.0.1'")
+            report("  the first start after an upgrade", start(loopd)[0], "empty", theirs, 2)
+            report("  the same when the form of the state has changed", replay, "empty", theirs)
             figure("  memory", memory, "MB")
 
 

@@ -19,6 +19,30 @@ def fill(path):
             file.write(bytes(4096))
 
 
+def says_what_is_wrong(loopd, cause):
+    loop = loopd.until(lambda: (loop := loopd.ok("get_loop")["loop"])["waiting"] and loop)
+    assert (loop["status"], loop["waiting"]["cause"]) == ("waiting", "storage")
+    assert cause in loop["waiting"]["message"] and cause in loopd.ok("loopd_status")["storageFault"]
+    assert "stands still" in loopd.run("status").stdout
+    loopd.client.wait(lambda: "stands still" in loopd.client.pill["text"])
+
+
+def turn_read_only(loopd):
+    """By a mount on top, since root may write whatever the modes say."""
+    gate = Gate(loopd.scratch)
+    make_repo(loopd.repo)
+    worker = f"test -e ../waited || {{ touch ../waited; {gate.wait}; }}; touch a"
+    loopd.ok("setup_loop", goal="Write it", verify_command="test -e a", worker=worker)
+    folder = loopd.state_dir()
+    with gate.reached():
+        subprocess.run(["mount", "--bind", "-o", "ro", folder, folder], check=True)
+    says_what_is_wrong(loopd, "Read-only")
+    subprocess.run(["umount", "--lazy", folder], check=True)
+    assert loopd.until(lambda: loopd.ok("get_loop")["loop"]["outcome"]) == "goal_met"
+    told = [message["kind"] for message in loopd.ok("read_inbox")["messages"]]
+    assert sorted(told) == ["loop_outcome", "storage_recovered"]
+
+
 def live_through_it(loopd, outside, *, crash):
     repo, runs, gate = make_repo(loopd.repo), outside / "runs", Gate(outside)
     filler = loopd.scratch / "filler"
@@ -44,6 +68,8 @@ def live_through_it(loopd, outside, *, crash):
         loopd.client.process.wait(PATIENCE)
     status = loopd.run("status")
     assert status.returncode == 0 or "space" in status.stderr, status
+    if not crash:
+        says_what_is_wrong(loopd, "full")
     assert runs.read_text().split() == ["a", "b"], "no agent starts while its start can't be recorded"
 
     filler.unlink()
@@ -64,7 +90,10 @@ def main(folder, what_else):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk], check=True)
     loopd = Loopd(disk)
     try:
-        live_through_it(loopd, Path(folder), crash=what_else == "crash")
+        if what_else == "read-only":
+            turn_read_only(loopd)
+        else:
+            live_through_it(loopd, Path(folder), crash=what_else == "crash")
     finally:
         faults = loopd.close()
     assert not faults, faults

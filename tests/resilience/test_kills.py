@@ -64,7 +64,6 @@ def work_a_night(loopd, **plan):
         "apply_work",
         subject=goal["goal_id"],
     )
-    night.plan()
     check_the_morning(night, repo, goal["goal_id"])
     return night
 
@@ -87,6 +86,7 @@ def check_the_morning(night, repo, goal_id):
     told = Counter(message["kind"] for message in night.ok("read_inbox")["messages"])
     told["command_exit"] += told.pop("command_missing", 0)
     assert told == {"loop_outcome": 1, "goal_complete": 1, "command_exit": 1}
+    assert night.ok("read_inbox")["messages"] == []
     awaited = [event["waiting"]["command_id"] for event in night.events("GoalAwaited")]
     assert [event["command_id"] for event in night.events("GoalWoken")] == awaited
     assert night.noted("woke")

@@ -105,7 +105,7 @@ def test_a_wait_that_a_laptop_sleeps_through_ends_soon_after_it_wakes():
         assert 10 <= loop.time() < 70
 
 
-@pytest.mark.parametrize("what_else", ["nothing", "crash"])
+@pytest.mark.parametrize("what_else", ["nothing", "crash", "read-only"])
 def test_a_full_disk_loses_nothing(tmp_path, request, what_else):
     mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", str(tmp_path)]
     if not shutil.which("unshare") or subprocess.run([*OWN_MOUNTS, *mount], capture_output=True).returncode:

@@ -37,6 +37,8 @@ class State:
         self.sections = {type(section).__name__: section for section in sections}
         self.held: dict[str, str] = {}
         """The checkouts that an operation is changing just now, and what it does. It is never stored."""
+        self.storage_fault: str | None = None
+        """For the user, while the state folder can't be written."""
 
     def of(self, kind: type[SectionT]) -> SectionT:
         if kind.__name__ not in self.sections:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
+from loopd.domain.errors import Refusal
 from loopd.domain.state import Event, State
 from loopd.engine.clock import Clock
 from loopd.engine.signals import Signal
@@ -23,6 +24,8 @@ class Journal:
     def __init__(self, log: Log, state: State, clock: Clock) -> None:
         self.state = state
         self.committed: Signal[Sequence[Event]] = Signal()
+        self.failed: Signal[str] = Signal()
+        """The state folder can't be written, for this reason."""
         self._log = log
         self._clock = clock
         self._lock = asyncio.Lock()
@@ -49,7 +52,11 @@ class Journal:
         now = self._clock.now()
         for event in events:
             event.at = now
-        await self._log.append(events)
+        try:
+            await self._log.append(events)
+        except Refusal as refusal:
+            self.failed.emit(str(refusal.__cause__ or refusal.message))
+            raise
         try:
             for event in events:
                 event.apply(self.state)

@@ -12,6 +12,7 @@ from loopd.engine.goals.service import GoalService
 from loopd.engine.loops.service import LoopService
 from loopd.engine.questions import QuestionService
 from loopd.engine.runs import Runs
+from loopd.engine.storage import StorageWatch
 from loopd.engine.tool_calls import Deliveries
 from loopd.engine.workdirs.isolation import Isolation
 from loopd.engine.workdirs.service import Workdirs
@@ -32,6 +33,7 @@ class Services:
     def __init__(self, engine: Engine, machine: Machine | None = None) -> None:
         machine = machine or Machine()
         self.engine = engine
+        self.storage = StorageWatch(engine)
         self.documents = machine.documents(engine)
         self.questions = QuestionService(engine)
         self.runs = Runs(engine, self.documents, self.questions)

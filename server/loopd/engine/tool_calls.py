@@ -1,11 +1,13 @@
 """Getting messages and late results to an owner, each once, whatever becomes of the call."""
 
 import asyncio
+import contextlib
 import json
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from loopd.domain.inbox import Message, MessagePosted
+from loopd.domain.inbox import Inbox, Message, MessagePosted, MessagesRead
 from loopd.domain.state import Event, State
 from loopd.domain.text import excerpt, one_line
 from loopd.domain.tool_calls import (
@@ -19,6 +21,7 @@ from loopd.domain.tool_calls import (
     next_batch,
 )
 from loopd.engine.core import Engine, Service, new_id
+from loopd.processes.tree import finish_despite_cancellation
 
 _REMEMBERED_WITHDRAWALS = 256
 _RESULT_CHARACTERS = 8000
@@ -29,6 +32,8 @@ class Deliveries(Service):
         super().__init__(engine)
         self._withdrawn: deque[tuple[str, str]] = deque(maxlen=_REMEMBERED_WITHDRAWALS)
         """Owners and calls. A withdrawal can overtake its call."""
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        """By owner. A reader holds it until its messages are marked as read."""
 
     async def recover(self) -> None:
         cut_short = "was cut short by a restart of the server. See what took effect, then call it again."
@@ -55,8 +60,36 @@ class Deliveries(Service):
             taken.extend(batch)
             return [MessagesHandedOver(owner=owner, call_id=call_id, ids=[message.id for message in batch])]
 
-        await self.engine.journal.transact(take)
+        async with self._turns[owner]:
+            await self.engine.journal.transact(take)
         return taken
+
+    async def read(
+        self, owner: str, wait_seconds: float, answered: Callable[[], Awaitable[bool]]
+    ) -> list[Message]:
+        """They are marked as read only once the answer is out, so a crash may repeat one but loses none."""
+        inbox, turn, now = self.engine.state.of(Inbox), self._turns[owner], asyncio.get_running_loop().time
+        deadline = now() + wait_seconds
+
+        async def mark(messages: list[Message]) -> None:
+            try:
+                if await answered():
+                    read = MessagesRead(owner=owner, ids=[message.id for message in messages])
+                    await finish_despite_cancellation(self.engine.journal.commit(read))
+            finally:
+                turn.release()
+
+        while True:
+            await turn.acquire()
+            if messages := inbox.of(owner):
+                self.engine.background.spawn(mark(messages))
+                return messages
+            turn.release()
+            if now() >= deadline:
+                return []
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await self.engine.journal.until(lambda: inbox.unread.get(owner))
 
     def withdraw(self, owner: str, call_id: str) -> asyncio.Task[Any]:
         """The call takes no more messages, and those that it took are unread again."""

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from pydantic import BaseModel, ValidationError
@@ -56,6 +56,18 @@ class Call:
     services: Services
     caller: Caller
     connection: Peer | None = None
+    request: asyncio.Task[Any] | None = None
+    """The task that ends by sending this call's answer."""
+
+    async def answered(self) -> bool:
+        """Waits until the answer has left this process. False if it reaches nobody."""
+        if self.connection is None or self.request is None:
+            return True
+        was_there = not self.connection.is_gone()
+        await asyncio.wait([self.request])
+        if self.connection.backlog():
+            await self.connection.drained()
+        return was_there and not self.request.cancelled()
 
     def require_reader(self) -> None:
         """Before taking what is handed over only once. Requests outlive their client by a moment."""
@@ -136,7 +148,7 @@ async def dispatch(call: Call, tool: object, arguments: object) -> Json:
         background = run.calls if run and operation.abandonable else call.engine.background
     except Refusal as refusal:
         return refusal.as_result()
-    working = background.spawn(_perform(call, operation, params))
+    working = background.spawn(_perform(replace(call, request=asyncio.current_task()), operation, params))
     try:
         await asyncio.wait([working])
     finally:

@@ -5,7 +5,6 @@ from typing import Any
 from loopd.domain.errors import Refusal
 from loopd.domain.runs import Question, Questions
 from loopd.domain.text import one_line
-from loopd.engine.inbox import take_messages
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.views import offers_choices
 from loopd.protocol.inbox import ANSWER_QUESTION, READ_INBOX, AnswerParams, Messages, ReadInboxParams
@@ -15,7 +14,7 @@ from loopd.protocol.views import Choices, Option
 
 @handles(READ_INBOX)
 async def read_inbox(call: Call, params: ReadInboxParams) -> Messages:
-    taken = await take_messages(call.engine, call.caller.owner, params.wait_seconds, call.require_reader)
+    taken = await call.services.deliveries.read(call.caller.owner, params.wait_seconds, call.answered)
     return Messages(messages=taken)
 
 

@@ -22,7 +22,9 @@ def lists_in_status(field: str) -> Callable[[Overview], Overview]:
 @handles(STATUS)
 async def status(call: Call, params: Params) -> Status:
     lists = {field: overview(call) for field, overview in _OVERVIEWS.items()}
-    return Status.model_validate({"loops": [], "goals": [], "commands": []} | lists)
+    return Status.model_validate(
+        {"loops": [], "goals": [], "commands": [], "storage_fault": call.state.storage_fault} | lists
+    )
 
 
 @handles(STOP_SERVER)

@@ -129,7 +129,7 @@ class LogParams(LoopParams):
 
 
 class WaitInfo(Shape):
-    cause: Literal["rate_limit", "outage", "backoff", "missing_key"]
+    cause: Literal["rate_limit", "outage", "backoff", "missing_key", "storage"]
     since: float | None
     """When it began, in seconds since the epoch."""
     resume_at: float | None

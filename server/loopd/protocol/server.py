@@ -9,6 +9,8 @@ class Status(Result):
     loops: list[dict[str, Any]]
     goals: list[dict[str, Any]]
     commands: list[dict[str, Any]]
+    storage_fault: str | None = None
+    """Set while the state folder can't be written, which holds up all work."""
 
 
 class Check(Shape):

@@ -13,8 +13,10 @@ from loopd.discovery import import_all
 from loopd.domain.errors import Refusal
 from loopd.domain.state import Event, Section, State
 from loopd.store.migrations import APPLICATION_ID, MIGRATIONS
+from loopd.store.shape import shape_of_state
 
 _EVENTS_PER_SNAPSHOT = 1000
+_SHAPE = "#shape"
 # A whole check takes time in proportion to size. A larger file is checked as far as it is read.
 _LARGEST_FULLY_CHECKED = 32 * 2**20
 
@@ -47,8 +49,10 @@ class EventLog:
         if self._seq - self._snapshot_seq < _EVENTS_PER_SNAPSHOT:
             return
         self._snapshot_seq = self._seq
+        parts = {name: part.model_dump_json() for name, part in state.sections.items()}
         rows = [
-            (name, self._seq, __version__, part.model_dump_json()) for name, part in state.sections.items()
+            (name, self._seq, __version__, data)
+            for name, data in (parts | {_SHAPE: shape_of_state()}).items()
         ]
         with contextlib.suppress(Refusal):
             async with self._transaction():
@@ -133,14 +137,23 @@ async def _fold(database: aiosqlite.Connection, path: Path) -> tuple[State, int,
 
 
 async def _load_snapshot(database: aiosqlite.Connection) -> tuple[State, int]:
-    """Another version's snapshot is passed over, so only events need a stable format."""
-    query = "SELECT section, seq, data FROM snapshot WHERE version = ?"
-    rows = list(await database.execute_fetchall(query, (__version__,)))
+    """One of another shape or major version is passed over, so only events need a stable format."""
+    stamps = await database.execute_fetchall(
+        "SELECT version, data FROM snapshot WHERE section = ?", (_SHAPE,)
+    )
+    if [(_major(version), shape) for version, shape in stamps] != [(_major(__version__), shape_of_state())]:
+        return State(), 0
+    query = "SELECT section, seq, data FROM snapshot WHERE section != ?"
+    rows = list(await database.execute_fetchall(query, (_SHAPE,)))
     try:
         sections = [Section.kinds[name].model_validate_json(data) for name, _, data in rows]
     except (KeyError, ValidationError):
         return State(), 0
     return State(sections), rows[0][1] if rows else 0
+
+
+def _major(version: str) -> str:
+    return version.partition(".")[0]
 
 
 def _damaged(path: Path, cause: str) -> Refusal:

@@ -45,6 +45,8 @@ def cards() -> dict[str, Card]:
 
 def render_pill(state: State, caller: Caller) -> Pill:
     parts = [part for card in cards().values() for part in card.pill(state, caller)]
+    if state.storage_fault:
+        parts = [PillPart("Can't write: all work stands still", "attention", state.storage_fault)]
     questions = [question for question in state.of(Questions).open.values() if caller.sees(question.owner)]
     attention = len(questions) + sum(part.state == "attention" for part in parts)
     if questions:
@@ -55,6 +57,15 @@ def render_pill(state: State, caller: Caller) -> Pill:
         state=next((name for name in ("attention", "waiting", "running") if name in states), "idle"),
         tooltip="\n".join(part.tooltip or part.text for part in parts),
         attention=attention,
+    )
+
+
+def storage_nodes(state: State) -> list[Node]:
+    label, text = "All work stands still", state.storage_fault
+    return (
+        [Node(id="storage", label=label, description=text, tooltip=text, state="failed", attention=True)]
+        if text
+        else []
     )
 
 

@@ -30,8 +30,15 @@ def task_info(task: Task) -> TaskInfo:
     return TaskInfo(**fields, changed_files=task.changed_files())
 
 
+def present_wait(state: State, loop: Loop) -> Wait | None:
+    """Also the one that can't be stored."""
+    if loop.armed and state.storage_fault:
+        return Wait(cause="storage", until=None, message=state.storage_fault)
+    return loop.wait
+
+
 def loop_info(state: State, loop: Loop) -> LoopInfo:
-    isolated, spec, wait = state.of(Isolations).by_subject.get(loop.id), loop.spec, loop.wait
+    isolated, spec, wait = state.of(Isolations).by_subject.get(loop.id), loop.spec, present_wait(state, loop)
     waiting = wait and WaitInfo(
         cause=wait.cause,
         since=wait.since,
@@ -44,7 +51,7 @@ def loop_info(state: State, loop: Loop) -> LoopInfo:
         owner=loop.owner,
         goal=spec.goal,
         verify_command=spec.verify_command,
-        status=loop.status,
+        status="waiting" if wait else loop.status,
         outcome=loop.outcome,
         reason=loop.reason,
         waiting=waiting,
@@ -91,7 +98,7 @@ def limits_in_words(loop: Loop) -> str:
 
 def wait_in_words(wait: Wait) -> str:
     if wait.until is None:
-        return "Waiting for an API key"
+        return "Waiting for the disk" if wait.cause == "storage" else "Waiting for an API key"
     cause = {"rate_limit": "Rate limit", "outage": "Provider outage"}.get(wait.cause, "The agent failed")
     source = "" if wait.from_provider else " (our own backoff)"
     since = f", waiting since {clock_time(wait.since)}" if wait.since else ""

@@ -10,7 +10,7 @@ from loopd.domain.runs import Spending
 from loopd.domain.state import State
 from loopd.domain.text import count, duration, excerpt, one_line, plain
 from loopd.protocol.views import Node, NodeState
-from loopd.views.cards import Card, PillPart, clock_time, joined, question_nodes, spend
+from loopd.views.cards import Card, PillPart, clock_time, joined, question_nodes, spend, storage_nodes
 from loopd.views.isolation import isolation_nodes
 from loopd.views.loop_info import (
     OUTCOME_WORDS,
@@ -229,8 +229,10 @@ def _task_node(loop: Loop, task: Task, *, verifying: bool, unmet: list[str]) -> 
 
 
 def _progress_nodes(state: State, caller: Caller) -> Iterator[Node]:
+    yield from storage_nodes(state)
     for loop in _shown(state, caller):
-        yield _loop_node(loop)
+        stalled = {"state": "waiting", "description": "waiting for the disk"} if state.storage_fault else {}
+        yield _loop_node(loop).model_copy(update=stalled if loop.armed else {})
         yield from _status_nodes(state, loop)
         for nodes_of in (isolation_nodes, question_nodes, finding_nodes):
             yield from nodes_of(state, loop.id)

@@ -168,7 +168,7 @@ class Attempt(BaseModel):
 
 
 class Wait(BaseModel, frozen=True):
-    cause: Literal["rate_limit", "outage", "backoff", "missing_key"]
+    cause: Literal["rate_limit", "outage", "backoff", "missing_key", "storage"]
     until: float | None
     since: float | None = None
     from_provider: bool = False

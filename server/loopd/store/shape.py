@@ -1,0 +1,34 @@
+"""Telling whether a stored snapshot still has the form of this version's state."""
+
+import hashlib
+from dataclasses import fields, is_dataclass
+from functools import cache
+from typing import get_args
+
+from pydantic import BaseModel
+
+from loopd.domain.state import Section
+
+_MEANING = 1
+"""Raise it when old events are applied in a new way, although no field has changed."""
+
+
+@cache
+def shape_of_state() -> str:
+    """A digest of the name and type of every field in every section."""
+    lines, seen, waiting = [str(_MEANING)], set[type](), list[object](Section.kinds.values())
+    while waiting:
+        kind = waiting.pop()
+        waiting += get_args(kind)
+        if isinstance(kind, type) and kind not in seen:
+            seen.add(kind)
+            members = _members(kind)
+            lines += [f"{kind.__name__}.{name}: {annotation}" for name, annotation in members.items()]
+            waiting += members.values()
+    return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()
+
+
+def _members(kind: type) -> dict[str, object]:
+    if issubclass(kind, BaseModel):
+        return {name: field.annotation for name, field in kind.model_fields.items()}
+    return {each.name: each.type for each in fields(kind)} if is_dataclass(kind) else {}
