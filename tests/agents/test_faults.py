@@ -2,10 +2,10 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from acp import RequestError
 
 from loopd.agents.acp import turn as acp_turn
 from loopd.agents.acp.faults import fault_of
+from loopd.agents.acp.peer import RequestError
 from loopd.agents.acp.turn import Turn
 from loopd.agents.resets import seconds_until_reset
 from loopd.domain.turns import Fault

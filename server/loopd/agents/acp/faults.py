@@ -3,9 +3,8 @@
 import re
 import time
 
-from acp.exceptions import RequestError
-
 from loopd.agents.acp.messages import dig, number, string
+from loopd.agents.acp.peer import RequestError
 from loopd.agents.errors import classify
 from loopd.agents.resets import seconds_until
 from loopd.domain.turns import Fault

@@ -1,13 +1,10 @@
 """An agent's process and the JSON-RPC connection to it."""
 
 import asyncio
-import contextlib
-from typing import Any, cast
-
-from acp.connection import Connection, MethodHandler
-from acp.exceptions import RequestError
+from typing import Any
 
 from loopd.agents.acp.messages import Json, redacted
+from loopd.agents.acp.peer import Handler, Peer, RequestError
 from loopd.agents.contract import AgentError
 from loopd.agents.output import MOST_MESSAGE_BYTES, TAIL_CHARACTERS, describe_exit, read_text
 from loopd.domain.environments import Redactor
@@ -19,40 +16,24 @@ from loopd.processes.tree import finish_despite_cancellation
 _LAST_WORDS = 400
 
 
-class _Lines:
-    """The connection's reader, which would otherwise gather a line without end."""
-
-    def __init__(self, stream: asyncio.StreamReader) -> None:
-        self.overflowed = False
-        self._stream = stream
-
-    async def readuntil(self, separator: bytes) -> bytes:
-        try:
-            return await self._stream.readuntil(separator)
-        except asyncio.LimitOverrunError:
-            self.overflowed = True
-            return b""  # as if the agent had hung up
-
-
 class Link:
     """The agent's calls, its errors and its standard error all pass through `redact`."""
 
-    def __init__(self, name: str, child: Child, handler: MethodHandler, redact: Redactor) -> None:
+    def __init__(self, name: str, child: Child, handler: Handler, redact: Redactor) -> None:
         assert child.stdin is not None
         self._name = name
         self._child = child
         self._handler = handler
         self._redact = redact
         self._stderr = ""
-        self._lines = _Lines(child.stdout)
-        self._connection = Connection(self._handle, child.stdin, cast(asyncio.StreamReader, self._lines))
+        self._peer = Peer(child.stdout, child.stdin, self._handle)
         self._draining = asyncio.create_task(self._drain())
         self._watching = asyncio.create_task(self._hang_up_at_exit())
 
     async def request(self, method: str, params: Json) -> Json:
         """Raises RequestError for the agent's own error, and AgentError when the agent is gone."""
         try:
-            result = await self._connection.send_request(method, params)
+            result = await self._peer.request(method, params)
         except RequestError as error:
             message, data = redacted([str(error), error.data], self._redact)
             raise RequestError(error.code, message, data) from None
@@ -60,9 +41,8 @@ class Link:
             raise AgentError(await self._death()) from None
         return result if isinstance(result, dict) else {}
 
-    async def notify(self, method: str, params: Json) -> None:
-        with contextlib.suppress(ConnectionError):
-            await self._connection.send_notification(method, params)
+    def notify(self, method: str, params: Json) -> None:
+        self._peer.notify(method, params)
 
     def last_words(self) -> str:
         text = one_line(plain(self._stderr), TAIL_CHARACTERS)
@@ -91,14 +71,13 @@ class Link:
         await self._child.tree.end()
         await asyncio.wait([self._draining], timeout=DRAIN_SECONDS)
         self._draining.cancel()
-        with contextlib.suppress(ConnectionError):
-            await self._connection.close()
+        await self._peer.close()
 
     async def _death(self) -> Fault:
         exited, _ = await asyncio.wait([self._watching], timeout=DRAIN_SECONDS)
         if not exited:
             await self.close()
-        if self._lines.overflowed:
+        if self._peer.overflowed:
             return Fault(
                 kind="crashed",
                 message=f"{self._name} sent a message of more than {MOST_MESSAGE_BYTES >> 20} MiB",

@@ -5,13 +5,11 @@ import contextlib
 from dataclasses import replace
 from typing import Any
 
-from acp.exceptions import RequestError
-from acp.meta import PROTOCOL_VERSION
-
 from loopd import __version__
 from loopd.agents.acp.link import Link
 from loopd.agents.acp.messages import Json, dig, number, objects, string
 from loopd.agents.acp.options import Options, Setting
+from loopd.agents.acp.peer import METHOD_NOT_FOUND, RequestError
 from loopd.agents.acp.permissions import answer_permission
 from loopd.agents.acp.profiles import profile_for
 from loopd.agents.acp.turn import Turn
@@ -22,6 +20,7 @@ from loopd.domain.agents import Account, Catalog
 from loopd.domain.text import duration, one_line
 from loopd.domain.turns import Fault, FaultKind, TurnResult
 
+PROTOCOL_VERSION = 1
 ANSWER_SECONDS = 180.0
 """For every request but a prompt. OpenCode takes 40 s to start on a busy machine."""
 CANCEL_SECONDS = 5.0
@@ -248,7 +247,7 @@ class AcpSession:
         await turn.interrupted.wait()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(CANCEL_SECONDS):
-                await self._link.notify("session/cancel", self._session)
+                self._link.notify("session/cancel", self._session)
                 await asyncio.Future()  # this task is cancelled when the prompt is answered
         await self._link.close()
 
@@ -258,7 +257,7 @@ class AcpSession:
         if method == "session/request_permission":
             return await answer_permission(self._profile, params)
         if not is_notification:
-            raise RequestError.method_not_found(method)
+            raise RequestError(METHOD_NOT_FOUND, "Method not found")
         if method == "session/update" and isinstance(params.get("update"), dict):
             self._on_update(turn, params["update"])
         elif method == "_auth/status_update" and not self._account.done():

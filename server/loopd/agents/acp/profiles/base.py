@@ -4,11 +4,10 @@ import re
 import sys
 from collections.abc import Sequence
 
-from acp.exceptions import RequestError
-
 from loopd.agents.acp.faults import fault_of
 from loopd.agents.acp.messages import Json, dig, number, string, whole
 from loopd.agents.acp.meter import Meter
+from loopd.agents.acp.peer import RequestError
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import Launch, Listener, ToolEndpoint
 from loopd.domain.turns import Fault

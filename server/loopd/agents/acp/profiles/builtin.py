@@ -2,9 +2,8 @@
 
 from typing import get_args
 
-from acp.exceptions import RequestError
-
 from loopd.agents.acp.messages import Json, dig, number, string, whole
+from loopd.agents.acp.peer import RequestError
 from loopd.agents.acp.profiles.base import Profile
 from loopd.domain.text import one_line
 from loopd.domain.turns import Fault, FaultKind

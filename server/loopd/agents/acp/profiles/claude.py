@@ -3,9 +3,8 @@
 import re
 import time
 
-from acp.exceptions import RequestError
-
 from loopd.agents.acp.messages import Json, dig, number, string, whole
+from loopd.agents.acp.peer import RequestError
 from loopd.agents.acp.profiles.base import SERVER_NAME, TOKEN_VARIABLE, Profile
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import ToolEndpoint

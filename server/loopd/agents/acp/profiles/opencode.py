@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import httpx2
-from acp.exceptions import RequestError
 
 from loopd.agents.acp.messages import Json, dig, number, redacted, string, whole
 from loopd.agents.acp.meter import price
+from loopd.agents.acp.peer import RequestError
 from loopd.agents.acp.profiles.base import SERVER_NAME, Profile
 from loopd.agents.acp.turn import Turn
 from loopd.agents.contract import Launch, Listener
