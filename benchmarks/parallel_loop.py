@@ -19,7 +19,7 @@ def seconds(tasks, parallelism):
 
 def main():
     tasks = sizes(__doc__, tasks=12).tasks
-    report(f"{tasks} tasks, 1 worker", seconds(tasks, 1), "3 workers", seconds(tasks, 3), 2.6, at_least=True)
+    report(f"{tasks} tasks, 1 worker", seconds(tasks, 1), "3 workers", seconds(tasks, 3), 2.8, at_least=True)
 
 
 if __name__ == "__main__":

@@ -57,14 +57,19 @@ class Client:
         self.call("loopd_command_terminate", command_id=command_id, remove=True)
 
     def finish_loop(self, **arguments):
-        """Seconds from the request to the message that the goal is met."""
+        took, loop = self.timed_loop(**arguments)
+        assert loop["iterations"] == len(arguments["tasks"])
+        return took
+
+    def timed_loop(self, **arguments):
+        """Seconds from the request to the message that the goal is met, and the loop."""
         began = time.perf_counter()
         self.call("setup_loop", goal="Benchmark", **arguments)
         self.message("loop_outcome")
         took = time.perf_counter() - began
         loop = self.call("get_loop")["loop"]
-        assert (loop["outcome"], loop["iterations"]) == ("goal_met", len(arguments["tasks"])), loop["reason"]
-        return took
+        assert loop["outcome"] == "goal_met", loop["reason"]
+        return took, loop
 
 
 class Treadmill:

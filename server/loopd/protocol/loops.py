@@ -24,6 +24,7 @@ from loopd.protocol.rows import (
     Text,
     choices,
 )
+from loopd.protocol.rules import RuleInfo, RungInfo
 from loopd.protocol.tasks import LoopParams, TaskFields, TaskInfo
 
 MAIN = "Main options"
@@ -53,6 +54,8 @@ class Adjustable(Params):
     """A shell command to use in place of an agent; `{files}` stands for the task's files."""
     fix: Annotated[Text | None, Flag("CMD", "Workers")] = None
     """A fixer, such as `ruff check --fix {files}`, that gets each task's files before any worker does."""
+    learn: Annotated[bool, Flag(section="Workers")] = False
+    """Turn repeated fixes of one kind of problem into an ast-grep rule, which fixes the rest."""
     escalate: Annotated[list[Text], Flag("AGENT", "Workers")] = Field(default_factory=list, max_length=16)
     """Who takes a task after a failed attempt, in order: `agent` or `agent:provider/model`."""
     finish_plan: Annotated[bool, Flag(section="Tasks")] = False
@@ -162,6 +165,10 @@ class LoopInfo(Shape):
     counts: dict[TaskStatus, int]
     problems: list[int]
     """The count at each verify run where it could be read, from arming on."""
+    ladder: list[RungInfo]
+    """Who fixed how many problems, the cheapest first."""
+    rules: list[RuleInfo]
+    """Those that `learn` asked for."""
     findings: list[Finding]
     """Those that are open or in review."""
     verdict_current: bool

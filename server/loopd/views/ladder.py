@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from loopd.domain.caps import Caps
 from loopd.domain.loops.learning import requests_of
 from loopd.domain.loops.loop import Loop
 from loopd.domain.loops.plan import NO_USAGE, Rung
+from loopd.domain.loops.width import width_now
+from loopd.domain.runs import Spending
+from loopd.domain.state import State
 from loopd.domain.text import one_line
 from loopd.domain.usage import Usage
 from loopd.protocol.rules import RungInfo
+from loopd.views.cards import joined
 
 _ORDER: tuple[Rung, ...] = get_args(Rung)
 _WHO: dict[Rung, str] = {"fix": "the fixer", "rule": "learned rules", "worker": "the worker"}
@@ -67,3 +72,15 @@ def ladder_in_words(ladder: list[RungInfo]) -> str:
         if each.fixed
     ]
     return f"Fixed {', '.join(shares)}" if shares else ""
+
+
+def workers_in_words(state: State, loop: Loop) -> tuple[str, str]:
+    """How many are at work, and what holds the others back."""
+    attempts = [attempt for attempt in loop.attempts.values() if not attempt.by_host]
+    working = sum(attempt.ending is None for attempt in attempts)
+    width = width_now(loop, state.of(Spending).of(loop.id), state.of(Caps))
+    notes = [
+        f"{len(attempts) - working} verifying" if len(attempts) > working else None,
+        width.reason and f"at most {width.workers} {width.reason}",
+    ]
+    return f"{working} of {loop.spec.parallelism} workers at work", joined(notes)

@@ -10,6 +10,8 @@ from loopd.domain.text import count, duration
 from loopd.protocol.loops import LoopInfo, WaitInfo
 from loopd.protocol.tasks import TaskInfo
 from loopd.views.cards import clock_time
+from loopd.views.ladder import rungs
+from loopd.views.rules import rule_infos
 
 _BARS = "▁▂▃▄▅▆▇█"
 OUTCOME_WORDS = {
@@ -66,6 +68,8 @@ def loop_info(state: State, loop: Loop) -> LoopInfo:
         tasks=[task_info(task) for task in loop.plan.tasks.values()],
         counts=loop.plan.counts(),
         problems=loop.burndown.curve,
+        ladder=rungs(loop),
+        rules=rule_infos(loop),
         findings=state.of(Reviews).undecided(loop.id),
         verdict_current=loop.verdict_current,
         flaky=loop.checking.flaky,

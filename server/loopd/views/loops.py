@@ -6,12 +6,14 @@ from loopd.domain.callers import Caller
 from loopd.domain.isolation import Isolations
 from loopd.domain.loops.loop import Loop, Loops
 from loopd.domain.loops.plan import CLOSED, Task, TaskStatus
+from loopd.domain.loops.width import FIRST_WAVE
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
 from loopd.domain.text import count, duration, excerpt, one_line, plain
 from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, clock_time, joined, question_nodes, spend, storage_nodes
 from loopd.views.isolation import isolation_nodes
+from loopd.views.ladder import has_ladder, ladder_in_words, rungs, workers_in_words
 from loopd.views.loop_info import (
     OUTCOME_WORDS,
     done_of_total,
@@ -22,6 +24,7 @@ from loopd.views.loop_info import (
     wait_in_words,
 )
 from loopd.views.review import finding_nodes
+from loopd.views.rules import rule_in_words, rule_infos
 
 _TASK_STATES: dict[TaskStatus, NodeState] = {
     "pending": "pending",
@@ -144,6 +147,13 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
             ]
         )
         yield row("spend", label, count(loop.effort.iterations, "iteration"))
+    if loop.armed and loop.spec.parallelism > FIRST_WAVE:
+        yield row("workers", *workers_in_words(state, loop))
+    if has_ladder(loop) and (shares := ladder_in_words(rungs(loop))):
+        yield row("ladder", shares, tool="get_loop_report")
+    for number, rule in enumerate(rule_infos(loop)):
+        if rule.status != "asked":
+            yield row(f"rule/{number}", rule_in_words(rule), tool="get_loop_report", tip=rule.rule)
     for number, warning in enumerate(loop.warnings):
         yield row(f"warning/{number}", warning)
     if not loop.armed and not loop.verdict_current:

@@ -25,6 +25,11 @@ def rule_infos(loop: Loop) -> list[RuleInfo]:
     return [info for info, _ in _shown(loop)]
 
 
+def rule_in_words(rule: RuleInfo) -> str:
+    fate = f"removed {count(rule.fixed, 'problem')}" if rule.status == "applied" else f"is {rule.status}"
+    return f"The rule for {rule.problem} {fate}. {rule.reason}".strip()
+
+
 def rules_section(loop: Loop) -> str:
     shown = list(_shown(loop))
     parts = [part for info, request in shown for part in _subsection(loop, info, request)]

@@ -19,7 +19,8 @@ class AttemptStarted(LoopEvent):
     attempt: Attempt
 
     def change(self, loop: Loop) -> None:
-        attempt = self.attempt.model_copy(update={"in_tree": self.attempt.worktree is None}, deep=True)
+        in_place = self.attempt.worktree is None and self.attempt.rung != "rule"  # A rule only makes a tree.
+        attempt = self.attempt.model_copy(update={"in_tree": in_place}, deep=True)
         loop.attempts[attempt.run_id] = attempt
         task = loop.task_of(attempt)
         loop.plan.move(task, "running")
@@ -70,13 +71,15 @@ class AttemptEnded(LoopEvent):
         if attempt is None:
             return
         attempt.ending = self.ending
-        in_place = attempt.worktree is None
+        in_place = attempt.in_tree
         if in_place and self.ending.after:
             see_tree(loop, self.ending.after)
         if self.ending.finished:
             if not attempt.by_host:
                 loop.faults = 0
                 loop.just_waited = False
+                loop.effort.paid_runs += 1
+                loop.effort.paid += self.ending.usage
             return
         task = loop.task_of(attempt)
         if loop.holds_claim(attempt):

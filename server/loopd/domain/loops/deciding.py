@@ -19,13 +19,16 @@ from loopd.domain.findings import Finding
 from loopd.domain.loops.burndown import tasks_from_problems
 from loopd.domain.loops.events import TasksAdded
 from loopd.domain.loops.kinds import kind_of
+from loopd.domain.loops.learning import due_lesson, may_be_spared
 from loopd.domain.loops.limits import spent_budget, stop_at_limit
 from loopd.domain.loops.loop import Attempt, Loop, Verdict
 from loopd.domain.loops.plan import CLOSED, NO_USAGE, Origin, Task, task_from_text
 from loopd.domain.loops.steps import (
     AddTasks,
+    ApplyRule,
     AskPlanner,
     AskReviewer,
+    AskRuleWriter,
     Fix,
     Idle,
     Interrupt,
@@ -36,6 +39,7 @@ from loopd.domain.loops.steps import (
     Verify,
     Work,
 )
+from loopd.domain.loops.width import width_now
 from loopd.domain.opinions import MOST_REVIEW_ROUNDS, Opinion, Opinions, objections, opinion_on
 from loopd.domain.review import Reviews
 from loopd.domain.runs import Spending
@@ -80,6 +84,8 @@ def next_step(loop: Loop, now: Situation) -> Step:
     spent = spent_budget(loop, now.usage, now.caps)
     if unwanted := [attempt.run_id for attempt in working if spent or not loop.holds_claim(attempt)]:
         return Interrupt(unwanted)
+    if loop.adviser and loop.adviser.role == "rule_writer":
+        return Interrupt([loop.adviser.run_id]) if spent else Idle()
     if any(attempt.worktree is None for attempt in working):
         return Idle()  # the loop's tree is the worker's for now
     if now.examining:
@@ -103,11 +109,15 @@ def next_step(loop: Loop, now: Situation) -> Step:
         step = _red(loop)
     if isinstance(step, Work) and not spent and _is_for_the_fixer(loop, step.task):
         return Fix(_fixable(loop, step.task))
+    if isinstance(step, Work) and not spent and step.task.origin == "rule":
+        return ApplyRule(step.task)
     is_more_work = isinstance(step, Work | AskPlanner) or (isinstance(step, AddTasks) and not now.is_tampered)
     if is_more_work or (isinstance(step, AskReviewer) and spent):
         step = stop_at_limit(loop, now.usage, now.caps) or step
+    if isinstance(step, Work) and not now.is_tampered and (lesson := due_lesson(loop)):
+        return AskRuleWriter(lesson)
     if isinstance(step, Work):
-        return step if len(working) < loop.spec.parallelism else Idle()
+        return step if len(working) < width_now(loop, now.usage, now.caps).workers else Idle()
     if working and not (isinstance(step, AddTasks) and _are_made_from_evidence(step)):
         return Idle()
     if checking.unverified:
@@ -139,7 +149,7 @@ def _next_batch(loop: Loop) -> list[Attempt]:
 
 def _meanwhile(loop: Loop, now: Situation, working: int) -> Step:
     """A wide loop keeps its workers busy while its tree is examined."""
-    width, verdict = loop.spec.parallelism, loop.checking.verdict
+    width, verdict = width_now(loop, now.usage, now.caps).workers, loop.checking.verdict
     has_room = width > max(1, working) and len(loop.attempts) < _MOST_ROUNDS_AHEAD * width
     goes_on = verdict and (not verdict.passed or loop.spec.finish_plan) and not loop.checking.stale
     if not (has_room and goes_on) or loop.wait or now.is_tampered or stop_at_limit(loop, now.usage, now.caps):
@@ -147,7 +157,7 @@ def _meanwhile(loop: Loop, now: Situation, working: int) -> Step:
     task = _claimable(loop)
     if task is None or task.optional or task.clashed or _is_for_the_fixer(loop, task):
         return Idle()
-    return Work(task)
+    return Idle() if may_be_spared(loop, task) else Work(task)
 
 
 def _claimable(loop: Loop) -> Task | None:

@@ -168,18 +168,26 @@ class MakeHoldoutPass(Kind):
 
 
 class LearnedRule(Kind):
-    """The host applies it once. It is done if that removed problems."""
+    """The host applies it for as long as it removes problems, since a tool may show only some at a time."""
 
     may_regress = True
     takes_task_verify = False
 
     def follow(self, task: Task, seen: Assessment) -> Ruling | None:
-        return Ruling("dropped") if task.status == "pending" and seen.problems == {} else None
+        if task.status != "pending" or seen.problems != {}:
+            return None
+        return Ruling("completed" if task.changed_files() else "dropped")
+
+    def is_settled(self, task: Task, seen: Assessment) -> bool | None:
+        return seen.problems == {} and any(work.attempt.task_id == task.id for work in seen.landed)
 
     def rule_for_host(self, task: Task, work: Contribution, *, advanced: bool) -> Ruling:
-        if advanced and not work.set_aside:
-            return Ruling("completed")
-        return Ruling("dropped", work.set_aside or work.conflict or "It removed no problem.")
+        trouble = work.set_aside or work.conflict or work.ending.shortfall
+        if work.touched and not trouble:
+            return Ruling("pending" if advanced else "completed")
+        if task.changed_files():
+            return Ruling("completed", trouble)
+        return Ruling("dropped", trouble or "It matches none of the places that are left.")
 
 
 _KINDS: dict[Origin, Kind] = {

@@ -16,6 +16,7 @@ from loopd.domain.loops.lessons import (
     VerifiedFix,
 )
 from loopd.domain.loops.loop import Adviser, Loop
+from loopd.domain.loops.plan import Task
 from loopd.domain.usage import Usage
 
 RuleStatus = Literal["asked", "accepted", "applied", "rejected", "withdrawn"]
@@ -61,6 +62,13 @@ def due_lesson(loop: Loop) -> str | None:
         and wants_a_rule(loop, lesson)
     ]
     return max(due)[1] if due else None
+
+
+def may_be_spared(loop: Loop, task: Task) -> bool:
+    """The work that is being examined may bring a rule, or be one, that leaves no worker anything to do."""
+    is_first_work = loop.spec.learn and not loop.effort.counted
+    is_rule_at_hand = any(attempt.rung == "rule" for attempt in loop.attempts.values())
+    return task.origin == "rule" or is_first_work or is_rule_at_hand or due_lesson(loop) is not None
 
 
 class LessonEvent(LoopEvent):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from loopd.domain.agents import Identity
 from loopd.domain.environments import StoredEnvironment
+from loopd.domain.loops.lessons import Lesson
 from loopd.domain.loops.plan import Plan, Rung, Task
 from loopd.domain.settings import WorkSettings
 from loopd.domain.state import Section, Writer
@@ -220,6 +221,10 @@ class Effort(BaseModel):
     seen: list[str] = Field(default_factory=list)
     seconds: float = 0
     """At work or waiting out an outage, without other waits, stops or a laptop's sleep."""
+    paid_runs: int = 0
+    """Worker runs that finished."""
+    paid: Usage = Usage()
+    """What those runs spent."""
 
 
 class Planning(BaseModel):
@@ -248,6 +253,7 @@ class Loop(BaseModel):
     checking: Checking = Field(default_factory=Checking)
     burndown: Burndown = Field(default_factory=Burndown)
     effort: Effort = Field(default_factory=Effort)
+    lessons: dict[str, Lesson] = Field(default_factory=dict)
 
     cleared: bool = False
     outcome: Outcome | None = None

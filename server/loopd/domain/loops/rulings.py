@@ -10,7 +10,7 @@ from loopd.domain.loops.loop import Loop, Verdict
 from loopd.domain.loops.plan import Task
 from loopd.domain.review import describe
 from loopd.domain.state import Event
-from loopd.domain.text import one_line
+from loopd.domain.text import count, one_line
 
 _NOTE_LENGTH = 600
 _MOST_NAMED_FILES = 20
@@ -28,6 +28,12 @@ def reason_to_set_aside(seen: Assessment, work: Contribution) -> str | None:
     loop, attempt = seen.loop, work.attempt
     if attempt.by_host and (findings := seen.new_findings(work)):
         return f"It weakened the check: {describe(findings[0])}"
+    if attempt.rung == "rule" and not seen.regression(work):
+        gone, added, _ = seen.effect(work)  # A rule doesn't get the excuse that it only revealed them.
+        if gone <= added:
+            return f"It removed {count(gone, 'problem')} and added {added:,}, which is no gain."
+        if seen.shown is None:
+            return "After it, the verify command failed in a way that shows no problems."
     is_elsewhere = attempt.worktree or loop.site.isolated or attempt.by_host
     return seen.regression(work) if is_elsewhere and _can_be_set_aside(loop, work) else None
 
@@ -182,7 +188,7 @@ def _carry_out(
         task_id=task.id,
         status="failed" if ruling.charged and attempts >= most else ruling.status,
         attempts=attempts,
-        first=climbs or task.origin == "guard",
+        first=climbs or task.origin in ("guard", "rule"),
         clashed=clashed,
         escalations=task.escalations + climbs,
     )

@@ -48,6 +48,16 @@ class Fix:
 
 
 @dataclass(frozen=True)
+class ApplyRule:
+    task: Task
+
+
+@dataclass(frozen=True)
+class AskRuleWriter:
+    lesson: str
+
+
+@dataclass(frozen=True)
 class AddTasks:
     event: TasksAdded
 
@@ -68,4 +78,18 @@ class Stop:
     reason: str
 
 
-Step = Idle | Sleep | Verify | Judge | Interrupt | Work | Fix | AddTasks | AskPlanner | AskReviewer | Stop
+Step = (
+    Idle
+    | Sleep
+    | Verify
+    | Judge
+    | Interrupt
+    | Work
+    | Fix
+    | ApplyRule
+    | AskRuleWriter
+    | AddTasks
+    | AskPlanner
+    | AskReviewer
+    | Stop
+)

@@ -25,6 +25,7 @@ from loopd.engine.identities import spending_warnings
 from loopd.engine.loops.context import policy_for, what_was_learnt
 from loopd.engine.loops.drafts import draft_tasks, imported_tasks
 from loopd.engine.loops.judging import require_no_operation
+from loopd.engine.loops.room import fitting_width
 from loopd.engine.loops.service import LoopService
 from loopd.engine.loops.specs import new_spec
 from loopd.engine.workdirs.isolation import require_commit, require_isolated, why_not_isolated
@@ -93,6 +94,12 @@ async def draft_loop(workshop: Workshop, caller: Caller, params: SetupParams, lo
     if workdir.checkout:
         require_no_operation(await workdir.checkout.head())
     draft = Draft(spec, workdir, [], params.first_task_hint, [], [])
+    if params.learn and workdir.checkout is None:
+        raise Refusal("invalid_workdir", "Learning a rule needs git, which holds the fixes. Run `git init`.")
+    if params.parallelism > 1:
+        width = await fitting_width(workdir, spec, workshop.worktrees.path(loop_id))
+        draft.spec = spec.model_copy(update={"parallelism": width.workers})
+        draft.warnings += filter(None, [width.reason])
     if params.tracking_file:
         await _import(draft, params, [folder, caller.folder])
     draft.tasks = draft_tasks(Plan(), params.tasks, "user", workdir.root, draft.tasks)

@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from loopd.agents.prompts.loops import VerifyOutput
 from loopd.domain.agents import Identity
@@ -14,6 +15,7 @@ from loopd.domain.evidence import Check, Sight
 from loopd.domain.levels import Circumstances
 from loopd.domain.loops.events import LoopWarned
 from loopd.domain.loops.loop import Loop, Site, Spec
+from loopd.domain.problems import Problem
 from loopd.domain.state import Event, State
 from loopd.engine.checking.examine import Examiner
 from loopd.engine.checking.guarding import WorkGuard
@@ -28,6 +30,13 @@ _FLAKY = (
 )
 
 
+class Listing(NamedTuple):
+    """The problems that the verify command reported in a tree."""
+
+    tree: str
+    problems: Sequence[Problem]
+
+
 class LoopContext:
     def __init__(
         self, workshop: Workshop, loop: Loop, examiner: Examiner | None, sight: Sight | None
@@ -39,6 +48,10 @@ class LoopContext:
         self.examiner.cache.is_flaky |= loop.checking.flaky
         self.judged = sight
         """The loop's folder when it was last judged. New attempts start from this."""
+        self.listing: Listing | None = None
+        """The latest that could be trusted."""
+        if sight and sight.tree and self.examiner.latest:
+            self.listing = Listing(sight.tree, self.examiner.latest.reading.problems)
         self.left_by_worker: Sight | None = None
         """The same folder as an attempt that worked there has just left it."""
         self.tree_lock = asyncio.Lock()

@@ -20,6 +20,7 @@ from loopd.domain.loops.events import (
     LoopWorked,
     VerdictOutdated,
 )
+from loopd.domain.loops.learning import RuleAsked
 from loopd.domain.loops.loop import Attempt, Outcome, Wait
 from loopd.domain.loops.plan import Task
 from loopd.domain.state import Event, State
@@ -27,7 +28,7 @@ from loopd.domain.text import one_line, storable
 from loopd.engine.background import cancel_and_wait
 from loopd.engine.core import new_id
 from loopd.engine.faults import reason_to_block
-from loopd.engine.loops import advisers, attempts, judging
+from loopd.engine.loops import advisers, attempts, judging, rules
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.landing import Landing
 from loopd.engine.loops.pool import Pool
@@ -139,6 +140,13 @@ class LoopDriver:
             case steps.Fix(tasks):
                 attempt = self._new_attempt(tasks[0], rung="fix")
                 await self._claim(step, attempt, lambda each: attempts.fix(context, each, tasks))
+            case steps.ApplyRule(task):
+                attempt = self._new_attempt(task, rung="rule")
+                await self._claim(step, attempt, lambda each: rules.apply_rule(context, each))
+            case steps.AskRuleWriter(lesson):
+                asked = RuleAsked(loop_id=self._loop.id, lesson=lesson, run_id=new_id("run"))
+                if await self._commit_if_still(step, lambda _: [asked]):
+                    self._start(asked.run_id, rules.ask_for_rule(context, lesson, asked.run_id))
             case steps.AddTasks(event):
                 await self._commit_if_still(step, lambda _: [event])
             case steps.AskPlanner() | steps.AskReviewer():
@@ -180,6 +188,8 @@ class LoopDriver:
                     await attempts.end_orphan(
                         self._context, attempt
                     )  # It was cancelled, and couldn't say so.
+                if self._loop.adviser and self._loop.adviser.run_id == key:
+                    await self._engine.journal.commit(AdviserChanged(loop_id=self._loop.id, adviser=None))
         if failure is not None:
             raise failure
 

@@ -20,6 +20,7 @@ from loopd.domain.text import count, one_line
 from loopd.engine.checking.examine import require_runnable
 from loopd.engine.loops.context import LoopContext, what_was_learnt
 from loopd.engine.loops.landing import Landing, where_it_is_kept
+from loopd.engine.loops.studying import study
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.verify.guard import names_file
 from loopd.verify.guard.layout import is_test_file
@@ -171,12 +172,13 @@ async def _conclude(context: LoopContext, workdir: Workdir, seen: Assessment) ->
         for path in asked_for(loop.task_of(work.attempt), work.ending.files, evidence.findings)
     ]
     guarded = await guard.record(evidence, asked) if guard else []
+    fixes = await study(context, workdir, seen)
     sight = await _record_on_branch(context, workdir, done) if done and loop.site.isolated else evidence.sight
 
     def decide(state: State) -> list[Event]:
         context.judged = sight  # before the commit, on which the driver may start the next attempt
         learnt = what_was_learnt(state, loop.id, context.examiner, known_flaky=loop.checking.flaky)
-        return [*learnt, *guarded, *rule_on(seen)]
+        return [*learnt, *guarded, *rule_on(seen), *fixes]
 
     await context.engine.journal.transact(decide)
 

@@ -177,18 +177,26 @@ async def _still_reported(
     return await read_texts(workdir.checkout, listing.tree, spread), places
 
 
-def _first_edits(workdir: Workdir, old: Mapping[str, TextFile], new: Mapping[str, TextFile]) -> Iterator[Edit]:
+def _first_edits(
+    workdir: Workdir, old: Mapping[str, TextFile], new: Mapping[str, TextFile]
+) -> Iterator[Edit]:
     """Of each file, the lines from the first that differs until the two texts meet again."""
     for path, file in new.items():
         before, after = old[path].text.split("\n"), file.text.split("\n")
-        same = next((n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), len(before) - 1)
+        same = next(
+            (n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), len(before) - 1
+        )
         spans = sorted(((a, b) for a in range(_SAMPLE_LINES) for b in range(_SAMPLE_LINES) if a + b), key=sum)
-        meeting = ((a, b) for a, b in spans if before[same + a : same + a + 1] == after[same + b : same + b + 1])
+        meeting = (
+            (a, b) for a, b in spans if before[same + a : same + a + 1] == after[same + b : same + b + 1]
+        )
         gone, added = next(meeting, (1, 1))
         yield _edit(workdir, path, same + 1, old[path].text, gone, after[same : same + added])
 
 
-def _edit(workdir: Workdir, path: str, line: int, text: str, length: int = 1, new: Sequence[str] = ()) -> Edit:
+def _edit(
+    workdir: Workdir, path: str, line: int, text: str, length: int = 1, new: Sequence[str] = ()
+) -> Edit:
     redact = Redactor(workdir.env)
     old_text, new_text = (
         "\n".join(redact(each)[:_LINE_CHARACTERS] for each in lines)

@@ -40,6 +40,7 @@ def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
         holdout=params.holdout,
         reviewer=_named(params.reviewer, identity, caller, config, limits) if params.reviewer else None,
         fix=params.fix,
+        learn=params.learn,
         escalate=[_named(text, identity, caller, config, limits) for text in params.escalate],
         settings=work_settings(config, params.setup, params.sandbox),
         parallelism=params.parallelism,
@@ -82,6 +83,7 @@ def adjusted_spec(
             if params.reviewer
             else spec.reviewer,
             "fix": params.fix or spec.fix,
+            "learn": params.learn or spec.learn,
             "escalate": [_named(text, identity, caller, config, limits) for text in params.escalate]
             or spec.escalate,
             "verify_command": params.verify_command or spec.verify_command,

@@ -37,8 +37,12 @@ async def study(context: LoopContext, workdir: Workdir, seen: Assessment) -> lis
         left[kind] += number
     kinds = {Kind(lesson.name, lesson.language) for lesson in loop.lessons.values()}
     kinds |= {kind for kind in left if left[kind] >= FEWEST_PROBLEMS_LEFT}
-    wanted = [kind for kind in kinds if kind.key not in loop.lessons or wants_a_rule(loop, loop.lessons[kind.key])]
-    known = {kind: loop.lessons[kind.key].fixes if kind.key in loop.lessons else [] for kind in sorted(wanted)}
+    wanted = [
+        kind for kind in kinds if kind.key not in loop.lessons or wants_a_rule(loop, loop.lessons[kind.key])
+    ]
+    known = {
+        kind: loop.lessons[kind.key].fixes if kind.key in loop.lessons else [] for kind in sorted(wanted)
+    }
     found: dict[Kind, list[VerifiedFix]] = {}
     if earlier and any(not work.attempt.by_host for work in seen.landed):
         fewer = await asyncio.to_thread(_count, earlier.problems) - counts
@@ -74,7 +78,9 @@ async def _fixes_between(
     for name, file in (await read_texts(workdir.checkout, earlier.tree, names)).items():
         diff = (await workdir.checkout.diff(earlier.tree, now.tree, [name])).decode(errors="replace")
         before, after = ([each for each in at.problems if each.path == names[name]] for at in (earlier, now))
-        fixes = islice(fixes_in(names[name], file.entry.id, file.text, diff, before, after), _MOST_FIXES_PER_FILE)
+        fixes = islice(
+            fixes_in(names[name], file.entry.id, file.text, diff, before, after), _MOST_FIXES_PER_FILE
+        )
         for kind, fix in await asyncio.to_thread(list, fixes):
             if redact(fix.old + fix.new) == fix.old + fix.new:  # A fix is stored, and a secret must not be.
                 found.setdefault(kind, []).append(fix)

@@ -85,7 +85,9 @@ def _at_places(text: str, matches: list[Match], places: Iterable[Sequence[Any]])
             continue
         at = starts[line - 1] + (column or 1) - 1
         begin_here = [match for match in near if match.start >= starts[line - 1]]
-        nearest = min(near, key=lambda each: (max(each.start - at, at - each.end + 1, 0), each.end - each.start))
+        nearest = min(
+            near, key=lambda each: (max(each.start - at, at - each.end + 1, 0), each.end - each.start)
+        )
         for match in begin_here if begin_here and column is None else [nearest]:
             chosen.setdefault((match.start, -match.end), match)
     return [chosen[span] for span in sorted(chosen)]
@@ -111,7 +113,7 @@ class _Rewriter:
         return "".join([*parts, self._text[start:end]])
 
     def _filled_in(self, number: int) -> str:
-        match, lines = self._matches[number], []
+        match, lines = self._matches[number], list[str]()
         indent = self._indent_at(match.start)
         for line in match.template.split("\n"):
             depth = indent + (_leading_space(line) if lines else "")
