@@ -11,6 +11,7 @@ from unittest import mock
 from loopd.config import Config
 from loopd.domain.callers import USER, Caller
 from loopd.domain.errors import Refusal
+from loopd.domain.loops.width import Width
 from loopd.operations.dispatch import Call, dispatch
 from tests.resilience.simulation import users
 from tests.resilience.simulation.agents import MISHAPS, VICES, Session
@@ -185,6 +186,11 @@ class _Errors(logging.Handler):
             self.world.note("traceback", *self.format(record).splitlines()[-7:])
 
 
+async def _any_width(workdir, spec, worktrees):
+    """A seed must not depend on this machine's disk and memory."""
+    return Width(spec.parallelism)
+
+
 @contextlib.contextmanager
 def simulator(scratch):
     """Gives a function from a seed to the world as that run left it."""
@@ -212,6 +218,7 @@ def simulator(scratch):
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch("secrets.token_hex", lambda size: str(next(numbers))))
+        stack.enter_context(mock.patch("loopd.engine.loops.arming.fitting_width", _any_width))
         for log in map(logging.getLogger, ("loopd", "asyncio")):
             stack.enter_context(mock.patch.multiple(log, handlers=[errors], propagate=False))
         yield simulate
