@@ -36,6 +36,8 @@ class Command(BaseModel):
     """Only for display."""
     worker_of: str | None = None
     """The goal whose worker started it."""
+    sandboxed: bool = False
+    """It runs in that goal's sandbox, whoever restarts it."""
     cols: int = 80
     rows: int = 24
     pty: bool = True

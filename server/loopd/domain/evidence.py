@@ -56,6 +56,8 @@ class CheckResult:
     """The reading's problems, counted by file."""
     tests: int | None = None
     """How many tests ran, if the output says so."""
+    denial: str | None = None
+    """Set when it looks as if the sandbox made it fail, and only the user can change that."""
 
     @property
     def passed(self) -> bool:

@@ -18,3 +18,5 @@ class WorkSettings(BaseModel, frozen=True):
     """Globs of the ignored files that a new worktree gets a copy of."""
     check_timeout: float | None = None
     sandbox: SandboxSettings = SandboxSettings()
+    protect: list[str] = Field(default_factory=list)
+    """Patterns, as in a .gitignore, of the paths that the sandbox keeps read-only."""

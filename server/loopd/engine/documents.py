@@ -14,6 +14,7 @@ from loopd.engine.signals import Signal
 
 MOST_TRANSCRIPT_BYTES = 128 * 2**20
 CHUNKED_ROLES = ("assistant", "thought", "output")
+_SHARED = "output"
 log = logging.getLogger(__name__)
 
 
@@ -29,7 +30,14 @@ class Documents:
         parts = document_id.split("/")
         if len(parts) != 2 or any(not part or part.startswith(".") for part in parts):
             raise Refusal("not_found", f"There is no document `{document_id}`.")
-        return self._root / document_id
+        shared = self._root / parts[0] / _SHARED
+        is_shared = parts[1].endswith((".log", ".diff")) and shared.is_dir()
+        return shared / parts[1] if is_shared else self._root / document_id
+
+    def share(self, subject: str) -> Path:
+        """Its logs and diffs go here from now on, so that a sandbox can show them and no transcript."""
+        (folder := self._root / subject / _SHARED).mkdir(parents=True, exist_ok=True)
+        return folder
 
     def create(self, document_id: str) -> Path:
         path = self.path(document_id)

@@ -6,28 +6,32 @@ import secrets
 import shlex
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from loopd.agents.contract import AgentError, Launch, Listener, Session, ToolEndpoint
+from loopd.agents.contract import Agent, AgentError, Launch, Listener, Session, ToolEndpoint
 from loopd.agents.launch import start_session
-from loopd.client.places import SERVER_VARIABLE, TOKEN_VARIABLE
+from loopd.agents.prompts.sandbox import SANDBOX_NOTICE
+from loopd.client.places import SERVER_VARIABLE, TOKEN_VARIABLE, Place
 from loopd.domain.agents import Identity
 from loopd.domain.callers import Caller, Role
+from loopd.domain.caps import Caps
 from loopd.domain.environments import Redactor
 from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.runs import Spending, UsageRecorded
 from loopd.domain.text import duration
-from loopd.domain.turns import Fault, TranscriptEntry, TurnResult
+from loopd.domain.turns import PROVIDER_FAULTS, Fault, TranscriptEntry, TurnResult
 from loopd.domain.usage import Budget, Usage
 from loopd.engine.background import Background, cancel_and_wait
 from loopd.engine.core import Engine
 from loopd.engine.documents import CHUNKED_ROLES, Documents, Transcript
 from loopd.engine.identities import agent_for
 from loopd.engine.questions import NO, YES, QuestionService, is_consent
+from loopd.processes.sandbox.confinement import Confinement
 from loopd.processes.tree import finish_despite_cancellation
+from loopd.protocol.rows import GOAL_WORKERS
 
 # A running tool call counts as activity, but not for ever.
 _TOOL_CALL_PATIENCE = 12
@@ -63,12 +67,15 @@ class RunRequest(Assignment):
     env: Mapping[str, str] = field(repr=False)
     source: Path | None = None
     """The user's checkout, when the run is in a worktree."""
+    confine: Callable[[Agent, Path], contextlib.AbstractAsyncContextManager[Confinement]] | None = None
+    """Gives the sandbox for an agent that keeps its sessions in a folder."""
 
 
 class Run:
     """Listens to its agent: writes the transcript, records spend, and aborts a turn that must end."""
 
     session: Session
+    confinement: Confinement | None = None
 
     def __init__(
         self, engine: Engine, request: RunRequest, transcript: Transcript, questions: QuestionService
@@ -91,6 +98,7 @@ class Run:
         self._recordings: set[asyncio.Task[None]] = set()
         self._alarm = asyncio.Event()
         self._questions_open = 0
+        self._has_had_turn = False
         self._renew()
 
     @property
@@ -109,6 +117,9 @@ class Run:
 
     async def turn(self, prompt: str) -> TurnResult:
         """`cancelled` when the budget ran out or `session.cancel` was called; a `silent` fault on silence."""
+        if self.confinement and not self._has_had_turn:
+            prompt = f"{prompt}\n\n{SANDBOX_NOTICE}"
+        self._has_had_turn = True
         self.said(TranscriptEntry(role="user", content=prompt))
         self.responded = False
         prompting = asyncio.create_task(self.session.prompt(prompt))
@@ -121,7 +132,7 @@ class Run:
             await cancel_and_wait(prompting)
             self._release_held()
             await self.flush_usage()
-        fault = silence or result.fault
+        fault = silence or self.sandbox_fault(result) or result.fault
         if fault is not None:
             fault = fault.model_copy(update={"message": self.redact(fault.message)})
             self.note(f"The turn failed: {fault.message}")
@@ -129,6 +140,23 @@ class Run:
         return TurnResult(
             status=status, text=self.redact(result.text), exit_code=result.exit_code, fault=fault
         )
+
+    def sandbox_fault(self, result: TurnResult) -> Fault | None:
+        """If the sandbox made the agent's program fail. Such a fault is held against no task."""
+        if self.confinement is None or not (result.exit_code or result.fault):
+            return None
+        if result.fault and result.fault.kind in PROVIDER_FAULTS:
+            return None
+        said = result.fault.message if result.fault and result.exit_code is None else result.text
+        try:
+            denial = self.confinement.denial(said, self.request.cwd)
+        except Refusal as refusal:
+            return Fault(kind="unavailable", message=refusal.message)
+        if denial and denial.needs_the_user and self.confinement.is_news(denial.message):
+            return Fault(kind="unavailable", message=f"it looks like the sandbox's doing. {denial.message}")
+        if denial:
+            self.note(denial.message)
+        return None
 
     async def compact(self) -> TurnResult:
         """Under the limits of a turn. `finished` when it was done; a `silent` fault on silence."""
@@ -220,7 +248,7 @@ class Run:
         return is_consent(await self.ask(request, (YES, NO), "permission"))
 
     def _spent(self, budget: Budget) -> str | None:
-        return budget.spent_by(self._spent_before + self.usage)
+        return self._engine.state.of(Caps).spent() or budget.spent_by(self._spent_before + self.usage)
 
     def _release_held(self) -> None:
         if self._held is not None:
@@ -280,16 +308,12 @@ class Runs:
         run = Run(self.engine, request, self._documents.transcript(request.transcript), self._questions)
         self._by_token[token] = run
         try:
-            try:
-                launch = await self._launch(request, token)
-                run.redact.secrets |= Redactor(launch.agent.env).secrets
-                run.session = await self.start_session(launch, run)
-            except Refusal as refusal:
-                raise AgentError(Fault(kind="unavailable", message=refusal.message)) from refusal
-            try:
-                yield run
-            finally:
-                await finish_despite_cancellation(run.session.close())
+            async with contextlib.AsyncExitStack() as sandbox:
+                await self._start(run, token, sandbox)
+                try:
+                    yield run
+                finally:
+                    await finish_despite_cancellation(run.session.close())
         except AgentError as error:
             run.note(f"The agent failed: {error.fault.message}")
             raise
@@ -297,6 +321,26 @@ class Runs:
             del self._by_token[token]
             await run.calls.close()
             await run.flush_usage()
+
+    async def _start(self, run: Run, token: str, sandbox: contextlib.AsyncExitStack) -> None:
+        request = run.request
+        try:
+            launch = await self._launch(request, token)
+            run.redact.secrets |= Redactor(launch.agent.env).secrets
+            if request.confine:
+                # No run may read or write the sessions of another, unless it goes on with them.
+                own = launch.state_dir / (request.role if request.role in GOAL_WORKERS else request.run_id)
+                run.confinement = await sandbox.enter_async_context(request.confine(launch.agent, own))
+                door = Place(self.engine.state_dir).for_workers().state_dir
+                prefix, env = run.confinement.wrap({**launch.env, SERVER_VARIABLE: str(door)})
+                launch = replace(launch, prefix=prefix, env=env, state_dir=own)
+            run.session = await self.start_session(launch, run)
+        except Refusal as refusal:
+            raise AgentError(Fault(kind="unavailable", message=refusal.message)) from refusal
+        except AgentError as error:
+            if fault := run.sandbox_fault(TurnResult(status="failed", fault=error.fault)):
+                raise AgentError(fault) from error
+            raise
 
     async def _launch(self, request: RunRequest, token: str) -> Launch:
         if not request.cwd.is_dir():

@@ -5,11 +5,12 @@ from typing import Any
 
 from loopd.domain.commands import Command, Commands
 from loopd.domain.errors import Refusal
+from loopd.domain.goals.model import Goals
 from loopd.domain.text import count, one_line
 from loopd.domain.watches import Watch
 from loopd.engine.commands.launch import split_line, working_folder
 from loopd.engine.commands.messages import summary
-from loopd.engine.commands.service import CommandService
+from loopd.engine.commands.service import CommandService, Sandbox
 from loopd.engine.commands.session import Session
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.server import lists_in_status
@@ -84,6 +85,19 @@ def _watch_warnings(command: Command) -> list[str]:
     return warnings
 
 
+async def _sandbox_for(call: Call, command: Command) -> Sandbox:
+    if not command.sandboxed:
+        return None
+    goal = call.state.of(Goals).by_id.get(command.worker_of or "")
+    if goal is None:
+        message = (
+            "A worker started this command in its goal's sandbox, and that goal is gone. Start a new one."
+        )
+        raise Refusal("sandbox_unavailable", message)
+    workdir = await call.services.goals.context(goal).workdir()
+    return workdir.sandboxes.around_command(workdir, goal.identity)
+
+
 @handles(rows.START)
 async def start(call: Call, params: StartParams) -> CommandResult:
     caller = call.caller
@@ -97,10 +111,11 @@ async def start(call: Call, params: StartParams) -> CommandResult:
         cwd=str(working_folder(caller.folder, params.cwd)),
         goal_id=worker_of or params.goal_id,
         worker_of=worker_of,
+        sandboxed=bool(worker_of and call.run.confinement),
         watch=_watch(params) if params.watch_filter or params.watch_until else None,
     )
     draft.title = one_line(params.title or "") or one_line(draft.line, _TITLE_LENGTH)
-    command = await _service(call).start(draft, caller.env, params.env)
+    command = await _service(call).start(draft, caller.env, params.env, await _sandbox_for(call, draft))
     warnings = _watch_warnings(command)
     if params.pty and not command.pty:
         warnings.append("No pseudo-terminal was to be had, so the command runs on pipes.")
@@ -122,7 +137,7 @@ async def new(call: Call, params: NewParams) -> CommandResult:
 @handles(rows.RESTART)
 async def restart(call: Call, params: CommandParams) -> CommandResult:
     old = _command(call, params)
-    command = await _service(call).restart(old, call.caller.env)
+    command = await _service(call).restart(old, call.caller.env, await _sandbox_for(call, old))
     lost = [f"Values are never stored, so it runs without its own {one_line(', '.join(old.env_keys))}."]
     return _result(
         call, command, f'Restarted "{command.title}" as {command.id}.', lost if old.env_keys else []

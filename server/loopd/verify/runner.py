@@ -10,6 +10,7 @@ from typing import BinaryIO
 from loopd.domain.environments import Redactor
 from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.text import duration
+from loopd.processes.sandbox.confinement import Confinement
 from loopd.processes.spawn import DRAIN_SECONDS, spawn
 
 MOST_LOG_BYTES = 64 * 2**20
@@ -24,6 +25,8 @@ class ShellResult:
     """As in the log: standard output and error together."""
     seconds: float
     timed_out: bool
+    denial: str | None = None
+    """Set when it looks as if the sandbox made it fail, and only the user can change that."""
 
 
 class _Log:
@@ -54,6 +57,11 @@ class _Log:
         self._write(self._pending + last_words.encode())
         return "".join(self._kept)
 
+    def remark(self, text: str) -> str:
+        """After `finish`. Returns what it added."""
+        self._write(f"\n[Loopd: {text}]\n".encode())
+        return self._kept[-1]
+
     def _write(self, data: bytes) -> None:
         if data:
             self._kept.append(text := self._redact(data.decode(errors="replace")))
@@ -71,14 +79,16 @@ async def run_shell(
     log_path: Path,
     timeout: float,
     grew: Callable[[], None] = lambda: None,
+    confinement: Confinement | None = None,
 ) -> ShellResult:
     """Whatever the command leaves running is ended."""
     now = asyncio.get_running_loop().time
     started = now()
+    prefix, given = confinement.wrap(env) if confinement else ([], env)
     with log_path.open("wb", buffering=0) as file:
         log = _Log(file, env, grew)
         try:
-            child = await spawn(["/bin/sh", "-c", command], cwd=cwd, env=env, mark=mark)
+            child = await spawn([*prefix, "/bin/sh", "-c", command], cwd=cwd, env=given, mark=mark)
         except OSError as error:
             if not cwd.is_dir():
                 raise folder_is_gone(cwd) from error
@@ -102,6 +112,8 @@ async def run_shell(
         if code is None:
             output = log.finish(f"\n[Loopd ended the command: it ran for more than {duration(timeout)}]\n")
             return ShellResult(TIMEOUT_EXIT_CODE, output, now() - started, timed_out=True)
-        return ShellResult(
-            code if code >= 0 else 128 - code, log.finish(""), now() - started, timed_out=False
-        )
+        output, code = log.finish(""), code if code >= 0 else 128 - code
+        denial = confinement.denial(output, cwd) if confinement and code else None
+        if denial:
+            output += log.remark(denial.message)
+        return ShellResult(code, output, now() - started, False, denial.for_the_user if denial else None)

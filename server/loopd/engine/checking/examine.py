@@ -158,6 +158,7 @@ class Examiner:
 
 
 def require_runnable(workdir: Workdir, result: CheckResult | ShellResult, name: str, cure: str = "") -> None:
+    workdir.sandboxes.require_unhindered(workdir.subject, name, result.denial)
     if result.exit_code in CANNOT_RUN:
         said = one_line(result.output.strip().rpartition("\n")[2])
         advice = (

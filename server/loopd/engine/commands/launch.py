@@ -13,6 +13,8 @@ from loopd.domain.commands import Command
 from loopd.domain.errors import Refusal
 from loopd.domain.text import one_line
 from loopd.processes.devices import Pipes, Pty, pty_available
+from loopd.processes.sandbox.confinement import Confinement
+from loopd.processes.tree import ProcessTree
 
 SHELL = "/bin/sh"
 # These describe the caller's run, or the terminal that the caller happens to sit in.
@@ -79,9 +81,22 @@ def check(command: Command, inherited: Mapping[str, str]) -> None:
     find_program(argv_of(command, inherited)[0], command.cwd, inherited)
 
 
-def open_device(command: Command, env: Mapping[str, str]) -> Pty | Pipes:
+def open_device(
+    command: Command,
+    inherited: Mapping[str, str],
+    extra: Mapping[str, str],
+    tree: ProcessTree,
+    confinement: Confinement | None,
+) -> Pty | Pipes:
+    env = environment(command, inherited, extra)
     argv, cwd = argv_of(command, env), Path(command.cwd)
     program = find_program(argv[0], command.cwd, env)
+    if confinement:
+        if not confinement.shows(cwd):
+            raise Refusal("invalid_cwd", f"The sandbox hides {one_line(command.cwd)}. Check `cwd`.")
+        prefix, env = confinement.wrap(environment(command, inherited, {}), extra, interactive=command.pty)
+        program, argv = prefix[0], [*prefix, *argv]
+    env = tree.environment(env)
     try:
         if command.pty:
             return Pty(program, argv, cwd, env, command.cols, command.rows)

@@ -21,9 +21,11 @@ from loopd.engine.core import Engine, Service, new_id
 from loopd.processes.births import birth_of
 from loopd.processes.output_log import OutputLog
 from loopd.processes.patterns import Pattern
+from loopd.processes.sandbox.confinement import Confinement
 from loopd.processes.tree import GRACE_SECONDS, ProcessTree, end_sessions
 
 MOST_RUNNING = 200
+Sandbox = contextlib.AbstractAsyncContextManager[Confinement] | None
 
 
 class Awaited(NamedTuple):
@@ -82,8 +84,22 @@ class CommandService(Service):
     def check_pattern(self, pattern: str, ignore_case: bool = False) -> None:
         Pattern(pattern, ignore_case)
 
-    async def start(self, draft: Command, inherited: Mapping[str, str], extra: Mapping[str, str]) -> Command:
+    async def start(
+        self, draft: Command, inherited: Mapping[str, str], extra: Mapping[str, str], sandbox: Sandbox = None
+    ) -> Command:
         """Gives the draft its id. A refusal leaves no process, record or log."""
+        async with contextlib.AsyncExitStack() as stack:
+            confinement = await stack.enter_async_context(sandbox) if sandbox else None
+            return await self._start(draft, inherited, extra, confinement, stack)
+
+    async def _start(
+        self,
+        draft: Command,
+        inherited: Mapping[str, str],
+        extra: Mapping[str, str],
+        confinement: Confinement | None,
+        stack: contextlib.AsyncExitStack,
+    ) -> Command:
         if self.engine.stopping:
             raise Refusal("cancelled", "The server is stopping. Try again.")
         if len(self.sessions) >= MOST_RUNNING:
@@ -91,9 +107,8 @@ class CommandService(Service):
         if draft.watch is not None:
             compile_watch(draft.watch)
         command = launch.with_fallback(draft)
-        env = launch.environment(command, inherited, extra)
         tree = ProcessTree(self.engine.new_mark())
-        device = launch.open_device(command, tree.environment(env))
+        device = launch.open_device(command, inherited, extra, tree, confinement)
         command.id, command.env_keys = new_id("cmd"), sorted(extra)
         command.pid = tree.leader = device.pid
         command.pid_birth = birth_of(device.pid)
@@ -103,15 +118,18 @@ class CommandService(Service):
         )
         session.ended.connect(lambda _: self._forget(command.id))
         await session.begin()
+        session.cleanup = stack.pop_all()
         self._redactors[command.id] = redact
         return session.command
 
-    async def restart(self, command: Command, inherited: Mapping[str, str]) -> Command:
+    async def restart(
+        self, command: Command, inherited: Mapping[str, str], sandbox: Sandbox = None
+    ) -> Command:
         """What can be checked is checked before the old process is ended."""
         draft = command.fresh_copy()
         launch.check(draft, inherited)
         await self.end(command.id)
-        return await self.start(draft, inherited, {})
+        return await self.start(draft, inherited, {}, sandbox)
 
     async def end(self, command_id: str, grace: float = GRACE_SECONDS) -> None:
         if session := self.sessions.get(command_id):

@@ -50,6 +50,8 @@ class Session:
         self.output: Signal[bytes] = Signal()
         """Emitted once the bytes are in the log."""
         self.ended: Signal[None] = Signal()
+        self.cleanup = contextlib.AsyncExitStack()
+        """Closed once its processes are gone."""
         self.over = asyncio.Event()
         self.full_screen_since: int | None = None
         self._engine = engine
@@ -204,7 +206,10 @@ class Session:
             self._open = False
             self._terminal.close()
             self.log.close()
-            await self._record_end(code)
+            try:
+                await self.cleanup.aclose()
+            finally:
+                await self._record_end(code)
         finally:
             await self._background.close()
             self._finish()

@@ -51,7 +51,7 @@ def write_artifact(contract: Contract, name: str, content: str, *, append: bool)
     if folder.resolve() not in path.parents or not can_be_file(path):
         message = f"`{one_line(name)}` is not a file in the artifact folder. Give a name such as report.md."
         raise Refusal("invalid_path", message)
-    _write(path, content, append=append)
+    _write(contract, path, content, append=append)
     return path
 
 
@@ -63,7 +63,9 @@ def record_progress(contract: Contract, report: Progress) -> None:
         report.evidence and f"Evidence: {report.evidence}",
         report.next and f"Next: {report.next}",
     ]
-    _write(Path(contract.progress_file), "".join(f"{part}\n\n" for part in parts if part), append=True)
+    _write(
+        contract, Path(contract.progress_file), "".join(f"{part}\n\n" for part in parts if part), append=True
+    )
 
 
 def list_artifacts(folder: Path, most: int) -> list[tuple[str, int]]:
@@ -75,7 +77,12 @@ def _printable(path: Path) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _write(path: Path, text: str, *, append: bool) -> None:
+def _write(contract: Contract, path: Path, text: str, *, append: bool) -> None:
+    # With a link, a sandboxed worker could have Loopd write where it can't write itself.
+    is_sandboxed = contract.settings and contract.settings.sandbox.enabled
+    for each in (path, Path(contract.artifact_dir)) if is_sandboxed else ():
+        if each.resolve() != each:
+            raise Refusal("invalid_path", f"A symbolic link leads to {one_line(str(each))}. Remove the link.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a" if append else "w", encoding="utf-8", newline="") as file:
         file.write(text)

@@ -9,6 +9,7 @@ from loopd.domain.usage import Budget
 from loopd.engine.core import new_id
 from loopd.engine.goals.context import GoalContext
 from loopd.engine.runs import Assignment, Run
+from loopd.engine.sandbox.agents import provider_of
 
 
 class Worker:
@@ -60,6 +61,8 @@ class Worker:
             program_of(identity) != program_of(old)
             or (mode_of(old) and not mode_of(identity))
             or (mode and not goal.contract.writes)
+            # In the sandbox, a process has only its own provider's key.
+            or (self.run and self.run.confinement and provider_of(identity.model) != provider_of(old.model))
         )
         if self.run is None or needs_start or self.is_outdated(goal):
             await self.close()

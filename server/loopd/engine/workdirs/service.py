@@ -14,6 +14,7 @@ from loopd.domain.settings import WorkSettings
 from loopd.engine.core import Engine, Service
 from loopd.engine.documents import Documents
 from loopd.engine.runs import Runs
+from loopd.engine.sandbox.service import Sandboxes
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.processes.births import note_births_in
 from loopd.processes.tree import end_leftovers
@@ -29,11 +30,13 @@ class Workdirs(Service):
         super().__init__(engine)
         self._documents = documents
         self._runs = runs
+        self.sandboxes = Sandboxes(engine, documents, self.checkout)
         self._checkouts: dict[Path, Checkout] = {}
         self._read_late: dict[str, WorkSettings] = {}
 
     async def recover(self) -> None:
         note_births_in(self.engine.state_dir / "births", self.engine.mark_prefix)
+        await self.sandboxes.recover()
         await end_leftovers(self.engine.mark_prefix)
 
     async def checkout(self, folder: Path) -> Checkout | None:
@@ -75,6 +78,7 @@ class Workdirs(Service):
             engine=self.engine,
             documents=self._documents,
             runs=self._runs,
+            sandboxes=self.sandboxes,
             subject=subject,
             folder=folder,
             root=root,

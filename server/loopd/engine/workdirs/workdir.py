@@ -5,8 +5,9 @@ import hashlib
 import json
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +17,7 @@ from loopd.domain.settings import WorkSettings
 from loopd.engine.core import Engine
 from loopd.engine.documents import Documents
 from loopd.engine.runs import Assignment, Run, RunRequest, Runs
+from loopd.engine.sandbox.service import Sandboxes
 from loopd.engine.workdirs.listing import content_stamps
 from loopd.verify.guard import Guard, Policy
 from loopd.verify.guard.programs import fingerprint_programs
@@ -37,6 +39,7 @@ class Workdir:
     engine: Engine
     documents: Documents
     runs: Runs
+    sandboxes: Sandboxes
     subject: str
     folder: Path
     root: Path
@@ -52,7 +55,12 @@ class Workdir:
     hosts_files: Sequence[str] = ()
     """What Loopd itself writes there, which is no work."""
 
+    @property
+    def is_sandboxed(self) -> bool:
+        return self.settings.sandbox.enabled
+
     async def look(self, ignore: Collection[str] = ()) -> Sight:
+        await self.sandboxes.sweep()
         ignore = {*ignore, *self.hosts_files}
         snapshot = await self.checkout.snapshot(ignore) if self.checkout else None
         if snapshot and not self.listed:
@@ -104,22 +112,31 @@ class Workdir:
         folder: Path | None = None,
     ) -> ShellResult:
         """`log` is the id of the document that gets the output."""
-        return await run_shell(
-            command,
-            cwd=folder or self.folder,
-            env=self.env,
-            mark=self.engine.new_mark(),
-            log_path=self.documents.create(log) if log else Path(os.devnull),
-            timeout=timeout,
-            grew=lambda: self.documents.grew.emit(log) if log else None,
+        cwd = folder or self.folder
+        sandbox = (
+            self.sandboxes.around_shell(self, command, purpose, cwd) if self.is_sandboxed else nullcontext()
         )
+        async with sandbox as confinement:
+            return await run_shell(
+                command,
+                cwd=cwd,
+                env=self.env,
+                mark=self.engine.new_mark(),
+                log_path=self.documents.create(log) if log else Path(os.devnull),
+                timeout=timeout,
+                grew=lambda: self.documents.grew.emit(log) if log else None,
+                confinement=confinement,
+            )
 
     async def check(self, check: Check, log: str) -> CheckResult:
         """Runs it and reads its output. Nothing of a held-out check is kept but its exit status."""
         folder = Path(check.folder or self.folder)
         if check.purpose == "holdout":
             shell = await self.run(check.command, "holdout", check.timeout, None, folder)
-            return CheckResult("holdout", shell.exit_code, timed_out=shell.timed_out, seconds=shell.seconds)
+            denial = shell.denial and await self.sandboxes.keep_from_workers(self.subject, shell.denial)
+            return CheckResult(
+                "holdout", shell.exit_code, timed_out=shell.timed_out, seconds=shell.seconds, denial=denial
+            )
         reports = {path: version_of(path) for path in report_files(check.command, folder)}
         shell = await self.run(
             announcing_folders(check.command, folder), check.purpose, check.timeout, log, folder
@@ -143,6 +160,7 @@ class Workdir:
                 reading=reading,
                 problems=tally(reading.problems),
                 tests=tests_ran(shell.output),
+                denial=shell.denial,
             )
 
         is_long = len(shell.output) > _READ_IN_THREAD_CHARACTERS or written
@@ -154,8 +172,16 @@ class Workdir:
         """Raises AgentError when the agent can't start."""
         role = assignment.role if assignment.role in ("reviewer", "rule_writer", "planner") else "worker"
         env = {**self.env, **variables, "LOOPD_ROLE": role}
+        confine = partial(self.sandboxes.around_agent, self, assignment) if self.is_sandboxed else None
         return self.runs.open(
-            RunRequest(**vars(assignment), subject=self.subject, cwd=self.folder, env=env, source=self.source)
+            RunRequest(
+                **vars(assignment),
+                subject=self.subject,
+                cwd=self.folder,
+                env=env,
+                source=self.source,
+                confine=confine,
+            )
         )
 
     async def merge(self, base: str, theirs: str, save_as: str, ignore: Collection[str] = ()) -> Merge:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
 
+GITIGNORE = "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n"
 _SCRIPTS = "*.sh *.py *.js *.mjs *.ts"
 
 
@@ -22,6 +23,8 @@ class AgentHome:
     settings_folders: str = ""
     scratch: str = ""
     """Folders of scripts that it makes for itself, and that its sessions outside the sandbox run."""
+    needs_gitignore: str = ""
+    """Read-only folders in which it would write `GITIGNORE`, and fail to start. One may be the project's."""
 
 
 AGENT_HOMES = {
@@ -54,6 +57,7 @@ AGENT_HOMES = {
         settings="$XDG_CONFIG_HOME/opencode/opencode.json $XDG_CONFIG_HOME/opencode/opencode.jsonc",
         settings_folders="""$XDG_CONFIG_HOME/opencode bin $XDG_CACHE_HOME/opencode/bin
             $XDG_CACHE_HOME/opencode/packages $XDG_CACHE_HOME/opencode/node_modules""",
+        needs_gitignore="$XDG_CONFIG_HOME/opencode $OPENCODE_CONFIG_DIR ~/.opencode .opencode",
     ),
 }
 _PROGRAM = re.compile(rf"({'|'.join(AGENT_HOMES)})(-agent-acp|-code-acp|-code|-acp|-cli|-ai)?(@.*)?")

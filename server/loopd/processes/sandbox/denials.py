@@ -32,6 +32,10 @@ class Denial:
     needs_the_user: bool = True
     """False for what no setting opens, which a worker must do without."""
 
+    @property
+    def for_the_user(self) -> str | None:
+        return self.message if self.needs_the_user else None
+
 
 def find_denial(
     output: str, cwd: Path, layout: Layout, policy: Policy, withheld: Collection[str]

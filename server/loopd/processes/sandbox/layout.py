@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 import loopd
 from loopd.processes.sandbox import places
-from loopd.processes.sandbox.agent_homes import AGENT_HOMES, AgentHome, in_full
+from loopd.processes.sandbox.agent_homes import AGENT_HOMES, GITIGNORE, AgentHome, in_full
 from loopd.processes.sandbox.policy import Access, Policy, links_to, real
 
 
@@ -20,6 +20,8 @@ class Layout:
     tree: Path
     env: Mapping[str, str]
     scratch: Path
+    folder: str = ""
+    """Where the process starts."""
     read_only: bool = False
     """The tree can't be written either."""
     source: Path | None = None
@@ -62,6 +64,8 @@ class _Builder:
         self._env = layout.env
         self._tree = real(layout.tree)
         self._checkouts = [self._tree, *([real(layout.source)] if layout.source else [])]
+        folder = self._tree / layout.folder
+        self._levels = [each for each in (folder, *folder.parents) if each.is_relative_to(self._tree)]
         self._policy = Policy(layout.scratch, layout.network)
         self._opened = [real(path) for path in self._named(layout.writable) if self._is_direct(path)]
 
@@ -140,10 +144,17 @@ class _Builder:
             is_empty = not os.path.lexists(path) or (path.is_dir() and not any(path.iterdir()))
             if is_empty and self._is_direct(path):
                 self._open(path, "private", make=True)
+        for path in (
+            level / name for level in self._levels for name in places.paths(agent.needs_gitignore, self._env)
+        ):
+            if self._is_direct(path) and self._policy.access(real(path)) != "private":
+                with contextlib.suppress(OSError), open(path / ".gitignore", "x") as file:
+                    file.write(GITIGNORE)
 
     def _guard_settings(self) -> None:
         layout = self._layout
-        settings = [self._tree / name for name in (*places.PROJECT_SETTINGS.split(), *layout.settings)]
+        settings = [level / name for level in self._levels for name in places.PROJECT_SETTINGS.split()]
+        settings += [self._tree / name for name in layout.settings]
         settings += places.paths(places.USER_SETTINGS, self._env)
         for agent in AGENT_HOMES.values():
             for path in places.paths(in_full(f"{agent.settings} {agent.settings_folders}", agent), self._env):
@@ -190,6 +201,7 @@ class _Builder:
         for path in layout.loopd_writable:
             if self._is_direct(path):
                 self._open(path, make=True)
+                policy.pin_parents(real(path))
 
     def _inside(self) -> list[Path]:
         return [path for path in self._opened if path.is_relative_to(self._tree)]

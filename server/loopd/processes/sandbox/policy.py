@@ -92,7 +92,7 @@ class Policy:
                 self.watched[place] = None
                 break
         self.protect(path)
-        self._pin_parents(real(path))
+        self.pin_parents(real(path))
 
     def hide(self, path: Path, but: Collection[Path] = ()) -> None:
         """With all that is in it, except for the folders in `but`."""
@@ -104,9 +104,9 @@ class Policy:
                 del self.rules[inner]
         if was_visible or self.is_visible(target):
             self.rules[target] = "hidden"
-            self._pin_parents(target)
+            self.pin_parents(target)
 
-    def _pin_parents(self, path: Path) -> None:
+    def pin_parents(self, path: Path) -> None:
         for folder in path.parents:
             if folder not in self.rules and self.access(folder) == "writable" and folder.is_dir():
                 self.pinned.add(folder)

@@ -48,6 +48,19 @@ def filtered(env: Mapping[str, str], passed: Iterable[str]) -> dict[str, str]:
     return kept | {"TMPDIR": "/tmp"}
 
 
+def set_inside(env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """A prefix that sets these variables, and the harmless ones that carry them there.
+
+    The sandbox's own program starts outside, where a variable such as LD_PRELOAD could have it run a
+    worker's code. Arguments would show the values to other users.
+    """
+    carriers = {
+        f"LOOPD_INSIDE_{number}": f"{name}={value}" for number, (name, value) in enumerate(env.items())
+    }
+    script = "".join(f'export "${name}"; unset {name}; ' for name in carriers)
+    return (["/bin/sh", "-c", f'{script}exec "$@"', "sh"] if env else []), carriers
+
+
 def of_provider(provider: str) -> list[str]:
     return _PROVIDERS.get(provider, f"{re.sub(r'[^A-Za-z0-9]', '_', provider)}_*").split()
 

@@ -1,0 +1,1 @@
+"""Putting the processes of a loop or goal into the sandbox."""
