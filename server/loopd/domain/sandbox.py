@@ -28,17 +28,17 @@ def require_right_to_choose(caller: Caller, configured: SandboxSettings, asked: 
         )
 
 
-def protected_patterns(protect: Sequence[str], allow: Sequence[str]) -> list[str]:
-    """As in a .gitignore. What the user lets past the guard must be writable too."""
-    if not protect or "protected_path" in allow:
-        return []
-    return [*protect, *(f"!{entry.removeprefix('protected_path:')}" for entry in allow)]
+def protecting(settings: WorkSettings, protect: Sequence[str], allow: Sequence[str]) -> WorkSettings:
+    """What the user lets past the guard must be writable too."""
+    excepted = [f"!{entry.removeprefix('protected_path:')}" for entry in allow]
+    patterns = [*protect, *excepted] if protect and "protected_path" not in allow else []
+    return settings.model_copy(update={"protect": patterns})
 
 
 def renewed(settings: WorkSettings, configured: SandboxSettings) -> WorkSettings:
     """Work that is resumed takes up the paths that the user has opened since. Its sandbox stays on."""
     sandbox = configured.model_copy(update={"enabled": True})
-    return settings.model_copy(update={"sandbox": sandbox}) if settings.sandbox.enabled else settings
+    return settings.model_copy(update={"sandbox": sandbox})
 
 
 def warning_about(state: State, subject: str, text: str) -> list[Event]:

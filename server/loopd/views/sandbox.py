@@ -5,9 +5,8 @@ from loopd.domain.text import one_line
 from loopd.protocol.sandbox import SandboxInfo
 
 
-def sandbox_info(settings: WorkSettings, *, isolated: bool, writes: bool = True) -> SandboxInfo | None:
-    sandbox = settings.sandbox
-    if not sandbox.enabled:
+def sandbox_info(settings: WorkSettings | None, *, isolated: bool, writes: bool = True) -> SandboxInfo | None:
+    if settings is None or not (sandbox := settings.sandbox).enabled:
         return None
     closed = [".git", "hooks", "settings", *["protected paths"] * bool(settings.protect)]
     tree = (

@@ -6,17 +6,18 @@ import json
 import os
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from loopd.domain.settings import WorkSettings
 from loopd.agents.contract import Agent
 from loopd.client.places import Place
 from loopd.domain.agents import Identity
 from loopd.domain.errors import Refusal
 from loopd.domain.isolation import Isolations
-from loopd.domain.sandbox import private_news, warning_about
+from loopd.domain.sandbox import private_news, renewed, warning_about
 from loopd.domain.text import one_line, storable
 from loopd.engine.core import Engine
 from loopd.engine.documents import Documents
@@ -91,6 +92,13 @@ class Sandboxes:
             self._working.clear()
             self._surveys = {key: kept for key, kept in self._surveys.items() if key[0] != workdir.subject}
             await self._program(workdir, Policy(self._folder, workdir.settings.sandbox.network))
+
+    async def renew(self, workdir: "Workdir") -> WorkSettings:
+        """For sandboxed work that is resumed: its settings as they are now, if the sandbox can start."""
+        await self.sweep()
+        settings = renewed(workdir.settings, self._engine.config(workdir.source or workdir.root).sandbox)
+        await self.require(replace(workdir, settings=settings))
+        return settings
 
     def around_shell(
         self, workdir: "Workdir", command: str, purpose: str, cwd: Path
