@@ -103,6 +103,7 @@ async def _examine(context: GoalContext, workdir: Workdir) -> Evidence:
         else:
             news = f"The check `{one_line(result.command)}` exited with {result.exit_code}."
             transcript.add(TranscriptEntry(role="host", content=news))
+            workdir.sandboxes.require_unhindered(goal.id, f"`{one_line(result.command, 80)}`", result.denial)
     return evidence
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from loopd.domain.callers import Caller
@@ -12,6 +13,7 @@ from loopd.domain.loops.events import LoopRespecified, LoopResumed, LoopWaited, 
 from loopd.domain.loops.loop import Loops, Spec
 from loopd.domain.outages import SetbacksForgotten, StandInChanged
 from loopd.domain.review import Reviews
+from loopd.domain.sandbox import protecting
 from loopd.domain.state import Event, State
 from loopd.engine.checking.examine import require_runnable
 from loopd.engine.loops.appraisal import users_changes
@@ -42,6 +44,10 @@ async def _resume(context: LoopContext, caller: Caller, params: ResumeParams) ->
     workdir = await context.workshop.workdirs.open(
         loop.id, Path(loop.site.workdir), env, spec.settings, in_git=loop.site.base_tree is not None
     )
+    if workdir.is_sandboxed:
+        settings = workdir.settings if loop.armed else await workdir.sandboxes.renew(workdir)
+        workdir = replace(workdir, settings=protecting(settings, spec.protect, spec.allow))
+        spec = spec.model_copy(update={"settings": workdir.settings})
     site, noted = loop.site, []
     if is_new_command := spec.verify_command != loop.spec.verify_command:
         require_isolated(workdir, spec.verify_command)

@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loopd.domain.settings import WorkSettings
 from loopd.agents.contract import Agent
 from loopd.client.places import Place
 from loopd.domain.agents import Identity
 from loopd.domain.errors import Refusal
 from loopd.domain.isolation import Isolations
 from loopd.domain.sandbox import private_news, renewed, warning_about
+from loopd.domain.settings import WorkSettings
 from loopd.domain.text import one_line, storable
 from loopd.engine.core import Engine
 from loopd.engine.documents import Documents

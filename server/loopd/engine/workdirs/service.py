@@ -72,7 +72,7 @@ class Workdirs(Service):
         isolated = self.engine.state.of(Isolations).by_subject.get(subject)
         source = Path(isolated.source) if isolated and isolated.worktree == str(root) else None
         if settings is None and subject not in self._read_late:
-            self._read_late[subject] = work_settings(self.engine.config(source or root))
+            self._read_late[subject] = work_settings(self.engine.config(source or root), sandbox=False)
         has_trees = checkout is not None and in_git is not False
         return self.kind(
             engine=self.engine,
