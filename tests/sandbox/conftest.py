@@ -1,4 +1,6 @@
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -6,9 +8,10 @@ from loopd.processes.sandbox import bubblewrap as prefixes
 from loopd.processes.sandbox.denials import find_denial
 from loopd.processes.sandbox.layout import Layout, policy_for
 from loopd.processes.sandbox.variables import filtered
+from tests.support.loops import Project
 from tests.support.repos import GIT_ENV
 from tests.support.sandbox import bubblewrap, with_bubblewrap
-from tests.support.server import PATIENCE, ordinary_path
+from tests.support.server import PATIENCE, Loopd, ordinary_path
 
 
 class Box:
@@ -74,3 +77,22 @@ def confine(loopd):
 @pytest.fixture
 def confined(loopd):
     return confine(loopd)
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    loopd = confine(Loopd(tmp_path_factory.mktemp("confined")))
+    Project.prepare(loopd)
+    yield loopd
+    assert not loopd.close()
+
+
+@pytest.fixture
+def project(shared_server):
+    """A worktree of its own, on a server that other tests use too. `scratch` is read-only in the sandbox."""
+    folder = Path(tempfile.mkdtemp(dir=shared_server.home))
+    shared_server.configure(sandbox={"enabled": True, "writable": [], "hidden": [], "network": True})
+    project = Project.in_worktree(shared_server, folder)
+    project.name = f"~/{folder.name}"
+    yield project
+    project.close()

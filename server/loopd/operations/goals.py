@@ -6,9 +6,10 @@ from typing import Any
 
 from loopd.domain.errors import Refusal, folder_is_gone
 from loopd.domain.goals import outcomes, steering
-from loopd.domain.goals.lifecycle import Move
+from loopd.domain.goals.lifecycle import UNDER_WAY, Move
 from loopd.domain.goals.model import Completion, Goal
 from loopd.domain.goals.steering import LIMIT_NAMES, find_goal, visible_goals
+from loopd.domain.sandbox import GoalSettingsRenewed
 from loopd.domain.state import Event
 from loopd.domain.text import excerpt, plain
 from loopd.domain.transcripts import read_messages
@@ -25,6 +26,7 @@ from loopd.protocol.goals import GoalParams, GoalResult
 from loopd.protocol.rows import Done, Location
 from loopd.protocol.views import Choices, Option
 from loopd.views.goal_reports import info, summary
+from loopd.views.sandbox import sandbox_lines
 
 _TRANSCRIPT_BYTES = 4 * 2**20
 _MESSAGE_CHARACTERS = 30_000
@@ -54,6 +56,7 @@ async def create(call: Call, params: rows.CreateParams) -> rows.Created:
             checks=not params.checks and bool(contract.checks),
         ),
         guarded=new.guarded,
+        details=sandbox_lines(info(call.state, goal).sandbox),
         warnings=new.warnings,
     )
 
@@ -229,6 +232,14 @@ async def _activate(call: Call, params: GoalParams, move: Move) -> GoalResult:
     return await _change(call, params, decide, "goes on", sets_to_work=True)
 
 
+async def _renewed_sandbox(call: Call, goal: Goal) -> list[Event]:
+    settings = goal.contract.settings
+    if not (settings and settings.sandbox.enabled) or goal.status in (*UNDER_WAY, "complete"):
+        return []
+    workdir = await call.services.goals.context(goal).workdir()
+    return [GoalSettingsRenewed(goal_id=goal.id, settings=await workdir.sandboxes.renew(workdir))]
+
+
 async def _change(
     call: Call,
     params: GoalParams,
@@ -241,8 +252,9 @@ async def _change(
     async with service.operating_on(goal):
         if sets_to_work and goal.contract.writes:
             await call.engine.make_room(goal.contract.checkout)
+        renewal = await _renewed_sandbox(call, goal) if sets_to_work else []
         await service.change(
-            goal, lambda _: decide(goal), keys_from=call.caller.env if sets_to_work else None
+            goal, lambda _: [*renewal, *decide(goal)], keys_from=call.caller.env if sets_to_work else None
         )
         message = f"{goal.label} {news if isinstance(news, str) else news(goal)}."
         return GoalResult(message=message, goal=info(call.state, goal))

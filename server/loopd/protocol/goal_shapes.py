@@ -8,6 +8,7 @@ from loopd.domain.findings import Finding
 from loopd.domain.goals.lifecycle import Status
 from loopd.domain.goals.model import BlockCause, Phase
 from loopd.protocol.rows import Shape
+from loopd.protocol.sandbox import SandboxInfo
 
 
 class ProgressInfo(Shape):
@@ -155,6 +156,8 @@ class GoalInfo(Assignment):
     findings: list[Finding]
     progress_history: list[ProgressInfo]
     pending_inbox: list[str]
+    sandbox: SandboxInfo | None
+    """Null for a goal that runs without one."""
 
 
 class TranscriptMessage(Shape):

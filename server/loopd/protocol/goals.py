@@ -138,6 +138,8 @@ class Created(GoalResult):
     defaults_applied: DefaultsApplied
     guarded: list[str]
     """What the guard watches."""
+    details: list[str]
+    """Lines for the user: what is writable in the sandbox, and what is hidden."""
     warnings: list[str]
 
 

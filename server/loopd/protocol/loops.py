@@ -25,6 +25,7 @@ from loopd.protocol.rows import (
     choices,
 )
 from loopd.protocol.rules import RuleInfo, RungInfo
+from loopd.protocol.sandbox import SandboxInfo
 from loopd.protocol.tasks import LoopParams, TaskFields, TaskInfo
 
 MAIN = "Main options"
@@ -173,6 +174,8 @@ class LoopInfo(Shape):
     """Those that are open or in review."""
     verdict_current: bool
     """False when Loopd has changed the tree since the verify command last ran."""
+    sandbox: SandboxInfo | None
+    """Null for a loop that runs without one."""
     flaky: bool
     usage: Usage
     seconds: float

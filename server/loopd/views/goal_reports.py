@@ -24,6 +24,7 @@ from loopd.protocol.goal_shapes import (
     ProviderLimitInfo,
     SwitchInfo,
 )
+from loopd.views.sandbox import sandbox_info
 
 
 def summary(goal: Goal) -> GoalSummary:
@@ -77,6 +78,9 @@ def info(state: State, goal: Goal) -> GoalInfo:
         last_verdict=goal.verdicts.rejection.text if goal.verdicts.rejection else None,
         findings=[each for each in state.of(Reviews).of(goal.id) if each.status != "allowed"],
         progress_history=[_progress(report) for report in goal.headway.reports],
+        sandbox=sandbox_info(
+            goal.contract.settings, isolated=goal.contract.isolated, writes=goal.contract.writes
+        ),
         pending_inbox=goal.mail.inputs[goal.turn.words if goal.turn else 0 :],
     )
 

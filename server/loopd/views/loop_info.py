@@ -12,6 +12,7 @@ from loopd.protocol.tasks import TaskInfo
 from loopd.views.cards import clock_time
 from loopd.views.ladder import rungs
 from loopd.views.rules import rule_infos
+from loopd.views.sandbox import sandbox_info
 
 _BARS = "▁▂▃▄▅▆▇█"
 OUTCOME_WORDS = {
@@ -72,6 +73,7 @@ def loop_info(state: State, loop: Loop) -> LoopInfo:
         rules=rule_infos(loop),
         findings=state.of(Reviews).undecided(loop.id),
         verdict_current=loop.verdict_current,
+        sandbox=sandbox_info(spec.settings, isolated=loop.site.isolated),
         flaky=loop.checking.flaky,
         usage=state.of(Spending).of(loop.id),
         seconds=round(loop.effort.seconds, 3),

@@ -56,7 +56,7 @@ def start(
     warn(*result["warnings"])
     if not as_json:
         guarded = [f"Guarded: {line}" for line in result["guarded"]]
-        say(result["message"], _limits(result["goal"]["config"]), *guarded)
+        say(result["message"], _limits(result["goal"]["config"]), *result["details"], *guarded)
     if then_follow:
         follow(result["goalID"], as_json)
     else:

@@ -17,6 +17,7 @@ from loopd.domain.goals.model import Contract, Goal, GoalLimits, Goals, goal_in
 from loopd.domain.goals.providers import fallback_identity
 from loopd.domain.goals.steering import LIMIT_NAMES
 from loopd.domain.retries import fallback_identities
+from loopd.domain.sandbox import protecting, require_right_to_choose
 from loopd.domain.state import Event, State
 from loopd.domain.text import one_line
 from loopd.domain.usage import Budget
@@ -54,6 +55,7 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
         raise Refusal("invalid_arguments", "Give `agent` or `worker`, not both.")
     engine, folder = workshop.engine, resolve_folder(caller, params.workdir)
     config = engine.config(checkout_root(folder))
+    require_right_to_choose(caller, config.sandbox, params.sandbox)
     limits = _limits(params, config, caller)
     asked = Identity(agent=params.agent, model=params.model, worker=params.worker)
     identity, agent = choose_identity(asked, caller, config, limits.budget)
@@ -78,6 +80,7 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
     try:
         in_git = None if contract.writes else False
         workdir = await workshop.workdirs.open(goal_id, folder, caller.env, contract.settings, in_git=in_git)
+        await workdir.sandboxes.require(workdir)
         if contract.isolated:
             workdir = await workshop.isolation.create(workdir, caller.owner, contract.name)
             require_isolated(workdir, *contract.checks)
@@ -155,6 +158,7 @@ def _contract(goal_id: str, params: CreateParams, config: Config, workdir: Path)
         inside = root in progress_file.parents and ".git" not in progress_file.parts
         if not inside or not artifacts.can_be_file(progress_file):
             raise Refusal("invalid_progress_file", f"`progressFile` must name a file in {root}.")
+    protect, allow = [*config.guard.protect, *params.protect], [*config.guard.allow, *params.allow]
     return Contract(
         name=one_line(params.name or params.objective, 60),
         objective=params.objective,
@@ -166,11 +170,11 @@ def _contract(goal_id: str, params: CreateParams, config: Config, workdir: Path)
         artifact_dir=str(folder),
         progress_file=str(progress_file),
         isolated=params.isolate,
-        protect=[*config.guard.protect, *params.protect],
-        allow=[*config.guard.allow, *params.allow],
+        protect=protect,
+        allow=allow,
         fallbacks=list(dict.fromkeys(spelt_in_full(entry, config) for entry in params.fallback_models)),
         holdout=params.holdout,
-        settings=work_settings(config, params.setup, params.sandbox),
+        settings=protecting(work_settings(config, params.setup, params.sandbox), protect, allow),
     )
 
 

@@ -147,6 +147,7 @@ async def _failure_of(
         check = Check("check", with_files(command, files), spec.limits.verify_timeout)
         result = await context.examiner.run(workdir, check)
         name = "The task's check" if command == task.check else "The task's verify command"
+        workdir.sandboxes.require_unhindered(workdir.subject, name, result.denial)
         if command != task.check:  # A task's check may be a script that the task itself must write.
             require_runnable(workdir, result, name)
         if not result.passed:
@@ -155,6 +156,9 @@ async def _failure_of(
 
 
 def _assessed(context: LoopContext, evidence: Evidence, batch: Sequence[Contribution]) -> Assessment:
+    if verify := evidence.result_of("verify"):
+        sandboxes = context.workshop.workdirs.sandboxes
+        sandboxes.require_unhindered(context.loop.id, "The verify command", verify.denial)
     open_before = {finding.id for finding in context.engine.state.of(Reviews).open(context.loop.id)}
     return Assessment(context.loop, evidence, batch, open_before)
 

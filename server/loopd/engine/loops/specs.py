@@ -11,6 +11,7 @@ from loopd.domain.environments import StoredEnvironment
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.loop import LoopLimits, Spec
 from loopd.domain.retries import fallback_identities
+from loopd.domain.sandbox import protecting, require_right_to_choose
 from loopd.engine.identities import choose_identity, named_identity, spelt_in_full
 from loopd.engine.workdirs.service import work_settings
 from loopd.protocol.loops import Adjustable, ResumeParams, SetupParams
@@ -30,6 +31,8 @@ def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
     ]
     if any(plans != can_plan for _, plans in fallbacks) or (fallbacks and not can_plan):
         raise Refusal("invalid_fallback_models", "Only an ACP agent can fall back, and only to another.")
+    require_right_to_choose(caller, config.sandbox, params.sandbox)
+    protect, allow = [*config.guard.protect, *params.protect], [*config.guard.allow, *params.allow]
     return Spec(
         goal=params.goal.strip(),
         verify_command=params.verify_command,
@@ -42,12 +45,12 @@ def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
         fix=params.fix,
         learn=params.learn,
         escalate=[_named(text, identity, caller, config, limits) for text in params.escalate],
-        settings=work_settings(config, params.setup, params.sandbox),
+        settings=protecting(work_settings(config, params.setup, params.sandbox), protect, allow),
         parallelism=params.parallelism,
         finish_plan=params.finish_plan,
         confirm=params.confirm,
-        protect=[*config.guard.protect, *params.protect],
-        allow=[*config.guard.allow, *params.allow],
+        protect=protect,
+        allow=allow,
         limits=limits,
         limits_set_by_user=[
             name for name in _CAPS if name in configured or (name in asked and caller.role == "user")

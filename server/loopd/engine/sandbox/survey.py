@@ -11,7 +11,9 @@ from loopd.processes.sandbox.layout import is_opened
 from loopd.processes.sandbox.places import is_build_output
 from loopd.verify.guard.policy import Globs
 from loopd.workspace.checkout import Checkout
+from loopd.workspace.disk import Disk
 from loopd.workspace.git import split
+from loopd.workspace.index import may_store
 
 # Each path is a mount, and every mount slows the start of every process.
 MOST_IGNORED = 1000
@@ -19,9 +21,13 @@ MOST_PROTECTED = 500
 
 
 async def ignored_in(checkout: Checkout, writable: Sequence[str]) -> list[str]:
-    """What git ignores, and so no checkpoint holds, other than caches and build output."""
+    """What no checkpoint holds, because it is ignored, private or large, other than build output."""
     options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
     listed = {name.rstrip("/") for name in split(await checkout.git.run("ls-files", *options))}
+    disk = Disk(checkout.root)
+    for name in split(await checkout.git.run("ls-files", "-z", "--others", "--exclude-standard")):
+        if (status := disk.file(name)) and not may_store(name, status):
+            listed.add(name)
     output = {name for name in listed if is_build_output(checkout.root / name)}
     # Git also lists a folder that merely holds nothing but ignored files. A worker may add others there.
     holders = {name for name in _folders_of(listed) if not (checkout.root / name / "pyvenv.cfg").exists()}
