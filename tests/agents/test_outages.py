@@ -9,6 +9,7 @@ from loopd.domain.turns import Fault, TurnResult
 from loopd.views.goals import _doing
 from loopd.views.loop_info import wait_in_words
 from tests.resilience.simulation.by_hand import Scene
+from tests.resilience.simulation.run import _any_width
 
 FINISHED = TurnResult(status="finished", text="Done.")
 OVERLOADED = TurnResult(status="failed", fault=Fault(kind="outage", message="Overloaded"))
@@ -84,7 +85,8 @@ def test_the_time_budget_bounds_an_outage_but_not_a_rate_limit(night):
     assert loop["outcome"] == "limit_reached" and "a has an outage: Overloaded" in loop["reason"]
 
 
-def test_parallel_workers_that_meet_one_outage_wait_once(night):
+def test_parallel_workers_that_meet_one_outage_wait_once(night, monkeypatch):
+    monkeypatch.setattr("loopd.engine.loops.arming.fitting_width", _any_width)
     night.arm(parallelism=3, fallback_models=["b"])
     for agent in "ab":
         assert night.after(1) == [agent] * 3

@@ -32,7 +32,8 @@ Steps, each named by its first key:
 
 Settings: `models`, `modes` (the first of each is the default; `legacy: true` offers them without config
 options), `load` (false: can't; "die": dies trying), `compact` (offers /compact), `http` (false: no MCP over
-HTTP), `on_start` and `on_load` (steps), `linger` (outlives its input and ignores TERM).
+HTTP), `lists_tools` (false: it never does), `on_start` and `on_load` (steps),
+ `linger` (outlives its input and ignores TERM).
 
 Log entries have `event` and `pid`: start (`argv`, `env`, `cwd`), session (`id`, `loaded`, `servers`),
 prompt (`text`, `model`, `mode`, `session`), call (`tool`, `result`), tools (`names`), permission
@@ -104,7 +105,7 @@ class Agent:
 
     def __init__(self, path):
         self.path = path
-        self.session = self.server = None
+        self.session = self.server = self.has_listed = None
         self.current = {key: (self.script.get(f"{key}s") or [None])[0] for key in ("model", "mode")}
         self.total_cost, self.usage = 0, {}
         self.cancelled = threading.Event()
@@ -171,6 +172,8 @@ class Agent:
             case "session/new" | "session/load":
                 return self.open(script, params)
             case "session/prompt":
+                if not self.has_listed and "url" in (self.server or {}) and script.get("lists_tools", True):
+                    self.has_listed = self.mcp("tools/list", {})
                 self.usage = {}
                 self.run(self.steps_for(script, params["prompt"][0]["text"]))
                 return {"stopReason": "end_turn"}

@@ -28,7 +28,7 @@ class ToolCalls:
         async with self._lock:
             if self._endpoint is None:
                 module = await import_in_background("loopd.daemon.worker_tools")
-                endpoint = module.WorkerTools(self._tools_for, self._call)
+                endpoint = module.WorkerTools(self._tools_for, self._call, self._used)
                 self._url = await endpoint.start()
                 self._endpoint = endpoint
         return self._url
@@ -40,6 +40,10 @@ class ToolCalls:
     def _tools_for(self, token: str) -> Sequence[Mapping[str, Any]] | None:
         run = self._services.runs.by_token(token)
         return None if run is None else mcp_tools(run.request.role)
+
+    def _used(self, token: str) -> None:
+        if run := self._services.runs.by_token(token):
+            self._services.runs.listings.settle(run.request.run_id)
 
     async def _call(self, token: str, tool: str, arguments: Json) -> Json:
         run = self._services.runs.by_token(token)

@@ -27,9 +27,11 @@ class WorkerTools:
         self,
         tools_for: Callable[[str], Sequence[Mapping[str, Any]] | None],
         call: Callable[[str, str, dict[str, Any]], Awaitable[dict[str, Any]]],
+        used: Callable[[str], None] = lambda token: None,
     ) -> None:
         self._tools_for = tools_for
         self._call = call
+        self._used = used
 
     async def start(self) -> str:
         """The URL. It can be connected to at once."""
@@ -69,10 +71,12 @@ class WorkerTools:
             await self._sessions.handle_request(scope, receive, send)
 
     async def _list(self, context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        self._used(_caller(context))
         tools = self._tools_for(_caller(context)) or ()
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tools])
 
     async def _run(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        self._used(_caller(context))
         return await answer(context, self._call(_caller(context), params.name, params.arguments or {}))
 
 

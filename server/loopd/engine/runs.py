@@ -20,6 +20,7 @@ from loopd.domain.callers import Caller, Role
 from loopd.domain.caps import Caps
 from loopd.domain.environments import Redactor
 from loopd.domain.errors import Refusal, folder_is_gone
+from loopd.domain.outages import was_served
 from loopd.domain.runs import Spending, UsageRecorded
 from loopd.domain.text import duration
 from loopd.domain.turns import PROVIDER_FAULTS, Fault, TranscriptEntry, TurnResult
@@ -29,6 +30,7 @@ from loopd.engine.core import Engine
 from loopd.engine.documents import CHUNKED_ROLES, Documents, Transcript
 from loopd.engine.identities import agent_for
 from loopd.engine.questions import NO, YES, QuestionService, is_consent
+from loopd.engine.tool_listings import ToolListings
 from loopd.processes.sandbox.confinement import Confinement
 from loopd.processes.tree import finish_despite_cancellation
 from loopd.protocol.rows import GOAL_WORKERS
@@ -78,7 +80,12 @@ class Run:
     confinement: Confinement | None = None
 
     def __init__(
-        self, engine: Engine, request: RunRequest, transcript: Transcript, questions: QuestionService
+        self,
+        engine: Engine,
+        request: RunRequest,
+        transcript: Transcript,
+        questions: QuestionService,
+        listings: ToolListings,
     ) -> None:
         self.request = request
         self.usage = Usage()
@@ -92,6 +99,7 @@ class Run:
         self._engine = engine
         self._transcript = transcript
         self._questions = questions
+        self._listings = listings
         self._held: TranscriptEntry | None = None
         self._spent_before = engine.state.of(Spending).of(request.subject)
         self._first_budget = request.budget()
@@ -137,6 +145,8 @@ class Run:
             fault = fault.model_copy(update={"message": self.redact(fault.message)})
             self.note(f"The turn failed: {fault.message}")
         status = "failed" if fault else result.status
+        if not silence and was_served(result):
+            await self._listings.check(self.request.run_id, self.request.subject, self.request.identity)
         return TurnResult(
             status=status, text=self.redact(result.text), exit_code=result.exit_code, fault=fault
         )
@@ -293,6 +303,7 @@ class Runs:
         self.start_session: Callable[[Launch, Listener], Awaitable[Session]] = start_session
         self.tools_url: Callable[[], Awaitable[str]] | None = None
         """Set by the daemon, which serves the tools."""
+        self.listings = ToolListings(engine.journal)
         self._by_token: dict[str, Run] = {}
 
     def by_token(self, token: str) -> Run | None:
@@ -305,7 +316,8 @@ class Runs:
     async def open(self, request: RunRequest) -> AsyncIterator[Run]:
         """Raises AgentError when the agent can't start. Leaving ends its processes and its token."""
         token = secrets.token_urlsafe(32)
-        run = Run(self.engine, request, self._documents.transcript(request.transcript), self._questions)
+        transcript = self._documents.transcript(request.transcript)
+        run = Run(self.engine, request, transcript, self._questions, self.listings)
         self._by_token[token] = run
         try:
             async with contextlib.AsyncExitStack() as sandbox:
@@ -319,6 +331,7 @@ class Runs:
             raise
         finally:
             del self._by_token[token]
+            self.listings.settle(request.run_id)
             await run.calls.close()
             await run.flush_usage()
 
@@ -334,6 +347,8 @@ class Runs:
                 door = Place(self.engine.state_dir).for_workers().state_dir
                 prefix, env = run.confinement.wrap({**launch.env, SERVER_VARIABLE: str(door)})
                 launch = replace(launch, prefix=prefix, env=env, state_dir=own)
+            if launch.tools:
+                self.listings.expect(run.request.run_id)
             run.session = await self.start_session(launch, run)
         except Refusal as refusal:
             raise AgentError(Fault(kind="unavailable", message=refusal.message)) from refusal

@@ -10,6 +10,7 @@ from loopd.protocol.rows import Params, Result
 
 @handles(rows.LIST_AGENT_TOOLS)
 async def list_agent_tools(call: Call, params: Params) -> AgentTools:
+    call.services.runs.listings.settle(call.caller.run_id)
     return AgentTools(tools=mcp_tools(call.caller.role))
 
 

@@ -92,6 +92,8 @@ class Claude(Profile):
         fault = super().fault(error)
         if fault.kind == "rate_limit" and (wait := (self._limit_ends_at or 0) - time.time()) > 0:
             return fault.model_copy(update={"retry_after": wait})
+        if fault.message.startswith("Reached maximum number of turns"):  # ACP's `max_turn_requests`
+            return Fault(kind="unfinished", message=f"the agent stopped before it was done: {fault.message}")
         if fault.kind == "auth" and self.turn and (found := _PROXY_REFUSAL.search(self.turn.text)):
             message = f"{one_line(self.turn.text[found.start() :])}: check the proxy and the address"
             return Fault(kind="outage", message=message, doubtful=True)
