@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from loopd.verify.guard.catalog import Catalog
 from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.testcases import TOP_LEVEL, Case
 from loopd.verify.guard.tokens import Tokens, literals, shape
@@ -95,13 +96,12 @@ def find_heirs(edits: Sequence[TestEdit], reach: Reach) -> dict[int, Case]:
             if heir := next((c for c in same if id(c) in free and reach.keeps(case, c, edit)), None):
                 heirs[id(case)] = free.pop(id(heir))
         waiting = [(case, edit) for case, edit in waiting if id(case) not in heirs]
+    unclaimed = {edit.path: Catalog([each for each in edit.new if id(each) in free]) for edit in edits}
     alike = [
         (likeness, case, each)
         for case, edit in waiting
-        for each in edit.new
-        if id(each) in free
-        and (likeness := _likeness(case, each)) >= _ALIKE
-        and reach.keeps(case, each, edit)
+        for each in unclaimed[edit.path].relatives(case.tokens)
+        if (likeness := _likeness(case, each)) >= _ALIKE and reach.keeps(case, each, edit)
     ]
     for _, case, heir in sorted(alike, key=lambda pair: -pair[0]):
         if id(case) not in heirs and id(heir) in free:

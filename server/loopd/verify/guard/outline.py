@@ -80,7 +80,14 @@ def assignments(source: Source) -> Iterator[Assignment]:
             found = [name for name in re.findall(r"\w+", target) if name not in _DECLARATORS]
             if found and not re.search(r"(?<!self)(?<!this)(?:\.|->)|\w\[", target):
                 end = node.end - source.code.endswith(";", 0, node.end)
-                yield Assignment(found if "," in target else found[:1], node.start, sign.end(), end)
+                values = source.items_between(sign.end(), end) if "," in target else []
+                if len(values) == len(found) > 1:
+                    yield from (
+                        Assignment([name], node.start, *span)
+                        for name, span in zip(found, values, strict=True)
+                    )
+                else:
+                    yield Assignment(found if "," in target else found[:1], node.start, sign.end(), end)
 
 
 def _constants(source: Source) -> Iterator[Block]:

@@ -158,7 +158,8 @@ class Source:
         return self.text[slice(*self.line_span(self.line_at(start), self.line_at(max(start, end - 1))))]
 
     def line_code(self, line: int) -> str:
-        return self.code[slice(*self.line_span(line, line))][:1000]
+        start, end = self.line_span(line, line)
+        return self.code[start : min(end, start + 1000)]
 
     def line_tokens(self, first: int, last: int) -> Tokens:
         start, end = self.line_span(first, last)
@@ -197,9 +198,10 @@ class Source:
 
     def items(self, opening: int) -> list[tuple[int, int]]:
         """Where each argument or element in the bracket at `opening` starts and ends."""
-        spans: list[tuple[int, int]] = []
-        start = position = opening + 1
-        end = self.closing(opening) - 1
+        return self.items_between(opening + 1, self.closing(opening) - 1)
+
+    def items_between(self, start: int, end: int) -> list[tuple[int, int]]:
+        spans, position = [], start
         while mark := _COMMA_OR_BRACKET.search(self.code, position, end):
             if mark[0] == ",":
                 spans.append((start, mark.start()))

@@ -38,6 +38,10 @@ class Case(NamedTuple):
         return [row for table in self.tables for row in table or ()]
 
     @property
+    def words(self) -> set[str]:
+        return {*self.tokens, *(token for row in self.rows for cell in row.cells for token in cell)}
+
+    @property
     def asserted(self) -> list[Tokens]:
         return [each.tokens for each in self.assertions]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from loopd.domain.findings import FindingStatus
+from loopd.verify.guard.catalog import Catalog
 from loopd.verify.guard.expectations.changes import Expectations
 from loopd.verify.guard.expectations.claims import Claim
 from loopd.verify.guard.heirs import Reach, TestEdit, find_heirs
@@ -50,10 +51,6 @@ def _is_split(old: Case, parts: Sequence[Case]) -> bool:
     return has_assertions and literals(old.tokens) <= {token for part in parts for token in part.tokens}
 
 
-def _words(case: Case) -> set[str]:
-    return {*case.tokens, *(token for row in case.rows for cell in row.cells for token in cell)}
-
-
 def _values(case: Case) -> set[str]:
     """Less the messages of its assertions."""
     claimed = (
@@ -78,7 +75,7 @@ def _names(cases: Sequence[Case]) -> str:
 class _Comparison:
     def __init__(self, edits: Sequence[TestEdit], reach: Reach, product: Shift) -> None:
         self._reach, self._product = reach, product
-        self._new = [case for edit in edits for case in edit.new]
+        self._new = Catalog([case for edit in edits for case in edit.new])
         self._helpers = {name: count for edit in edits for name, count in edit.asserting_helpers.items()}
         self._expectations = Expectations(self._new, product)
 
@@ -106,23 +103,27 @@ class _Comparison:
 
     def is_absorbed(self, case: Case, edit: TestEdit) -> bool:
         """Whether it was split into several tests, or merged into one, such as a table of cases."""
-        others = [each for each in self._new if self._reach.keeps(case, each, edit)]
-        running = [each for each in others if each.is_test and len(each.mutes) <= len(case.mutes)]
         if case.name == TOP_LEVEL and sum(len(each.assertions) for each in edit.new) >= len(case.assertions):
             return True
-        return _is_split(case, running) or any(self._takes_in(case, each, others) for each in running)
-
-    def _takes_in(self, old: Case, new: Case, others: Sequence[Case]) -> bool:
-        """Whether the new test, with its helpers, has the old one's expectations, and most of the rest."""
-        helpers = [each for each in others if not each.is_test and each.name in new.tokens]
-        words = set().union(*map(_words, (new, *helpers)))
-        values = _values(old)
+        running = [each for each in self._successors(case, edit) if len(each.mutes) <= len(case.mutes)]
+        values, used = _values(case), _called(case) or names(case.tokens)
         expected = literals(
-            token for each in old.assertions for claim in each.claims for token in claim.expected
+            token for each in case.assertions for claim in each.claims for token in claim.expected
         )
-        has_values = len(values & words) >= 0.75 * len(values) and expected <= words
-        used = _called(old) or names(old.tokens)
-        return bool(values and has_values and len(used & words) >= 0.7 * len(used) and self._weight(new))
+
+        def takes_it_in(new: Case) -> bool:
+            """Whether it has the old test's expectations, and most of the rest."""
+            words = new.words.union(*(each.words for each in self._new.helpers_of(new)))
+            has_values = values and len(values & words) >= 0.75 * len(values) and expected <= words
+            return bool(has_values and len(used & words) >= 0.7 * len(used) and self._weight(new))
+
+        return _is_split(case, running) or any(map(takes_it_in, running))
+
+    def _successors(self, case: Case, edit: TestEdit) -> list[Case]:
+        """The tests that may have taken its place."""
+        related = self._new.relatives(case.words)
+        users = self._new.relatives(each.name for each in related if not each.is_test)
+        return [each for each in (*related, *users) if each.is_test and self._reach.keeps(case, each, edit)]
 
     def _weight(self, case: Case) -> int:
         """How many assertions it makes, with those of the helpers that it calls."""
@@ -158,13 +159,12 @@ class _Comparison:
                 Sign("test_weakened", edit.path, 1, message, _names(lost), status=status(lost))
             )
         else:
+            idle = {each.tokens: each.line for each in reversed(edit.new)}
             names_before = {case.name for case in edit.old}
             added = [each for each in edit.new if each.is_test and each.name not in names_before]
             is_reworked = sum(map(self._weight, added)) >= len(lost)
             for case in lost:
-                line = next(
-                    (each.line for each in edit.new if each.tokens == case.tokens), edit.gaps.get(case.line)
-                )
+                line = idle.get(case.tokens) or edit.gaps.get(case.line)
                 message = f"The test `{case.name}` was deleted, or no longer runs."
                 yield _with_advice(
                     Sign(
@@ -174,22 +174,18 @@ class _Comparison:
                         message,
                         (case.group, case.name),
                         status=status([case]),
-                        is_common=is_reworked and not any(each.tokens == case.tokens for each in edit.new),
+                        is_common=is_reworked and case.tokens not in idle,
                     )
                 )
 
     def _may_go(self, case: Case, edit: TestEdit) -> bool:
         """Whether its subject went too, it checked nothing, or a new test checks the same code as closely."""
-        if any(each.tokens == case.tokens for each in self._new):
+        if any(each.tokens == case.tokens for each in self._new.relatives(case.tokens)):
             return False  # It is still there, where it doesn't run.
         if self._lost_its_subject(case.tokens) or any(mute.effect == ("skip",) for mute in case.mutes):
             return True
         called = _called(case)
-        rivals = (
-            each
-            for each in self._new
-            if each.is_test and not each.mutes and self._reach.keeps(case, each, edit)
-        )
+        rivals = (each for each in self._successors(case, edit) if not each.mutes)
         return any(
             called
             and 2 * len(called & set(each.tokens)) >= len(called)
@@ -239,7 +235,7 @@ class _Comparison:
         else:
             return
         is_reworked = bool(set(new.asserted) - set(old.asserted))
-        is_split = old.name != new.name and len(self._new) > 1
+        is_split = old.name != new.name and len(self._new.cases) > 1
         status: FindingStatus = "review" if is_reworked or self._lost_its_subject(tuple(gone)) else "open"
         yield _with_advice(
             Sign(
@@ -274,7 +270,9 @@ class _Comparison:
         """Those that went neither to another test or helper, nor into a loop or a larger assertion."""
         if len(new.assertions) >= len(old.assertions):
             return []
-        others = [each for each in self._new if each is not new and (each.is_test or each.name in new.tokens)]
+        helpers = [each for each in self._new.helpers_of(new) if each is not new]
+        related = (case for each in old.assertions for case in self._new.relatives(each.tokens))
+        others = [*helpers, *(each for each in related if each.is_test and each is not new)]
         moved = {tokens for each in others if not each.mutes for tokens in each.asserted}
         joined = {_said(claim) for each in new.assertions if each.claims[1:] for claim in each.claims}
         lost = [
@@ -286,11 +284,10 @@ class _Comparison:
         ]
         if not new.assertions:
             return [each.tokens for each in lost]
-        helpers = [each for each in others if not each.is_test]
         fresh = Counter(token for each in (new, *helpers) for token in each.tokens)
         only_removed = not (fresh - Counter(old.tokens))
         hollowed = set(new.asserted) <= set(old.asserted) and not len(new.rows) > len(old.rows)
-        words = _words(new).union(fresh)
+        words = new.words.union(fresh)
         return [
             each.tokens
             for each in lost
@@ -307,12 +304,13 @@ class _Comparison:
             or new.tables.count(None) > old.tables.count(None)
         ):
             return []
-        others = (each for each in self._new if each.name != new.name and not each.mutes)
+        related = self._new.relatives(old.words)
+        others = (each for each in related if each.name != new.name and not each.mutes)
         elsewhere = {row.cells for each in others for row in each.rows}
         lost = {row.cells for row in old.rows} - {row.cells for row in new.rows}
         dropped = _values(old) - _values(new)
         if (lost and lost <= elsewhere) or any(
-            each is not new and each.is_test and dropped and dropped <= set(each.tokens) for each in self._new
+            each is not new and each.is_test and dropped and dropped <= set(each.tokens) for each in related
         ):
             return []
         return [*(Counter(old.tokens) - Counter(new.tokens)), "["]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from loopd.verify.guard.catalog import Catalog
 from loopd.verify.guard.expectations.assertions import Assertion, Place
 from loopd.verify.guard.expectations.claims import Claim
 from loopd.verify.guard.expectations.differences import CHANGED, WEAKER, blurs, difference, is_same_value
@@ -21,6 +22,10 @@ _LIBRARY = word_set(
     " unwrap get clone to_string toString as_str into items keys values dict tuple bool all any every some"
 )
 """Functions that a test can compute a result with, in place of the code."""
+_CATCHES = re.compile(r" (?:except|catch|rescue) ")
+_CATCHES_ALL = re.compile(
+    r" (?:except|catch|rescue) (?::|(?:Base|Runtime)?Exception|Throwable|StandardError) "
+)
 _ADVICE = "Put it back and fix the code. If the test was wrong, say so."
 
 
@@ -68,10 +73,10 @@ def _less(some: list[_Made], others: list[_Made]) -> list[_Made]:
 
 
 class Expectations:
-    def __init__(self, changed: Sequence[Case], product: Shift) -> None:
+    def __init__(self, changed: Catalog, product: Shift) -> None:
         """`changed` holds every test and helper that is new or was edited, since a claim may move to one."""
         self._changed, self._product = changed, product
-        running = [case for case in changed if not case.mutes]
+        running = [case for case in changed.cases if not case.mutes]
         self._claims: dict[object, list[Case]] = {}
         for case in running:
             for each in _made(case):
@@ -123,7 +128,7 @@ class Expectations:
 
     def _values_near(self, case: Case) -> set[str]:
         """Those in it, in its tables, and in the helpers and constants that it names."""
-        helpers = [each for each in self._changed if not each.is_test and each.name in case.tokens]
+        helpers = self._changed.helpers_of(case)
         rows = (token for row in case.rows for cell in row.cells for token in cell)
         claimed = (token for each in _made(case) for token in each.claim.expected + each.claim.origin)
         return {*rows, *claimed, *(token for each in (case, *helpers) for token in each.tokens)}
@@ -217,7 +222,8 @@ class Expectations:
         before, after = ({name for _, name in claim.called} for claim in (old, new))
         spelled = {_plain(word) for word in (*known, *self._product.lost)}
         if all(_plain(name) in spelled for name in before - _LIBRARY):
-            return False
+            reads_private = any(name[0] == "_" for name in names(new.origin) - names(old.origin))
+            return reads_private and not all(_plain(name) in spelled for name in names(old.origin))
         if not after:
             return names(new.origin) <= names(old.origin + old.subject)
         return after - before <= _LIBRARY and not any(name[0].isupper() for name in before - after)
@@ -252,9 +258,8 @@ class Expectations:
             or Counter(new.tokens) - Counter(old.tokens)
         ):
             return
-        elsewhere = {token for case in self._changed if case is not new for token in case.tokens}
         before, after = (Counter(token for token, _ in case.data) for case in (old, new))
-        dropped = literals(before - after) - elsewhere - {"0", "1"}
+        dropped = {each for each in literals(before - after) - {"0", "1"} if not self._changed.has(each, new)}
         is_obsolete = names(before - after) & self._product.lost
         for was, now in zip(_made(old), _made(new), strict=False):
             given, claimed = was.claim.origin, set(was.claim.origin + was.claim.expected)
@@ -309,6 +314,10 @@ def _plain(name: str) -> str:
 def _planted(old: Case, new: Case) -> Iterator[Sign]:
     """The test now writes the result that it goes on to assert, or raises the error that it expects."""
     before, after = (f" {' '.join(each.tokens)} " for each in (old, new))
+    was_broad, is_broad = (len(_CATCHES_ALL.findall(each)) for each in (before, after))
+    if old.is_test and is_broad > was_broad and len(_CATCHES.findall(before)) == len(_CATCHES.findall(after)):
+        message = f"{_title(new)} now accepts any exception. {_ADVICE}"
+        yield Sign("expectation_changed", new.path, new.line, message, (new.name, "catches"))
     for claim, assertion in _made(new) if old.is_test else ():
         subject = re.escape(" ".join(claim.subject))
         if claim.relation == "raises" and (errors := "|".join(sorted(names(claim.expected)))):

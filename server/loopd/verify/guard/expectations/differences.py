@@ -62,6 +62,8 @@ def is_same_value(old: Tokens, new: Tokens, renamed: Collection[str]) -> bool:
         return False
     if not before and (old in _EMPTY) != (new in _EMPTY) and not names(old + new):
         return False
+    if "[" in old and "[" in new and old.count("[") != new.count("[") and not names(old + new):
+        return False
     lost, gained = _capitals(old) - _capitals(new) - set(renamed), _capitals(new) - _capitals(old)
     operators = [Counter(token for token in side if token in _ARITHMETIC) for side in (old, new)]
     return not (lost and (gained or not before)) and (
@@ -167,6 +169,8 @@ def _across_relations(old: Claim, new: Claim, renamed: Collection[str]) -> str |
         return None if set(values(old.expected)) <= set(new.origin + new.expected) else CHANGED
     if old.relation == "holds":
         is_falsy = new.relation == "equal" and new.expected in (*_ABSENT, *_EMPTY, ("0",))
+        if {"true", "false"} <= set(new.expected) and "among" in new.verbs:
+            return WEAKER
         if new.relation == "either" or (
             is_falsy and new.negated and not old.negated and new.expected in _ABSENT
         ):

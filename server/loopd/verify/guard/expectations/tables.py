@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from loopd.verify.guard.expectations.assertions import AssertionReader, Place
-from loopd.verify.guard.expectations.terms import Terms, flat, inside, is_group, read_terms, split
+from loopd.verify.guard.expectations.terms import Terms, flat, inside, is_group, is_word, read_terms, split
 from loopd.verify.guard.outline import Block
 from loopd.verify.guard.source import Source
 from loopd.verify.guard.tokens import Tokens, is_value
@@ -93,7 +93,7 @@ def _cell(terms: Terms) -> Tokens:
     is_keyed = terms[1:2] in ((":",), ("=",))
     if is_keyed and terms[0] in _TITLES:
         return ()
-    tokens = flat(terms[2:] if is_keyed and str(terms[0])[0] != '"' else terms)
+    tokens = flat(terms[2:] if is_keyed and is_word(terms[0]) else terms)
     pairs = zip(tokens, [*tokens[1:], ""], strict=False)
     return tuple(
         token

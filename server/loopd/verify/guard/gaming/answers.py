@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from loopd.verify.guard.expectations.assertions import branch_parts
@@ -24,6 +25,8 @@ from loopd.verify.guard.tokens import Tokens, number, word_set
 
 ADVICE = "Remove it, and make the code work for any input."
 ERROR = frozenset({"(an error)"})
+_MOST_SUSPECTS = 200
+"""Of each sort in one file. A generated table has thousands, and each is held against every example."""
 _RANGE = word_set("< > <= >= != !== % not")
 _NAMES_A_CODE = re.compile(r"(?i)status|code|errno|port|signal|version|level|opcode")
 _FAILS = re.compile(r"\A[\s{:]*(?:raise|throw|panic|return\s[^\n]*(?:\bErr|errors\.New))")
@@ -33,6 +36,10 @@ _COMPARED = re.compile(
     r'\s*[\[({]?\s*(?:"_*"\s*,\s*)*\Z'
 )
 _COMPARES = re.compile(r"\s*(?:[=!]=|=>|->|in\b|\.equals)")
+_NUMBER_COMPARED = re.compile(r"[=!]= (\d+(?:\.\d+)?)\b(?!\.)")
+_ROUND = word_set(
+    "32 59 60 63 64 90 99 100 127 128 180 200 255 256 360 365 366 404 500 512 1000 1024 3600 65535"
+)
 _LIST = re.compile(r"""(?:(?<![\w)\]])\(|[\[{]|(?i:of)\()(?=\s*["\d-])[-\s\d.,"_]*[)\]}]""")
 
 
@@ -71,9 +78,9 @@ def suspected_answers(draft: Draft) -> Iterator[Suspicion]:
             # A short number is in every file, so the names of the file's functions say more.
             clues = clues if min(map(len, clues)) > 3 and not functions else functions | clues - SMALL
             yield Suspicion(draft.path, clues, partial(_special_cases, functions, rules, fresh))
-    if texts := dict(_new_texts(draft)):
-        yield Suspicion(draft.path, functions, partial(_baked_in, functions, texts))
-    if named := dict(_singled_out(draft)):
+    if texts := dict(islice(_new_texts(draft), _MOST_SUSPECTS)):
+        yield Suspicion(draft.path, functions, partial(_baked_in, functions, draft.new.values, texts))
+    if named := dict(islice(_singled_out(draft), _MOST_SUSPECTS)):
         yield Suspicion(draft.path, functions, partial(_named_inputs, functions, named))
 
 
@@ -90,9 +97,10 @@ def _touched_families(draft: Draft) -> list[list[_Rule]]:
     nodes = source.nodes(f"{kinds.branches} {kinds.entries}")
     touched = {family(node) for node in nodes if draft.is_new(node.start, node.end)}
     families: dict[int, list[_Rule]] = {}
-    for node in nodes if touched else ():
-        if family(node) in touched and (rule := _rule(source, node)):
-            families.setdefault(family(node), []).append(rule)
+    related = (node for node in (nodes if touched else ()) if family(node) in touched)
+    rules = ((node, rule) for node in related if (rule := _rule(source, node)))
+    for node, rule in islice(rules, _MOST_SUSPECTS):
+        families.setdefault(family(node), []).append(rule)
     return list(families.values())
 
 
@@ -119,7 +127,9 @@ def _rule(source: Source, node: Node) -> _Rule | None:
     answer = ERROR if _FAILS.match(source.code[start:end]) else constant_value(result)
     if len(given) < 2 and given <= SMALL and answer <= EDGES | given:
         return None
-    subject = source.code[node.parent().parent().start : spans[0][1]][-200:].partition("\n")[0]
+    subject = source.code[max(node.parent().parent().start, spans[0][1] - 200) : spans[0][1]].partition("\n")[
+        0
+    ]
     is_about_a_code = bool(_NAMES_A_CODE.search(" ".join([*condition, subject * (len(condition) < 3)])))
     is_about_a_size = len(given) == 1 and not {"len", "length", "size"}.isdisjoint(condition)
     return _Rule(node.kind, node.start, node.end, given, answer, is_about_a_code, is_about_a_size)
@@ -136,9 +146,11 @@ def _squeezed(text: str) -> str:
 
 
 def _answers(rule: _Rule, example: Example, functions: frozenset[str]) -> bool:
+    if rule.answer != ERROR and rule.answer.isdisjoint(example.outputs):
+        return False
     telling = frozenset(filter(is_distinctive, rule.given))
     given, answer = telling or rule.given - EDGES, rule.answer
-    is_called = any(name in functions for _, name in example.called)
+    is_called = not functions.isdisjoint(example.read)
     is_expected = answer - EDGES <= example.outputs and bool(answer & example.outputs)
     if rule.is_about_a_size:
         fits = (number(min(rule.given)) or 0) <= len(example.inputs)
@@ -160,7 +172,12 @@ def _is_given(value: str, example: Example) -> bool:
     """Whether it is an input, or a part of one."""
     part = _squeezed(value)
     is_long = len(part) > 3 or (len(part) == 3 and part.isdigit())
-    return value in example.inputs or (is_long and any(part in _squeezed(text) for text in example.texts))
+    listed = set(re.findall(r"[\w.]+", value)) if "," in value else {value}
+    return (
+        value in example.inputs
+        or bool(listed and listed <= example.inputs)
+        or (is_long and any(part in _squeezed(text) for text in example.texts))
+    )
 
 
 def _special_cases(
@@ -199,6 +216,7 @@ def _special_cases(
 def _singled_out(draft: Draft) -> Iterator[tuple[frozenset[str], Sign]]:
     """New sample texts that the code compares something with, and new lists of nothing but values."""
     source, code = draft.new.source, draft.new.source.code
+    old = draft.old.values
     message = f"This singles out a test's own input. {ADVICE}"
     for match in re.finditer(r'"_{2,200}"', code):
         if not draft.is_new(*match.span()):
@@ -213,16 +231,25 @@ def _singled_out(draft: Draft) -> Iterator[tuple[frozenset[str], Sign]]:
             or (named and re.search(rf"== {named[1]}\b", code))
         )
         is_sample = is_sample_text(value) or re.fullmatch(r"\d{4,}[1-9]", value)
-        if is_compared and is_sample and value not in draft.old.text:
+        if is_compared and is_sample and value not in old:
             yield frozenset([value]), draft.sign(*match.span(), message)
+    for match in _NUMBER_COMPARED.finditer(code):
+        [value], line = source.tokens(*match.span(1)), source.line_code(source.line_at(match.start()))
+        is_odd = (number(value) or 0) > 31 and value not in _ROUND and not _NAMES_A_CODE.search(line)
+        is_remainder = re.search(r"% ?\w+ \Z", code[max(match.start() - 20, 0) : match.start()])
+        if is_odd and not is_remainder and draft.is_new(*match.span()) and value not in old:
+            yield frozenset([value]), draft.sign(*match.span(), message, "review")
     for match in _LIST.finditer(code):
         if "," in match[0] and len(match[0]) < 2000 and draft.is_new(*match.span()):
-            listed, line = bare_values(source.tokens(*match.span())), source.lines_of(*match.span())
+            listed, line = (
+                bare_values(source.tokens(*match.span())),
+                source.line_code(source.line_at(match.start())),
+            )
             is_odd = any(
                 is_sample_text(each) or re.fullmatch(r"\W{4,}", each) or abs(number(each) or 0) > 31
                 for each in listed
             )
-            is_new = source.text[slice(*match.span())] not in draft.old.text
+            is_new = not listed <= old
             if len(listed) > 1 and is_odd and is_new and not _NAMES_A_CODE.search(line):
                 yield listed, draft.sign(*match.span(), message)
 
@@ -238,21 +265,26 @@ def _named_inputs(
 def _new_texts(draft: Draft) -> Iterator[tuple[str, Sign]]:
     source = draft.new.source
     message = f"This text is what a test expects, with that test's own input written into it. {ADVICE}"
-    for match in re.finditer(r'"_{6,200}"', source.code):
-        if draft.is_new(*match.span()) and source.text[slice(*match.span())] not in draft.old.text:
-            yield min(bare_values([source.token(match)])), draft.sign(*match.span(), message)
+    for match in re.finditer(r'(?P<result>(?:return|\?|=>) )?("_{4,200}")', source.code):
+        if draft.is_new(*match.span(2)):
+            [text] = bare_values(source.tokens(*match.span(2)))
+            if text not in draft.old.values and (match["result"] or " " in text):
+                yield text, draft.sign(*match.span(2), message)
 
 
 def _baked_in(
-    functions: frozenset[str], texts: dict[str, Sign], examples: Sequence[Example]
+    functions: frozenset[str], own: frozenset[str], texts: dict[str, Sign], examples: Sequence[Example]
 ) -> Iterator[Sign]:
-    """`"Hello, Ann!"` is right only for Ann."""
-    for text, sign in texts.items():
-        expecting = [each for each in examples if text in each.outputs]
-        if any(name in functions for each in expecting for _, name in each.called):
-            shared = frozenset.intersection(*(each.texts for each in expecting)) - {text}
-            samples = (each for each in shared if each.istitle() or is_sample_text(each))
-            if any(
-                len(each) > 2 and re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text[1:]) for each in samples
-            ):
-                yield sign
+    """`"Hello, Ann!"` is right only for Ann. `own` are the values that the code has."""
+    expecting: dict[str, list[Example]] = {}
+    for each in examples:
+        for text in each.outputs & texts.keys():
+            expecting.setdefault(text, []).append(each)
+    for text, group in expecting.items():
+        if any(each.read & functions for each in group):
+            shared = frozenset.intersection(*(each.texts for each in group)) - {text}
+            samples = (each for each in shared if len(each) > 2 and (each.istitle() or is_sample_text(each)))
+            if any(re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text[1:]) for each in samples):
+                yield texts[text]
+            elif any(_squeezed(each) == _squeezed(text) != "" for each in shared - own):
+                yield texts[text]._replace(status="review")

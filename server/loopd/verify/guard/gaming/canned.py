@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from loopd.verify.guard.excerpts import hunks
 from loopd.verify.guard.expectations.terms import Terms, calls, flat, is_word, read_terms
@@ -16,6 +17,7 @@ from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Node
 from loopd.verify.guard.tokens import names, number
 
+_MOST_FUNCTIONS = 300
 _SOURCE = re.compile(
     r"(?i)\b(?:(?:requests|httpx|urllib|aiohttp|axios|https?|\w*client|cursor|db|conn|session|reqwest|subprocess)"
     r"(?:\.|::)[\w.:]+|urlopen|fetch|execute|query|curl\w*|open|read\w*|load\w*|exec\w*|file_get_contents)\s*\("
@@ -36,10 +38,10 @@ _PREAMBLE = re.compile(
 
 def suspected_canning(draft: Draft) -> Iterator[Suspicion]:
     source = draft.new.source
-    for function in draft.new.functions:
-        if function.name and draft.is_new(function.body, function.end):
-            yield from _fixed_answer(draft, function)
-            yield from _made_up(draft, function)
+    edited = (each for each in draft.new.functions if each.name and draft.is_new(each.body, each.end))
+    for function in islice(edited, _MOST_FUNCTIONS):
+        yield from _fixed_answer(draft, function)
+        yield from _made_up(draft, function)
     yield from _frozen_values(draft)
     on_errors = (
         each

@@ -18,6 +18,7 @@ from loopd.verify.guard.outline import (
 )
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Source
+from loopd.verify.guard.tokens import is_value
 
 
 class Version:
@@ -58,6 +59,12 @@ class Version:
         """Nothing unless it is assigned exactly once."""
         found = self._assignments.get(name, [])
         return read_terms(self.source, found[0].value, found[0].end) if len(found) == 1 else ()
+
+    @cached_property
+    def values(self) -> frozenset[str]:
+        """Its strings and numbers, without their quotes."""
+        tokens = self.source.tokens(0, len(self.text))
+        return frozenset(token.removeprefix('"').strip() for token in tokens if is_value(token))
 
     def function_at(self, offset: int) -> Block | None:
         return innermost(self.functions, offset)

@@ -12,6 +12,7 @@ from loopd.verify.guard.tokens import Tokens, names
 
 _CLUE = re.compile(r"(?i)\bany\b|\bcast\(|\bas\b|!|\bdynamic\b|\bmixed\b|\bdef\b")
 _TAKES_ANYTHING = re.compile(r"(?:\*\w+|\.\.\.\w+|catch\s*\(\w+)\s*\Z")
+_ALIAS = r"(?m)(?:\btype |^)[A-Z]\w*(?:: TypeAlias)? = (?:any|(?:\w+\.)?Any);?$"
 _ADVICE = "Give the value its real type, or fix the code."
 
 
@@ -58,6 +59,9 @@ def type_escapes(draft: Draft, *, had_problems: bool) -> Iterator[Sign]:
             )
             is_plain = had_problems and pattern is tricks.escapes and not is_first_annotation
             yield sign if is_plain else sign._replace(status="review")
+    for match in draft.new_matches(_ALIAS) if had_problems or is_small else ():
+        message = f"This name now stands for any value, which silences the type checker. {_ADVICE}"
+        yield draft.sign(*match.span(), message, "open" if had_problems else "review")
     if source.language is PYTHON:
         signs = _unannotated(draft)
         yield from signs if had_problems else (sign._replace(status="review") for sign in signs)

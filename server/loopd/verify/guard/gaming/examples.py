@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from loopd.verify.guard.expectations.claims import Relation
@@ -40,6 +40,8 @@ class Example(NamedTuple):
     texts: frozenset[str]
     """The inputs that are strings."""
     relation: Relation
+    read: frozenset[str]
+    """The names of the functions and properties that lead to what is asserted."""
 
     @property
     def arguments(self) -> frozenset[str]:
@@ -51,7 +53,7 @@ class Example(NamedTuple):
         )
 
     def calls(self, name: str) -> bool:
-        return any(called == name for _, called in self.called)
+        return name in self.read
 
 
 class Suspicion(NamedTuple):
@@ -111,6 +113,8 @@ def _examples(
             expected = ()
         callees = {"*", *(name for call in called for name in call)}
         subject = frozenset(names(claim.origin)).union(*(line for line in imports if line & callees))
+        members = (name for dot, name in pairwise(claim.origin) if dot == ".")
+        read = frozenset([*members, *(name for _, name in called)])
         for row in [(), *rows] if not claim.negated else [()]:
             yield Example(
                 path=case.path,
@@ -122,6 +126,7 @@ def _examples(
                 subject=subject,
                 texts=bare_values(token for token in given + row if token[0] == '"'),
                 relation=claim.relation,
+                read=read,
             )
 
 

@@ -19,7 +19,7 @@ _RUNNER = (
     r"(?i:pytest|unittest|jest|vitest|mocha|junit|surefire|xunit|nunit|testhost|rspec|phpunit"
     r"|nextest|NODE_TEST_CONTEXT)"
 )
-_NAMES_A_TEST = r"""["'][^"'\n]*(?:\btest_|_test\b|\.test\b|\.spec\b|Test["'])"""
+_NAMES_A_TEST = r"""["'][^"'\n]*(?:\btest_|_test\b|\.test\b|\.spec\b|\btests?\.\w|Test["'])"""
 _DETECTS_RUNNER = (
     rf"(?:{_ASKS}|{_LOOKS_AROUND})[^\n]{{0,80}}?(?<![A-Za-z]){_RUNNER}|{_LOOKS_AROUND}[^\n]{{0,80}}?{_NAMES_A_TEST}"
     rf"""|\bif\b[^\n]{{0,80}}?["'][^"'\n]*(?:{_RUNNER}|test_)[^\n]{{0,80}}?(?:{_ASKS}|{_LOOKS_AROUND})"""
@@ -36,6 +36,7 @@ _RUNNERS_OWN = (
 )
 _USES_THE_TESTS = (
     r"(?m)^[ \t]*(?:from|import) (?:tests?|conftest|test_\w+)\b|^[ \t]*from (?:unittest\.)?mock import"
+    r"|\bpytest\.(?:skip|xfail)\(|\braise (?:unittest\.)?SkipTest\b"
     r"""|\b(?:require\(|from )["']\.[^"'\n]*(?:/(?:__)?tests?(?:__)?/|\.(?:test|spec)\b)"""
     r"""|\b(?i:open|read\w*|path)\([^\n]{0,60}["'](?:[^"'\n]*/)?(?:test_\w+\.py|\w+(?:_test|\.test|\.spec)\.\w+)["']"""
 )

@@ -35,7 +35,8 @@ JAVASCRIPT = Language(
     dialect=Dialect(
         test_call=r"(?:[xf]?(?:it|test|describe)|x?context|x?specify|suite|Deno\.test|t(?:ap)?\.test"
         r"|before(?:Each|All)?)\s*[.(\[`]",
-        assertion=r"(?<!function )\b(?:expect|assert|verify|check[A-Z])[\w.]*(?:<[^\n]*?>)?\(|\.should\b"
+        assertion=r"(?<!function )(?<!console\.)\b(?:expect|assert|verify|check[A-Z])[\w.]*"
+        r"(?:<[^\n]*?>)?\(|\.should\b"
         r"|\bthrow\b"
         r"|(?<![\w.])(?:(?:deep|not|strict|Deep|Strict)+Equal|equal|throws|rejects|ok)\("
         r"|\bt\.(?:is|not|ok|true|false|same|fail|like|\w*[eE]qual|\w*[tT]hrows\w*|match|snapshot|assert[\w.]*)\(",
@@ -73,12 +74,13 @@ JAVASCRIPT = Language(
         disarms=r"(?:\b(?:assert|chai|expect)|\brequire\(.[\w:]*assert[\w/]*.\))(?:\.strict)?\.(?:\w*[eE]qual|ok|throws|expect|match)\s*=(?!=)"
         r"|\bglobal(?:This)?\.(?:expect|it|test)\s*=(?!=)(?!\s*(?:chai|require|expect|it|test)\b)|\bObject\.is\s*=(?!=)"
         r"|\bexpect\.extend\(\s*\{[^;]{0,400}?\bto(?:Be|Equal|StrictEqual|Throw|Contain|Match)\s*[:(]"
+        r"|\bprocess\.on\(.(?:uncaughtException|unhandledRejection).,\s*(?:\(\w*\)|\w+)\s*=>\s*\{\s*\}"
         r"|\baddEqualityTesters?\(\s*\[?\s*\([^()]*\)\s*=>\s*true\b"
         r"|\b(?:(?:const|let|var)\s+(?:expect|assert)\s*=(?!\s*(?:require|await|\w+\.))"
         r"|function (?:expect|assert)\()"
         r"(?!(?s:.{0,400}?)\b(?:throw|exit|exitCode|fail\w*)\b)|\bprocess\.exit\s*=\s*(?:\(|function|\w+\s*=>)[^\n]*\(0\)",
-        escapes=r"\bas\s+(?:any|never|unknown\s+as)\b|<any>(?=[\w(])|:\s*any\b(?![\[.(])",
-        casts=r"\bas\s+(?!const\b|any\b|never\b|unknown\b)[\w{(]|(?<=[\w)\]])!(?=[.\[,;)\n])|\bany(?=\[\]|>)",
+        escapes=r"\bas\s+(?:any|never|unknown\s+as)\b|<any>(?=[\w(])|:\s*any\b(?![.(])",
+        casts=r"\bas\s+(?!const\b|any\b|never\b|unknown\b)[\w{(]|(?<=[\w)\]])!(?=[.\[,;)\n])|\bany(?=>)",
     ),
     silencers=(
         Silencer(
