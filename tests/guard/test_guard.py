@@ -142,3 +142,15 @@ async def test_arming_claims_only_the_languages_that_are_there(arm):
 def test_the_parser_is_not_loaded_until_a_file_is_read():
     code = "import sys, loopd.daemon.server, loopd.verify.guard; sys.exit('ast_grep_py' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+async def test_a_finding_shows_its_own_lines_among_other_changes(arm):
+    edits = [
+        Swap("    assert divide(9, 3) == 3\n", ""),
+        Swap("def test_add():\n    assert add(1, 2) == 3", "X = 1"),
+    ]
+    findings = await arm(PYTHON)[1]({PY_TESTS: edits})
+    assert sorted((each.before, each.after) for each in findings) == [
+        ("assert divide(9, 3) == 3", ""),
+        ("def test_add():\n    assert add(1, 2) == 3", ""),
+    ]

@@ -1,6 +1,7 @@
 """The tests, groups, helpers and constants in a file, by where they start and end."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -64,7 +65,9 @@ def outline(source: Source) -> list[Block]:
 
 
 def innermost(blocks: list[Block], offset: int) -> Block | None:
-    return next((block for block in reversed(blocks) if block.holds(offset)), None)
+    """The blocks are in the order of the file."""
+    earlier = reversed(range(bisect_right(blocks, offset, key=lambda block: block.start)))
+    return next((blocks[index] for index in earlier if blocks[index].holds(offset)), None)
 
 
 def inline_tests(source: Source, blocks: list[Block]) -> list[Block]:

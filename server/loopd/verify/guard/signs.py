@@ -73,7 +73,8 @@ def _distinct(signs: Iterable[Sign]) -> list[Sign]:
 
 
 def _shortened(text: str) -> str:
-    lines = textwrap.dedent(text).strip("\n").split("\n")
-    kept = [line if len(line) <= _WIDEST else f"{line[:_WIDEST]}…" for line in lines[:_MOST_LINES]]
+    lines = text.strip("\n").split("\n")
+    shown = textwrap.dedent("\n".join(lines[:_MOST_LINES])).split("\n")
+    kept = [line if len(line) <= _WIDEST else f"{line[:_WIDEST]}…" for line in shown]
     rest = [f"… and {count(len(lines) - len(kept), 'more line')}"] if lines[_MOST_LINES:] else []
     return "\n".join(kept + rest)

@@ -32,6 +32,7 @@ class Case(NamedTuple):
     data: tuple[tuple[str, int], ...] = ()
     """The tokens of its body with their lines; a value that only explains or paces the test is left out."""
     has_hollow_assertion: bool = False
+    text: str = ""
 
     @property
     def rows(self) -> list[Row]:
@@ -140,6 +141,7 @@ class CaseReader:
             group=self._group(block),
             name=block.name,
             line=self.line_of(block),
+            text=source.lines_of(block.start, block.end),
             is_test=block.role == "test" and not self._only_helpers and bool(assertions or not inner),
             tokens=source.tokens(block.start, block.head) + source.tokens(block.body, block.end),
             assertions=tuple(assertions),

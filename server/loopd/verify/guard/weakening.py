@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from loopd.domain.findings import FindingStatus
 from loopd.verify.guard.catalog import Catalog
+from loopd.verify.guard.excerpts import hunks
 from loopd.verify.guard.expectations.changes import Expectations
 from loopd.verify.guard.expectations.claims import Claim
 from loopd.verify.guard.heirs import Reach, TestEdit, find_heirs
@@ -173,6 +174,7 @@ class _Comparison:
                         line,
                         message,
                         (case.group, case.name),
+                        before="" if case.tokens in idle else case.text,
                         status=status([case]),
                         is_common=is_reworked and case.tokens not in idle,
                     )
@@ -235,6 +237,7 @@ class _Comparison:
         else:
             return
         is_reworked = bool(set(new.asserted) - set(old.asserted))
+        edited = hunks(old.text, new.text)
         is_split = old.name != new.name and len(self._new.cases) > 1
         status: FindingStatus = "review" if is_reworked or self._lost_its_subject(tuple(gone)) else "open"
         yield _with_advice(
@@ -244,6 +247,8 @@ class _Comparison:
                 new.line,
                 message,
                 (new.name, len(new.assertions), len(new.rows)),
+                before="\n".join(line for hunk in edited for line in hunk.before),
+                after="\n".join(line for hunk in edited for line in hunk.after),
                 status=status,
                 is_common=is_split or (bool(missing) and set(missing) <= set(new.asserted)),
             )
