@@ -27,6 +27,8 @@ from loopd.verify.guard.vocabulary import Shift, shift, words_in
 from loopd.workspace.trees import Change
 
 _TYPE_CHECKERS = {"mypy", "pyright", "ty"}
+_MINIFIED = 5000
+"""Characters in the average line. A bundler wrote such a file, and parsing it takes minutes."""
 
 
 @dataclass
@@ -141,7 +143,7 @@ def _read_code(edit: Edit, draft: Draft, scope: Scope, had_problems: bool) -> No
         edit.shift = shift(draft.old.product, draft.new.product)
     if language is PYTHON and scope.runs_doctests:
         edit.signs += changed_doctests(path, draft.old.text, draft.new.text)
-    if not draft.added:
+    if not draft.added or len(draft.new.text) > _MINIFIED * (draft.new.text.count("\n") + 1):
         return
     if is_product:
         edit.signs += detections(draft)
