@@ -1,6 +1,7 @@
 // Written by generate.py from the server's registry. Don't edit it: run `make generate`.
 
 export type AboutCommand = { ok: true; command: CommandInfo; capabilities: Capabilities };
+export type AddNoteParams = { loop_id?: string | null; text: string };
 export type AgentOffer = { name: string; description: string; mode: string | null; usable: boolean };
 export type AnswerParams = { question_id?: string | null; answer: string };
 export type Appended = { id: string; text: string; nextOffset: number };
@@ -81,6 +82,9 @@ export type ModelInfo = { id: string; providerID: string | null; modelID: string
 export type ModelsParams = { agent?: string | null };
 export type NewParams = { command_line: string; title?: string | null; cols?: number; rows?: number };
 export type Node = { id: string; parent: string | null; label: string; description: string; state: "running" | "waiting" | "pending" | "paused" | "done" | "blocked" | "failed" | "stopped" | "info"; tooltip: string; actions: string[]; open: string | null; args: Record<string, unknown>; attention: boolean; finished: boolean };
+export type NoteInfo = { id: string; text: string; author: string; taskId: string | null };
+export type NoteList = { ok: true; notes: NoteInfo[] };
+export type NoteResult = { ok: true; note: NoteInfo; message: string };
 export type Offer = { title: string; tool: string; args?: Record<string, unknown> };
 export type OperationInfo = { tool: string; method: string; title: string; summary: string; params: Record<string, unknown>; binding: Binding | null };
 export type Operations = { ok: true; operations: OperationInfo[] };
@@ -89,11 +93,12 @@ export type Output = { command_id: string; data: string; offset: number };
 export type Params = Record<string, unknown>;
 export type Pill = { text: string; state: "idle" | "running" | "waiting" | "attention"; tooltip: string; attention: number };
 export type PlanParams = { path: string; any_order?: boolean };
-export type PlanPreview = { ok: true; format: string; tasks: TaskInfo[]; counts: Record<string, number>; goal: string | null; verifyCommand: string | null; warnings: string[] };
+export type PlanPreview = { ok: true; format: string; tasks: TaskInfo[]; counts: Record<string, number>; goal: string | null; verifyCommand: string | null; prose: string; warnings: string[] };
 export type ProgressInfo = { at: number; summary: string; next: string | null; evidence: string | null };
 export type ProviderLimitInfo = { source: "agent"; status: "rate_limited" | "outage"; observedAt: number; since: number; agent: string | null; model: string | null; message: string; retryAt: number | null };
 export type Quota = { status: "unknown"; capability: "unsupported"; source: string | null; observedAt: number };
 export type ReadInboxParams = { wait_seconds?: number };
+export type RemoveNoteParams = { loop_id?: string | null; note_id: string };
 export type ResizeParams = { command_id: string; cols: number; rows: number };
 export type Result = { ok: true };
 export type ResumeParams = { loop_id?: string | null; agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; learn?: boolean; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; verify_command?: string | null };
@@ -114,7 +119,7 @@ export type SubscribeParams = { cards?: string[] | null };
 export type SwitchInfo = { pending: string | null; last: string | null; failure: string | null };
 export type Switched = { ok: true; message: string; goal: GoalInfo; outcome: "applied" | "deferred"; resumed: boolean };
 export type TaskFields = { id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[]; check?: string | null };
-export type TaskInfo = { id: string; title: string; description: string; check: string | null; status: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped"; needs: string[]; worktree: string | null; files: string[]; notes: string[]; attempts: number; origin: "user" | "problems" | "agent" | "verify" | "guard" | "holdout" | "reviewer" | "rule"; optional: boolean; changedFiles: string[] };
+export type TaskInfo = { id: string; title: string; description: string; headings: string[]; check: string | null; status: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped"; needs: string[]; worktree: string | null; files: string[]; notes: string[]; attempts: number; origin: "user" | "problems" | "agent" | "verify" | "guard" | "holdout" | "reviewer" | "rule"; optional: boolean; changedFiles: string[] };
 export type TaskList = { ok: true; tasks: TaskInfo[]; counts: Record<string, number>; omitted: number };
 export type TaskParams = { loop_id?: string | null; task_id: string };
 export type TaskResult = { ok: true; task: TaskInfo; message: string };
@@ -207,6 +212,9 @@ export interface Tools {
   stop_loop: { params: LoopParams; result: LoopResult };
   get_loop_transcript: { params: LogParams; result: DocumentResult };
   run_verify: { params: VerifyParams; result: VerifyResult };
+  add_note: { params: AddNoteParams; result: NoteResult };
+  list_notes: { params: LoopParams; result: NoteList };
+  remove_note: { params: RemoveNoteParams; result: Done };
   answer_question: { params: AnswerParams; result: Done };
   list_choices: { params: ChoicesParams; result: Choices };
   list_operations: { params: Params; result: Operations };
@@ -295,6 +303,8 @@ export const USER_TOOLS = [
   "setup_loop",
   "stop_loop",
   "get_loop_transcript",
+  "add_note",
+  "remove_note",
   "answer_question",
   "loopd_init",
   "task_create",

@@ -41,6 +41,8 @@ return {
   ["kill"] = { tool = "loopd_command_kill", flags = "--command-id" },
   ["models"] = { tool = "open_model_list", flags = "--agent" },
   ["new"] = { tool = "loopd_command_new", flags = "--cols --command-line --rows --title" },
+  ["note"] = { tool = "add_note", flags = "--loop-id --text" },
+  ["note-remove"] = { tool = "remove_note", flags = "--loop-id --note-id" },
   ["output"] = { tool = "get_verify_output", flags = "--loop-id" },
   ["prune-commands"] = { tool = "loopd_command_prune", flags = "" },
   ["remove"] = { tool = "loopd_command_remove", flags = "--command-id" },

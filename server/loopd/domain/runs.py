@@ -16,6 +16,8 @@ class Question(BaseModel, frozen=True):
     kind: Literal["question", "permission"]
     text: str
     options: list[str] = Field(default_factory=list)
+    task_id: str | None = None
+    """Set when a loop's task waits for it. It then stays open after the run that asked."""
 
 
 class Questions(Section):

@@ -7,6 +7,7 @@ from typing import Literal
 from loopd.domain.callers import USER
 from loopd.domain.errors import Refusal
 from loopd.domain.inbox import Inbox, MessagePosted, MessagesRead, Offer
+from loopd.domain.loops.asking import answered, is_moot
 from loopd.domain.runs import Question, QuestionAsked, QuestionClosed, Questions
 from loopd.domain.state import Event, State
 from loopd.domain.text import excerpt, one_line, plain
@@ -22,8 +23,19 @@ class QuestionService(Service):
 
     async def recover(self) -> None:
         await self.engine.journal.transact(
-            lambda state: [QuestionClosed(question_id=key, answer=None) for key in state.of(Questions).open]
+            lambda state: [
+                QuestionClosed(question_id=each.id, answer=None)
+                for each in state.of(Questions).open.values()
+                if each.task_id is None
+            ]
         )
+
+    def reconcile(self) -> None:
+        if _withdrawals(self.engine.state):
+            self.engine.background.ensure("moot questions", self._withdraw, self.reconcile)
+
+    async def _withdraw(self) -> None:
+        await self.engine.journal.transact(_withdrawals)
 
     async def ask(
         self,
@@ -34,17 +46,10 @@ class QuestionService(Service):
         options: Sequence[str],
     ) -> str:
         """Waits for as long as the user takes. Cancelling withdraws the question."""
-        question = Question(
-            id=new_id("question"),
-            subject=subject,
-            owner=owner,
-            kind=kind,
-            text=excerpt(plain(text), 4000),
-            options=[one_line(option) for option in options],
-        )
+        question = new_question(subject, owner, kind, text, options)
         answer = self._answers[question.id] = asyncio.Future[str]()
         try:
-            await self.engine.journal.commit(QuestionAsked(question=question), _announcement(question))
+            await self.engine.journal.commit(*posting(question))
             return await answer
         finally:
             del self._answers[question.id]
@@ -57,8 +62,30 @@ class QuestionService(Service):
             waiting.set_result(answer)
 
 
+def new_question(
+    subject: str, owner: str, kind: Literal["question", "permission"], text: str, options: Sequence[str]
+) -> Question:
+    return Question(
+        id=new_id("question"),
+        subject=subject,
+        owner=owner,
+        kind=kind,
+        text=excerpt(plain(text), 4000),
+        options=[one_line(option) for option in options],
+    )
+
+
+def posting(question: Question) -> list[Event]:
+    return [QuestionAsked(question=question), _announcement(question)]
+
+
 def is_consent(answer: str) -> bool:
     return answer.strip().lower() in (YES.lower(), "yes", "y")
+
+
+def _withdrawals(state: State) -> list[Event]:
+    moot = [each for each in state.of(Questions).open.values() if is_moot(state, each)]
+    return [event for each in moot for event in _close(state, each.id, None)]
 
 
 def _close(state: State, question_id: str, answer: str | None) -> list[Event]:
@@ -72,7 +99,8 @@ def _close(state: State, question_id: str, answer: str | None) -> list[Event]:
         for message in state.of(Inbox).of(USER)
         if any(offer.args.get("question_id") == question_id for offer in message.offers)
     ]
-    return [closed, MessagesRead(owner=USER, ids=outdated)] if outdated else [closed]
+    read = [MessagesRead(owner=USER, ids=outdated)] if outdated else []
+    return [closed, *read, *answered(state, state.of(Questions).open[question_id], answer)]
 
 
 def _announcement(question: Question) -> MessagePosted:
@@ -84,11 +112,12 @@ def _announcement(question: Question) -> MessagePosted:
     if question.kind == "question":
         offers.append(Offer(title="Answer…", tool="answer_question", args=target))
     verb = "asks" if question.kind == "question" else "asks for permission"
+    asker = f"worker of task {question.task_id} in" if question.task_id else "agent of"
     return MessagePosted(
         owner=USER,
         subject=question.subject,
         kind=question.kind,
         level="warning",
-        text=f"The agent of {question.subject} {verb}: {question.text}",
+        text=f"The {asker} {question.subject} {verb}: {question.text}",
         offers=offers,
     )

@@ -12,6 +12,7 @@ from loopd.domain.text import excerpt, plain
 from loopd.engine.core import new_id
 from loopd.engine.goals import artifacts
 from loopd.operations.dispatch import Call, handles
+from loopd.operations.notes import ask_for_task
 from loopd.protocol import goal_workers as rows
 from loopd.protocol.rows import Done, Params
 from loopd.views.goal_reports import info
@@ -90,6 +91,8 @@ async def block_goal(call: Call, params: rows.BlockParams) -> Done:
 
 @handles(rows.QUESTION)
 async def question(call: Call, params: rows.QuestionParams) -> rows.Answer:
+    if call.caller.role == "task_worker":
+        return rows.Answer(answer=await ask_for_task(call, params))
     _at_work(call)
     return rows.Answer(answer=await call.run.ask(params.question, params.options))
 

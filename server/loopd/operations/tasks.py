@@ -177,5 +177,6 @@ async def preview_plan(call: Call, params: PlanParams) -> PlanPreview:
         counts=plan.counts(),
         goal=file.goal,
         verify_command=file.verify_command,
+        prose=file.prose,
         warnings=file.warnings,
     )

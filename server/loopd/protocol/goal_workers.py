@@ -114,10 +114,11 @@ QUESTION = Operation(
     "question",
     "loopd/goal/question",
     "Ask the user",
-    "Asks the user something that only they know, and returns their answer. That can take hours.",
+    "Asks the user something that only they know, and returns their answer. That can take hours. "
+    "A loop's worker may be told to end its run meanwhile; its task starts again with the answer.",
     QuestionParams,
     Answer,
-    GOAL_WORKERS,
+    GOAL_WORKERS | {"task_worker"},
     abandonable=True,
     waits=True,
 )

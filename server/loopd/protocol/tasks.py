@@ -76,6 +76,8 @@ class TaskInfo(Shape):
     id: str
     title: str
     description: str
+    headings: list[str]
+    """Those above it in the plan file, outermost first."""
     check: str | None
     status: TaskStatus
     needs: list[str]
@@ -139,6 +141,8 @@ class PlanPreview(Result):
     counts: dict[TaskStatus, int]
     goal: str | None
     verify_command: str | None
+    prose: str
+    """What the file says besides its tasks. Every worker gets it."""
     warnings: list[str]
 
 

@@ -23,6 +23,7 @@ from loopd.views.loop_info import (
     sparkline,
     wait_in_words,
 )
+from loopd.views.notes import note_nodes
 from loopd.views.review import finding_nodes
 from loopd.views.rules import rule_in_words, rule_infos
 
@@ -67,7 +68,7 @@ def _loop_node(loop: Loop) -> Node:
     if loop.outcome:
         node_state = "blocked" if _needs_user(loop) else "done" if loop.outcome == "goal_met" else "stopped"
         actions = [] if loop.outcome == "goal_met" else ["resume_loop", "adjust_loop"]
-    actions += ["get_loop_report", "get_verify_output", "task_create"]
+    actions += ["get_loop_report", "get_verify_output", "task_create", "add_note"]
     actions += ["get_loop_transcript"] * bool(loop.last_run) + ["task_diff"] * bool(
         loop.site.base_tree and loop.effort.iterations
     )
@@ -244,7 +245,7 @@ def _progress_nodes(state: State, caller: Caller) -> Iterator[Node]:
         stalled = {"state": "waiting", "description": "waiting for the disk"} if state.storage_fault else {}
         yield _loop_node(loop).model_copy(update=stalled if loop.armed else {})
         yield from _status_nodes(state, loop)
-        for nodes_of in (isolation_nodes, question_nodes, finding_nodes):
+        for nodes_of in (isolation_nodes, question_nodes, finding_nodes, note_nodes):
             yield from nodes_of(state, loop.id)
         drawn = _drawn.setdefault(loop.id, {})
         for task in loop.plan.tasks.values():

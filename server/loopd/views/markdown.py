@@ -1,12 +1,26 @@
 """What the reports of loops and goals are built from."""
 
+from collections.abc import Iterable
+
 from loopd.domain.byproducts import KnownByproducts
 from loopd.domain.findings import Finding
 from loopd.domain.markdown import MOST_ROWS, markdown_code, markdown_text, section
 from loopd.domain.review import Reviews, describe
+from loopd.domain.runs import Questions
 from loopd.domain.state import State
+from loopd.domain.summaries import account_of
+from loopd.domain.text import listed
 
-__all__ = ["MOST_ROWS", "byproducts_section", "findings_section", "markdown_code", "markdown_text", "section"]
+__all__ = [
+    "MOST_ROWS",
+    "byproducts_section",
+    "findings_section",
+    "markdown_code",
+    "markdown_text",
+    "questions_section",
+    "remarks_sections",
+    "section",
+]
 
 
 _STANDINGS = {"open": "Open", "review": "For your review", "accepted": "Accepted", "allowed": "Allowed"}
@@ -15,6 +29,36 @@ _STANDINGS = {"open": "Open", "review": "For your review", "accepted": "Accepted
 def findings_section(state: State, subject: str) -> str:
     findings = sorted(state.of(Reviews).of(subject), key=lambda each: list(_STANDINGS).index(each.status))
     return section("Findings", list(map(_finding, findings)))
+
+
+def questions_section(state: State, subject: str) -> str:
+    return section(
+        "Questions for you",
+        [
+            f"{markdown_text(each.text)} ({markdown_code(f'loopd answer --question {each.id} TEXT')})"
+            for each in state.of(Questions).about(subject)
+        ],
+    )
+
+
+def remarks_sections(summaries: Iterable[tuple[str, str]]) -> list[str]:
+    """The assumptions and the follow-ups, each told once. A summary comes with its task's id, if any."""
+    assumptions: dict[str, dict[str, None]] = {}
+    follow_ups: dict[str, dict[str, None]] = {}
+    for task_id, summary in summaries:
+        account = account_of(summary)
+        for remarks, found in ((assumptions, account.assumptions), (follow_ups, account.follow_ups)):
+            for text in found:
+                remarks.setdefault(text, {})[task_id] = None
+
+    def line(text: str, tasks: Iterable[str]) -> str:
+        names = listed(list(filter(None, tasks)))
+        return markdown_text(f"{text} ({names})" if names else text)
+
+    return [
+        section(heading, [line(*each) for each in remarks.items()])
+        for heading, remarks in (("Assumptions", assumptions), ("Follow-ups", follow_ups))
+    ]
 
 
 def byproducts_section(state: State, subject: str) -> str:

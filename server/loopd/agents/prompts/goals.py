@@ -1,9 +1,16 @@
 """What a goal's worker is told."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from loopd.agents.prompts.conduct import (
+    MAY_INSTALL,
+    SUMMARY_LABELS,
+    Rules,
+    guard_rules,
+    sandbox_rule,
+)
 from loopd.domain.findings import Finding
-from loopd.domain.goals.model import Goal, GoalTurn
+from loopd.domain.goals.model import Contract, Goal, GoalTurn
 from loopd.domain.goals.verdicts import findings_text
 from loopd.domain.text import count, one_line
 from loopd.domain.usage import Usage
@@ -11,10 +18,6 @@ from loopd.domain.usage import Usage
 _REPORTS_SHOWN = 5
 _FILES_SHOWN = 40
 
-_WRITER_RULES = """\
-- Edit files in {workdir}. Don't commit, stash, switch branches or push.
-- Make the checks pass by doing the work. Changing what they run, skipping or deleting tests, and adding \
-suppressions are all detected, and rejected."""
 _READER_RULES = (
     "- This goal is read-only: change nothing in {workdir}. Deliver your results with `write_artifact`."
 )
@@ -22,7 +25,7 @@ _RULES = """\
 - Notes and reports belong in {artifact_dir}.
 - Nobody is watching. Decide what you can yourself, and use `question` for what only the user knows.
 - After a step that changed something, call `report_goal_progress`. Only changed files count as progress.
-- If something outside your reach stops you, or the checks contradict the objective, call `block_goal`.
+- If something outside your reach stops you, call `block_goal`.
 - Ending your turn ends nothing: you get another until the goal is complete or blocked."""
 _COMMAND_RULE = """\
 - For a long or endless process use `loopd_command_start`, then `loopd_command_await`, and end your turn. \
@@ -30,7 +33,7 @@ You will be woken with its output."""
 _TOOLS = "These tools are on the MCP server `loopd`, maybe with a prefix. Its `get_goal` gives the contract."
 _SHELL_TOOLS = """\
 Call these tools from the shell, as in: loopd call complete_goal '{"summary": "...", "evidence": "..."}'
-`loopd call get_goal` gives the contract."""
+`loopd call --list` shows each one's arguments, and `loopd call get_goal` gives the contract."""
 _REVIEW = """\
 ## COMPLETION REVIEW
 Before you call `complete_goal`, list every requirement in the objective. For each, find evidence in the \
@@ -56,6 +59,7 @@ def steering_prompt(
     changed_files: Sequence[str],
     new_session: bool,
     has_mcp: bool,
+    rules: Rules,
 ) -> str:
     """News comes first, then everything that a worker with no memory needs."""
     rejection = goal.verdicts.rejection if turn.verdict or new_session else None
@@ -74,8 +78,8 @@ def steering_prompt(
         _section("CHECKS", _checks(goal)),
         _section("HANDOVER", _handover(goal, changed_files) if new_session and turn.number > 1 else None),
         _section("PROGRESS", _progress(goal, spent)),
-        _section("HOW TO WORK", _rules(goal, has_mcp)),
-        _REVIEW,
+        _section("HOW TO WORK", _rules(goal, rules, has_mcp)),
+        f"{_REVIEW}\nThe user reads your `summary`. {SUMMARY_LABELS}",
     ]
     return "\n\n".join(filter(None, sections))
 
@@ -101,8 +105,6 @@ def _checks(goal: Goal) -> str:
     if not contract.checks:
         return "There are none, so your own review is all that stands behind the result."
     lines = [f"Each must exit 0 in {contract.check_cwd}:", *(f"- {check}" for check in contract.checks)]
-    if contract.protect:
-        lines.append(f"Leave these paths as they are: {', '.join(contract.protect)}")
     return "\n".join(lines)
 
 
@@ -140,8 +142,19 @@ def _progress(goal: Goal, spent: Usage) -> str:
     return "\n".join(lines)
 
 
-def _rules(goal: Goal, has_mcp: bool) -> str:
+def _rules(goal: Goal, rules: Rules, has_mcp: bool) -> str:
     contract = goal.contract
-    rules = [_WRITER_RULES, _RULES, _COMMAND_RULE] if contract.writes else [_READER_RULES, _RULES]
-    text = "\n".join(rules).format(workdir=contract.workdir, artifact_dir=contract.artifact_dir)
-    return f"{text}\n{_TOOLS if has_mcp else _SHELL_TOOLS}"
+    common = _RULES.format(artifact_dir=contract.artifact_dir)
+    if contract.writes:
+        lines = [*(f"- {rule}" for rule in _writers_rules(contract, rules)), common, _COMMAND_RULE]
+    else:
+        lines = [_READER_RULES.format(workdir=contract.workdir), common]
+    return "\n".join([*lines, _TOOLS if has_mcp else _SHELL_TOOLS])
+
+
+def _writers_rules(contract: Contract, rules: Rules) -> Iterator[str]:
+    place = ", a git worktree that Loopd made, and stay out of the user's checkout" * contract.isolated
+    yield f"Edit files in {contract.workdir}{place}. Don't commit, stash, switch branches or push."
+    sandbox = contract.settings.sandbox if contract.settings else None
+    yield sandbox_rule(sandbox) if sandbox and sandbox.enabled else MAY_INSTALL
+    yield from guard_rules(rules, "call `block_goal` with the reason")

@@ -10,6 +10,7 @@ from loopd.cli.app import app
 from loopd.cli.arming import arm, see_through
 from loopd.cli.calls import ask, ask_once, connect, end_if_stopping, perform
 from loopd.cli.declared import options_of
+from loopd.cli.from_plan import let_the_plan_supply, with_plans_values
 from loopd.cli.options import (
     AsJson,
     LoopId,
@@ -18,6 +19,7 @@ from loopd.client.places import checkout_root
 
 _RUN_EXAMPLES = """loopd run "No mypy errors" --verify "mypy src"
 loopd run "Ship search" --verify "make test" --plan PLAN.md --isolate
+loopd run --plan PLAN.md
 loopd run "Tidy" --verify "ruff check ." --worker "ruff check --fix {files}"
 """
 
@@ -34,7 +36,9 @@ def run(
             metavar="FILE",
             exists=True,
             dir_okay=False,
-            help="A plan to import; see `loopd plan`.",
+            is_eager=True,
+            callback=let_the_plan_supply,
+            help="A plan to import; see `loopd plan`. It can supply GOAL and --verify.",
             rich_help_panel="Main options",
         ),
     ] = None,
@@ -46,7 +50,7 @@ def run(
 
     Exits 0 when the goal is met, 1 when the loop stops short, and 2 when it is refused.
     """
-    result = arm(goal=goal, tracking_file=plan and str(plan.absolute()), **options)
+    result = arm(tracking_file=plan and str(plan.absolute()), **with_plans_values(plan, goal, options))
     if not options.get("isolate") and (checkout_root(Path(result["loop"]["workdir"])) / ".git").exists():
         result["details"].append(
             "It edits this checkout; with --isolate it would work on a branch of its own."

@@ -116,6 +116,8 @@ def next_step(loop: Loop, now: Situation) -> Step:
         step = stop_at_limit(loop, now.usage, now.caps) or step
     if isinstance(step, Work) and not now.is_tampered and (lesson := due_lesson(loop)):
         return AskRuleWriter(lesson)
+    if loop.plan.asking and _gives_up_or_plans(step):
+        step = stop_at_limit(loop, now.usage, now.caps) or Idle()  # an answer will bring more work
     if isinstance(step, Work):
         return step if len(working) < width_now(loop, now.usage, now.caps).workers else Idle()
     if working and not (isinstance(step, AddTasks) and _are_made_from_evidence(step)):
@@ -307,6 +309,12 @@ def _add(loop: Loop, text: str, origin: Origin, *, from_hint: bool = False) -> A
     if origin != "user":
         task.title, _, task.description = text.partition("\n\n")
     return AddTasks(TasksAdded(loop_id=loop.id, tasks=[task], from_hint=from_hint))
+
+
+def _gives_up_or_plans(step: Step) -> bool:
+    if isinstance(step, AddTasks):
+        return step.event.tasks[0].origin == "verify"
+    return step == AskPlanner() or (isinstance(step, Stop) and step.outcome == "blocked")
 
 
 def _are_made_from_evidence(step: AddTasks) -> bool:

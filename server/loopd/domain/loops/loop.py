@@ -150,6 +150,8 @@ class Attempt(BaseModel):
     reported: Literal["completed", "blocked", "failed", "pending"] | None = None
     """What its worker said; the host still judges."""
     noted: bool = False
+    put_off: bool = False
+    """Its worker was told to end the run, because its question had no answer yet."""
     saved_by_user: list[str] = Field(default_factory=list)
     ending: Ending | None = None
     """Set once it has finished and waits to be judged."""

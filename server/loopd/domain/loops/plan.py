@@ -63,6 +63,8 @@ class Task:
     id: str
     title: str
     description: str = ""
+    headings: tuple[str, ...] = ()
+    """Those above it in the plan file."""
     needs: list[str] = field(default_factory=list)
     worktree: str | None = None
     files: list[str] = field(default_factory=list)
@@ -110,6 +112,8 @@ class Plan(BaseModel):
     """The tasks that follow from evidence."""
     checks: list[str] = Field(default_factory=list)
     """The first few different checks of its tasks, which the guard watches as it does the verify command."""
+    asking: dict[str, str] = Field(default_factory=dict)
+    """The tasks that wait for the user's answer, each with the id of its question."""
 
     def add(self, task: Task) -> None:
         self.tasks[task.id] = task
@@ -126,6 +130,8 @@ class Plan(BaseModel):
         del self.by_status[task.status][task.id]
         self.by_status[status][task.id] = None
         self.first = [task.id] * first + [key for key in self.first if key != task.id]
+        if status in CLOSED:
+            self.asking.pop(task.id, None)
         task.status = status
         task.revision += 1
 
@@ -146,7 +152,7 @@ class Plan(BaseModel):
 
     def next_claimable(self, held_by: Sequence[Task] = ()) -> Task | None:
         """All that it needs is done, and no live worker holds its worktree or, for problems, its files."""
-        ids = {task.id for task in held_by}
+        ids = {task.id for task in held_by}.union(self.asking)
         worktrees = {task.worktree for task in held_by if task.worktree}
         files = {path for task in held_by if task.origin == "problems" for path in task.files}
         # Tasks that clashed would only race each other again.

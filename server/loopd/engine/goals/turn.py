@@ -18,6 +18,7 @@ from loopd.domain.state import Event
 from loopd.domain.text import count, one_line
 from loopd.domain.turns import Fault, TurnResult
 from loopd.engine.background import cancel_and_wait
+from loopd.engine.checking.in_force import rules_for_goal
 from loopd.engine.commands.service import CommandService
 from loopd.engine.goals.context import GoalContext
 from loopd.engine.goals.worker import Worker
@@ -120,6 +121,7 @@ class TurnRunner:
             else [],
             new_session=new_session,
             has_mcp=not is_exec,
+            rules=rules_for_goal(goal.contract),
         )
 
     async def _told_to_end(self) -> None:

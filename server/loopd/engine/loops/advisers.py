@@ -1,6 +1,7 @@
 """A loop's read-only runs: the planner and the reviewer."""
 
 from loopd.agents.prompts.loops import planner_prompt
+from loopd.domain.loops.briefings import Briefings
 from loopd.domain.loops.events import AdviserChanged, PlannerEnded, PlannerStarted
 from loopd.domain.loops.faults import after_run
 from loopd.domain.loops.loop import Adviser
@@ -32,9 +33,8 @@ async def plan(context: LoopContext) -> None:
 
     try:
         assignment = context.assignment(run_id, "planner", identity)
-        await turn.take(
-            workdir, assignment, {"LOOPD_LOOP_ID": loop.id}, planner_prompt(loop, context.last_output())
-        )
+        prompt = planner_prompt(loop, context.last_output(), engine.state.of(Briefings).of(loop.id))
+        await turn.take(workdir, assignment, {"LOOPD_LOOP_ID": loop.id}, prompt)
     finally:
         await finish_despite_cancellation(engine.journal.transact(ended))
 

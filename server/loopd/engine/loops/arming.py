@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -23,7 +23,7 @@ from loopd.engine.checking.guarding import WorkGuard
 from loopd.engine.core import new_id
 from loopd.engine.identities import spending_warnings
 from loopd.engine.loops.context import policy_for, what_was_learnt
-from loopd.engine.loops.drafts import draft_tasks, imported_tasks
+from loopd.engine.loops.drafts import described_plan, draft_tasks, imported_tasks
 from loopd.engine.loops.judging import require_no_operation
 from loopd.engine.loops.room import fitting_width
 from loopd.engine.loops.service import LoopService
@@ -50,6 +50,8 @@ class Draft:
     hint: str | None
     failed_approaches: list[str]
     warnings: list[str]
+    described: Sequence[Event] = ()
+    """What its plan file says besides the tasks."""
 
 
 async def arm(loops: LoopService, caller: Caller, params: SetupParams, loop_id: str | None = None) -> Loop:
@@ -123,6 +125,7 @@ async def _import(draft: Draft, params: SetupParams, folders: list[Path]) -> Non
     file = await asyncio.to_thread(read_plan, path, ordered=not params.any_order)
     draft.tasks, draft.failed_approaches = imported_tasks(file), file.failed_approaches
     draft.warnings += file.warnings
+    draft.described = [described_plan(draft.workdir.subject, file, path, draft.workdir.folder)]
 
 
 def _claim_checkout(state: State, owner: str, checkout: str, params: SetupParams) -> list[Event]:
@@ -195,6 +198,7 @@ async def _verify_and_commit(loops: LoopService, caller: Caller, params: SetupPa
             *dropped,
             armed,
             *noted,
+            *draft.described,
             TasksAdded(loop_id=loop_id, tasks=draft.tasks),
             first_verdict(loop_id, evidence),
             *(LoopWarned(loop_id=loop_id, text=text) for text in draft.warnings),

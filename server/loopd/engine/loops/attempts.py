@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from loopd.agents.exec import with_files
-from loopd.agents.prompts.loops import worker_prompt
+from loopd.agents.prompts.loops import Brief, worker_prompt
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.attempts import AttemptEnded, AttemptStarted
 from loopd.domain.loops.events import FixerTried, LoopTreeSeen, LoopWarned
@@ -13,10 +13,12 @@ from loopd.domain.loops.loop import Attempt, Ending
 from loopd.domain.loops.plan import Task
 from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State
+from loopd.domain.summaries import summary_of
 from loopd.domain.text import one_line, storable
 from loopd.domain.turns import Fault
 from loopd.engine.checking.examine import require_runnable
 from loopd.engine.core import new_id
+from loopd.engine.loops.briefing import brief_for, proposed_fixes
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.pool import Pool
 from loopd.engine.one_turn import OneTurn
@@ -25,20 +27,21 @@ from loopd.processes.tree import finish_despite_cancellation
 
 _MOST_LISTED_FILES = 200
 _LAST_WORDS = 400
-_SUMMARY_CHARACTERS = 2000
 
 
 async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
     loop, now = context.loop, asyncio.get_running_loop().time
     task, identity = loop.task_of(attempt), attempt.identity or loop.spec.identity
     turn, started, prepared = OneTurn(), now(), False
+    briefed: tuple[Workdir, Brief] | None = None
     try:
         findings = context.engine.state.of(Reviews).open(loop.id)
-        prompt = worker_prompt(loop, task, context.last_output(), findings)
         if attempt.before and not attempt.worktree:
             await context.workshop.isolation.start_from(loop.id, attempt.before)
         workdir = await (pool.prepare(attempt) if attempt.worktree else context.workdir())
         prepared = True
+        briefed = workdir, await brief_for(context, attempt, workdir, identity)
+        prompt = worker_prompt(loop, task, briefed[1])
         to_undo = dict.fromkeys(finding.path for finding in findings if task.origin == "guard")
         files = task.files or workdir.relative(to_undo)
         variables = {
@@ -61,6 +64,7 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
                 moment, is_own = context.engine.clock.now(), attempt.identity is None
                 return [
                     ended,
+                    *(proposed_fixes(context, attempt, *briefed, ended.ending) if briefed else ()),
                     *after_run(state, loop, identity, turn.result, turn.usage, moment, replaceable=is_own),
                 ]
 
@@ -152,12 +156,14 @@ async def _ended(
 ) -> AttemptEnded:
     result, fault, said = turn.result, turn.result.fault, turn.result.text.strip()
     shortfall = fault.message if fault and fault.kind == "unfinished" else None
+    # A worker that has reported is done with its task, however its process then ends.
+    finished = result.status == "finished" or attempt.reported is not None or shortfall is not None
+    makes_way = attempt.put_off and attempt.reported != "completed"
     ending = Ending(
-        # A worker that has reported is done with its task, however its process then ends.
-        finished=result.status == "finished" or attempt.reported is not None or shortfall is not None,
+        finished=finished and not makes_way,
         exit_code=result.exit_code,
         last_words=one_line(said[-_LAST_WORDS:], _LAST_WORDS),
-        summary=said[-_SUMMARY_CHARACTERS:],
+        summary=summary_of(said, is_output=result.exit_code is not None),
         shortfall=shortfall,
         seconds=seconds,
         usage=turn.usage,
@@ -168,7 +174,7 @@ async def _ended(
         except Refusal:
             # A full disk, or a folder that is gone. What can't be seen must not be held against the task.
             ending = ending.model_copy(update={"changed": True})
-    counts = fault is not None and not is_blameless(fault)
+    counts = makes_way or (fault is not None and not is_blameless(fault))
     return AttemptEnded(loop_id=context.loop.id, run_id=attempt.run_id, ending=ending, counts=counts)
 
 

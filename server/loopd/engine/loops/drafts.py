@@ -5,9 +5,13 @@ from pathlib import Path
 
 from loopd.client.places import checkout_root, repository_of
 from loopd.domain.errors import Refusal
+from loopd.domain.loops.briefing_events import PlanDescribed
 from loopd.domain.loops.plan import Origin, Plan, Task, task_from_text
+from loopd.domain.text import excerpt, storable
 from loopd.plans import Plan as PlanFile
 from loopd.protocol.tasks import TaskFields
+
+_KEPT_PROSE_CHARACTERS = 100_000
 
 
 def draft_tasks(
@@ -32,9 +36,18 @@ def imported_tasks(file: PlanFile) -> list[Task]:
         task = task_from_text(each.id, each.title, "user")
         task.description = "\n\n".join(filter(None, (task.description, each.description)))
         task.needs, task.optional, task.check = each.needs, each.optional, each.check
-        task.status = "completed" if each.done else "pending"
+        task.status, task.headings = "completed" if each.done else "pending", tuple(each.headings)
         tasks.append(task)
     return tasks
+
+
+def described_plan(loop_id: str, file: PlanFile, path: Path, folder: Path) -> PlanDescribed:
+    """A plan in the loop's folder is named from there, so that the name also holds in a worktree."""
+    path = path.resolve()
+    name = path.relative_to(folder) if path.is_relative_to(folder) else path
+    return PlanDescribed(
+        loop_id=loop_id, path=storable(str(name)), prose=excerpt(file.prose, _KEPT_PROSE_CHARACTERS)
+    )
 
 
 def resolve_worktree(name: str, root: Path) -> str:
