@@ -95,7 +95,10 @@ export type Pill = { text: string; state: "idle" | "running" | "waiting" | "atte
 export type PlanParams = { path: string; any_order?: boolean };
 export type PlanPreview = { ok: true; format: string; tasks: TaskInfo[]; counts: Record<string, number>; goal: string | null; verifyCommand: string | null; prose: string; warnings: string[] };
 export type ProgressInfo = { at: number; summary: string; next: string | null; evidence: string | null };
+export type Proposed = { ok: true; message: string; pullRequests: PullRequestInfo[] };
 export type ProviderLimitInfo = { source: "agent"; status: "rate_limited" | "outage"; observedAt: number; since: number; agent: string | null; model: string | null; message: string; retryAt: number | null };
+export type PullRequestInfo = { url: string; branch: string; draft: boolean; owners: string | null; message: string };
+export type PullRequestParams = { subject?: string | null; loop_id?: string | null; split?: "owners" | null };
 export type Quota = { status: "unknown"; capability: "unsupported"; source: string | null; observedAt: number };
 export type ReadInboxParams = { wait_seconds?: number };
 export type RemoveNoteParams = { loop_id?: string | null; note_id: string };
@@ -108,7 +111,7 @@ export type SandboxInfo = { writable: string[]; hidden: string[]; network: boole
 export type SendLineParams = { command_id: string; line?: string };
 export type SendParams = { agent?: string | null; model?: string | null; message: string };
 export type Sent = { ok: true; chat: ChatInfo; warnings: string[] };
-export type SetupParams = { agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; learn?: boolean; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; goal: string; verify_command: string; tasks?: (string | TaskFields)[]; first_task_hint?: string | null; tracking_file?: string | null; any_order?: boolean; workdir?: string | null; isolate?: boolean; parallelism?: number; setup?: string | null; sandbox?: boolean | null; protect?: string[]; confirm?: number; fallback_models?: string[]; force?: boolean };
+export type SetupParams = { agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; learn?: boolean; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; goal: string; verify_command: string; tasks?: (string | TaskFields)[]; first_task_hint?: string | null; tracking_file?: string | null; any_order?: boolean; workdir?: string | null; isolate?: boolean; parallelism?: number; branch?: string | null; commit_message?: string | null; pr?: boolean; setup?: string | null; sandbox?: boolean | null; protect?: string[]; confirm?: number; fallback_models?: string[]; force?: boolean };
 export type Shape = Record<string, unknown>;
 export type StartParams = { title?: string | null; command: string; args?: string[]; cwd?: string | null; goal_id?: string | null; cols?: number; rows?: number; env?: Record<string, string>; timeout_seconds?: number | null; shell?: boolean; notify_on_exit?: boolean; pty?: boolean; max_log_bytes?: number; watch_filter?: string | null; watch_until?: string | null; watch_ignore_case?: boolean; watch_until_action?: "stop" | "keep" };
 export type Status = { ok: true; loops: Record<string, unknown>[]; goals: Record<string, unknown>[]; commands: Record<string, unknown>[]; storageFault: string | null };
@@ -139,7 +142,7 @@ export type WatchParams = { command_id: string; watch_filter?: string | null; wa
 export type WriteParams = { command_id: string; input: string };
 export type loopd__protocol__chat__SwitchParams = { agent?: string | null; model?: string | null };
 export type loopd__protocol__goal_identities__SwitchParams = { goal_id?: string | null; agent?: string | null; model?: string | null; resume?: boolean };
-export type loopd__protocol__goals__CreateParams = { name?: string | null; objective: string; checks?: string[] | null; checkCwd?: string | null; workspaceWrite?: boolean; agent?: string | null; model?: string | null; worker?: string | null; fallbackModels?: string[]; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; maxNoProgress?: number | null; maxFailures?: number; maxEvaluatorRejections?: number; timeoutMs?: number; compactEvery?: number | null; progressFile?: string | null; interactive?: boolean; workdir?: string | null; isolate?: boolean; setup?: string | null; sandbox?: boolean | null; holdout?: string | null; reviewer?: string | null; protect?: string[]; allow?: string[] };
+export type loopd__protocol__goals__CreateParams = { name?: string | null; objective: string; checks?: string[] | null; checkCwd?: string | null; workspaceWrite?: boolean; agent?: string | null; model?: string | null; worker?: string | null; fallbackModels?: string[]; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; maxNoProgress?: number | null; maxFailures?: number; maxEvaluatorRejections?: number; timeoutMs?: number; compactEvery?: number | null; progressFile?: string | null; interactive?: boolean; workdir?: string | null; isolate?: boolean; branch?: string | null; commitMessage?: string | null; pr?: boolean; setup?: string | null; sandbox?: boolean | null; holdout?: string | null; reviewer?: string | null; protect?: string[]; allow?: string[] };
 export type loopd__protocol__goals__ListParams = { includeComplete?: boolean };
 export type loopd__protocol__tasks__CreateParams = { loop_id?: string | null; id?: string | null; title: string; description?: string; needs?: string[]; worktree?: string | null; files?: string[]; check?: string | null };
 export type loopd__protocol__tasks__ListParams = { loop_id?: string | null; status?: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped" | null };
@@ -235,6 +238,7 @@ export interface Tools {
   apply_work: { params: ApplyParams; result: Applied };
   discard_work: { params: IsolatedParams; result: Done };
   open_worktree: { params: IsolatedParams; result: Folder };
+  open_pull_request: { params: PullRequestParams; result: Proposed };
 }
 
 export interface ToClient {
@@ -317,6 +321,7 @@ export const USER_TOOLS = [
   "apply_work",
   "discard_work",
   "open_worktree",
+  "open_pull_request",
 ] as const;
 
 export const PUSHES = [

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from loopd.domain.agents import Identity
 from loopd.domain.errors import Refusal
 from loopd.domain.text import excerpt, one_line, plain
 
@@ -36,6 +37,11 @@ class CommitMessage:
             "\n".join(f"Loopd-{name}: {one_line(value)}" for name, value in trailers.items() if value),
         ]
         return "\n\n".join(filter(None, paragraphs))
+
+
+def public_name(identity: Identity) -> str:
+    """A worker's command line may hold private paths or keys, so it is never published."""
+    return "command" if identity.worker else " ".join(filter(None, (identity.agent, identity.model)))
 
 
 def _inert(text: str) -> str:

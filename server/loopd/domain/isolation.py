@@ -5,6 +5,25 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from loopd.domain.state import Event, Section, State
+from loopd.domain.text import listed
+
+
+class Shipping(BaseModel, frozen=True):
+    """What the owner asked to become of the work."""
+
+    branch: str | None = None
+    commit_message: str | None = None
+    pr: bool = False
+
+
+class Origin(BaseModel, frozen=True):
+    """Where the user stood when the work began."""
+
+    branch: str | None
+    commit: str
+    first_commit: str
+    """The same, or a commit on it that holds their edits of the `uncommitted` files."""
+    uncommitted: list[str]
 
 
 class Isolated(BaseModel):
@@ -16,6 +35,16 @@ class Isolated(BaseModel):
     branch: str
     base_tree: str
     status: Literal["open", "applied", "discarded"] = "open"
+    shipping: Shipping = Shipping()
+    origin: Origin | None = None
+    """None in work of the first release."""
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know before they publish the branch."""
+        if not (self.origin and self.origin.uncommitted):
+            return []
+        return [f"Your uncommitted edits of {listed(self.origin.uncommitted)} are the branch's first commit."]
 
 
 class Isolations(Section):

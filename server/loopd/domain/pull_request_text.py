@@ -31,8 +31,8 @@ class Work:
     ending: str
     """Why it stopped."""
     checks: Sequence[str]
-    judged_tree: str | None
-    """The tree on which the checks last ran."""
+    passed_tree: str | None
+    """The tree on which the checks passed, if the work is done."""
     agent: str
     evidence: Sequence[str] = ()
     """Further sentences, in Markdown."""
@@ -120,7 +120,7 @@ def _concerns(work: Work, contents: Contents) -> Iterator[str]:
     if contents.changed_tests:
         yield f"Changed tests: {_paths(contents.changed_tests)}"
     if contents.uncommitted:
-        yield f"A first commit holds the author's own uncommitted edits: {_paths(contents.uncommitted)}"
+        yield f"The author's own uncommitted edits are included: {_paths(contents.uncommitted)}"
     if contents.unpushed:
         yield f"The work began on {count(contents.unpushed, 'commit')} that the author had not pushed."
     yield from _few([f"Not finished: {_text(title, 150)}" for title in work.unfinished])

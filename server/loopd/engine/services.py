@@ -12,6 +12,7 @@ from loopd.engine.goals.service import GoalService
 from loopd.engine.loops.service import LoopService
 from loopd.engine.questions import QuestionService
 from loopd.engine.runs import Runs
+from loopd.engine.shipping.service import PullRequestService
 from loopd.engine.storage import StorageWatch
 from loopd.engine.tool_calls import Deliveries
 from loopd.engine.workdirs.isolation import Isolation
@@ -48,6 +49,7 @@ class Services:
         )
         self.loops = LoopService(self.workshop)
         self.goals = GoalService(self.workshop, self.commands)
+        self.pull_requests = PullRequestService(self.workshop)
         self.chats = ChatService(engine, self.documents, self.runs, self.questions, self.loops)
 
     async def start(self) -> None:
@@ -60,6 +62,7 @@ class Services:
             self.isolation,
             self.loops,
             self.goals,
+            self.pull_requests,
             self.chats,
         ]
         await self.engine.start(in_order)

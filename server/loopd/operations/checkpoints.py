@@ -1,6 +1,9 @@
 """What checkpoints make possible: diffs, the report, reverting a task and merging kept work."""
 
+import contextlib
+
 from loopd.domain.byproducts import KnownByproducts
+from loopd.domain.commit_messages import CommitMessage
 from loopd.domain.errors import Refusal
 from loopd.domain.evidence import Evidence
 from loopd.domain.levels import Circumstances
@@ -28,8 +31,9 @@ from loopd.protocol.tasks import (
     TaskResult,
 )
 from loopd.views.loop_info import task_info
-from loopd.views.report import render_report
+from loopd.views.report import render_report, spans_shown
 from loopd.workspace.checkout import REFS
+from loopd.workspace.diffstats import diffstats
 
 _MOST_LISTED = 20
 
@@ -57,7 +61,8 @@ async def report(call: Call, params: LoopParams) -> DocumentResult:
     loop = find_loop(call, params.loop_id)
     checkout = await repository(call, loop.id, loop.site.checkout)
     tests = await changed_tests(checkout, loop.site.base_tree, loop.last_tree)
-    text = render_report(call.state, loop, tests)
+    lines = await diffstats(checkout, spans_shown(loop)) if checkout else {}
+    text = render_report(call.state, loop, tests, lines)
     title = f"Report: {one_line(loop.spec.goal, 40)}"
     return DocumentResult(
         document=Document(id=f"{loop.id}/report.md", title=title, language="markdown", text=text)
@@ -73,8 +78,14 @@ async def task_revert(call: Call, params: TaskParams) -> TaskResult:
         await call.engine.background.join(loop.id)
         async with context.tree_lock:
             message = await _revert(call, context, task)
+        await _record(context, CommitMessage(f"Revert: {task.title}", task_id=task.id))
         verdict = await reappraise(context, f"You reverted task {task}")
     return TaskResult(task=task_info(task), message=f"{message} {verdict}")
+
+
+async def _record(context: LoopContext, message: CommitMessage) -> None:
+    with contextlib.suppress(Refusal):  # The files have changed by now, and the next commit will hold that.
+        await context.workshop.isolation.record(context.loop.id, message, context.examiner.byproducts.paths)
 
 
 async def _revert(call: Call, context: LoopContext, task: Task) -> str:
@@ -144,4 +155,5 @@ async def task_integrate(call: Call, params: TaskParams) -> TaskResult:
             TaskRunsLanded(loop_id=loop.id, task_id=task.id, run_ids=[run.run_id], landed=True),
             TaskMoved(loop_id=loop.id, task_id=task.id, status="completed"),
         )
+        await _record(context, CommitMessage(task.title, task_id=task.id))
     return TaskResult(task=task_info(task), message=f"Merged {task}.")

@@ -34,9 +34,10 @@ async def changed_tests(checkout: Checkout | None, before: str | None, after: st
 async def diff_of(checkout: Checkout, title: str, spans: Sequence[tuple[str, str]]) -> Diff:
     """Each span is a tree before and a tree after."""
     blobs: dict[str, tuple[str | None, str | None]] = {}
-    patch = b""
+    patch = exact = b""
     for before, after in spans:
-        patch += await checkout.diff(before, after)
+        patch += (part := await checkout.diff(before, after))
+        exact += await checkout.diff(before, after, binary=True) if b"\nBinary files " in part else part
         for change in await checkout.changes(before, after):
             blobs[change.path] = blobs.get(change.path, (change.old_blob,))[0], change.new_blob
     blobs = dict(list(blobs.items())[:_MOST_FILES])
@@ -57,11 +58,11 @@ async def diff_of(checkout: Checkout, title: str, spans: Sequence[tuple[str, str
         if old != new
     ]
     readable = patch.decode(errors="replace")
-    is_cut = len(readable) > _MOST_DIFF_CHARACTERS
+    is_cut = max(len(readable), len(exact)) > _MOST_DIFF_CHARACTERS
     return Diff(
         title=one_line(title, 60),
         diff=excerpt(readable, _MOST_DIFF_CHARACTERS),
         files=files,
-        diff_base64=None if is_cut or readable.encode() == patch else base64.b64encode(patch).decode(),
+        diff_base64=None if is_cut or readable.encode() == exact else base64.b64encode(exact).decode(),
         is_cut=is_cut,
     )

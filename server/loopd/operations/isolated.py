@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from loopd.domain.byproducts import KnownByproducts
 from loopd.domain.errors import Refusal
 from loopd.domain.evidence import Evidence, all_passed
 from loopd.domain.goals.model import Goals
@@ -14,19 +13,23 @@ from loopd.domain.loops.loop import Loops
 from loopd.domain.text import count, one_line, storable
 from loopd.engine.goals.appraisal import check_applied
 from loopd.engine.loops.appraisal import verify_applied
+from loopd.engine.shipping.resting import at_rest
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol import review as rows
 from loopd.protocol.review import Applied, ApplyParams, Folder, IsolatedParams
 from loopd.protocol.rows import Done
+from loopd.protocol.shipping import OPEN_PULL_REQUEST, Proposed, PullRequestInfo, PullRequestParams
 
 
-def _isolated(call: Call, params: IsolatedParams) -> Isolated:
+def _isolated(call: Call, params: IsolatedParams, *, also_applied: bool = False) -> Isolated:
     wanted = params.subject or params.loop_id
     for isolated in reversed(call.state.of(Isolations).by_subject.values()):
-        if isolated.subject == wanted and isolated.status != "open":
-            raise Refusal("not_found", f"That work was {isolated.status} already.")
-        if wanted in (None, isolated.subject) and isolated.status == "open":
+        if wanted not in (None, isolated.subject) or not call.caller.sees(isolated.owner):
+            continue
+        if isolated.status == "open" or (also_applied and isolated.status == "applied"):
             return isolated
+        if wanted:
+            raise Refusal("not_found", f"That work was {isolated.status} already.")
     raise Refusal(
         "not_found", f"There is no isolated work{f' called `{one_line(wanted)}`' if wanted else ''}."
     )
@@ -34,19 +37,9 @@ def _isolated(call: Call, params: IsolatedParams) -> Isolated:
 
 @contextlib.asynccontextmanager
 async def _at_rest(call: Call, isolated: Isolated, doing: str) -> AsyncIterator[list[str]]:
-    """Refuses while it is at work, and keeps it so. Gives the files that only its verify command wrote."""
-    await call.engine.make_room(isolated.worktree)
-    if writer := call.state.writer_of(isolated.worktree):
-        raise Refusal("already active", f"{writer.description} is still at work there. {writer.cure}.")
-    async with call.engine.holding(isolated.worktree, doing):
+    async with at_rest(call.engine, isolated, doing) as ignore:
         _isolated(call, IsolatedParams(subject=isolated.subject))  # the one before us may have closed it
-        goal = call.state.of(Goals).by_id.get(isolated.subject)
-        await call.engine.background.join(isolated.subject)
-        yield (
-            call.services.goals.context(goal).left_out()
-            if goal
-            else call.state.of(KnownByproducts).of(isolated.subject)
-        )
+        yield ignore
 
 
 @handles(rows.APPLY_WORK)
@@ -102,3 +95,13 @@ async def discard_work(call: Call, params: IsolatedParams) -> Done:
     async with _at_rest(call, isolated, f"discarding {isolated.branch}") as ignore:
         kept = await call.services.isolation.discard(isolated, ignore)
     return Done(message=f"Discarded {isolated.branch}. The work is saved as {kept}.")
+
+
+@handles(OPEN_PULL_REQUEST)
+async def open_pull_request(call: Call, params: PullRequestParams) -> Proposed:
+    isolated = _isolated(call, params, also_applied=True)
+    opened = await call.services.pull_requests.open(isolated, call.caller.env, split=params.split is not None)
+    return Proposed(
+        message=" ".join(each.news for each in opened),
+        pull_requests=[PullRequestInfo(**dict(each.request), message=each.news) for each in opened],
+    )

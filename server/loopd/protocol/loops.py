@@ -108,6 +108,12 @@ class SetupParams(Adjustable):
     """Work in a new worktree and end on a branch, leaving the checkout alone."""
     parallelism: Annotated[int, Flag("N", "Workers")] = 1
     """How many workers run at once, each in a worktree: 1 to 32."""
+    branch: Annotated[Text | None, Flag("NAME", "Where")] = None
+    """The name of isolated work's branch, which must be new."""
+    commit_message: Annotated[Text | None, Flag("TEMPLATE", "Where")] = None
+    """The subject of each commit on that branch; `{title}` and `{id}` are the task's."""
+    pr: Annotated[bool, Flag(section="Where")] = False
+    """When isolated work stops, push its branch and open a pull request. Only if the user asked."""
     setup: Annotated[Text | None, Flag("CMD", "Where")] = None
     """A command that makes a new worktree fit to work in, in place of `worktree.setup`."""
     sandbox: Annotated[bool | None, Flag(section="Where")] = None

@@ -22,6 +22,8 @@ from loopd.workspace.trees import SUBMODULE, Entry, set_entries
 
 LARGEST_UNTRACKED_BYTES = 10 * 2**20
 _TRIES = 3
+# Python writes them at every run, which would never let a verify command see the same tree twice.
+_PYTHON_CACHES = "--exclude=__pycache__/"
 _MOST_ARGUMENTS = 200
 _SIZE = re.compile(rb"([^\0]+)\0(?:  .*\n)*?  size: (\d+).*\n")
 
@@ -158,7 +160,7 @@ class PrivateIndex:
     async def _update(self, contents: _Contents, pins: Pins, commit_of: CommitOf) -> Written:
         stale, others = await together(
             self._git.run("diff-files", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty"),
-            self._seed.run("ls-files", "-z", "--others", "--exclude-standard"),
+            self._seed.run("ls-files", "-z", "--others", "--exclude-standard", _PYTHON_CACHES),
         )
         untracked = set(split(others))
         repositories = {path[:-1] for path in untracked if path[-1] == "/"} | contents.submodules.keys()

@@ -1,6 +1,6 @@
 """The branch of isolated work: the worktree's tree, less the files that the user never published."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from loopd.domain.errors import Refusal
@@ -9,6 +9,7 @@ from loopd.workspace import branches, trees, unstored
 from loopd.workspace.checkout import REFS, Checkout, Snapshot
 from loopd.workspace.git import split
 from loopd.workspace.merge import merge_into
+from loopd.workspace.merge_plan import merge_trees
 from loopd.workspace.trees import Entry
 
 UNCOMMITTED_SUBJECT = "Uncommitted work from before Loopd started"
@@ -24,6 +25,15 @@ class Start:
     """Where the branch begins: HEAD, or a commit on it that holds `uncommitted`."""
     uncommitted: list[str]
     untracked: dict[str, Entry]
+
+
+@dataclass(frozen=True)
+class Share:
+    """The part of a change that gets a commit of its own."""
+
+    message: str
+    spans: Sequence[tuple[str, str]]
+    """A tree before and a tree after, for each run that made it."""
 
 
 async def take_start(source: Checkout, head: str) -> Start:
@@ -102,9 +112,14 @@ class WorkBranch:
         return snapshot
 
     async def record(
-        self, worktree: Checkout, snapshot: Snapshot, message: str, ignore: Collection[str]
+        self,
+        worktree: Checkout,
+        snapshot: Snapshot,
+        message: str,
+        ignore: Collection[str],
+        earlier: Sequence[Share] = (),
     ) -> bool:
-        """Commits the worktree's `snapshot` if it has anything new to publish. False if nothing changed."""
+        """Commits what is new in the worktree's `snapshot`, `earlier` first. False if nothing changed."""
         tip = await branches.commit_of(worktree, self.ref)
         last, on_branch = [await branches.tree_of(worktree, name) for name in (self._ref("recorded"), tip)]
         tree = await self._public(worktree, snapshot.tree)
@@ -118,8 +133,16 @@ class WorkBranch:
             snapshot = await self.snapshot(worktree, ignore)
             tree = await self._public(worktree, snapshot.tree)
         if tree != on_branch:
-            commit = await branches.commit_tree(worktree, tree=tree, parent=tip, message=message)
-            await branches.set_branch(worktree, self.name, commit)
+            reached = on_branch
+            for share in earlier:
+                before, reached = reached, await _with_share(worktree, reached, share, tree)
+                if reached != before:
+                    tip = await branches.commit_tree(
+                        worktree, tree=reached, parent=tip, message=share.message
+                    )
+            if reached != tree:
+                tip = await branches.commit_tree(worktree, tree=tree, parent=tip, message=message)
+            await branches.set_branch(worktree, self.name, tip)
         await self._keep(worktree, recorded=tree, whole=snapshot.tree)
         return True
 
@@ -155,3 +178,15 @@ class WorkBranch:
 
     async def _keep(self, checkout: Checkout, **targets: str) -> None:
         await checkout.keep({f"{self.subject}/{name}": target for name, target in targets.items()})
+
+
+async def _with_share(checkout: Checkout, tree: str, share: Share, final: str) -> str:
+    """Only files that `final` changes are touched, so that no commit shows what the branch leaves out."""
+    git, merged, clashed = checkout.git, tree, set[str]()
+    for before, after in share.spans:
+        merged, conflicts = await merge_trees(checkout, before, merged, after, ())
+        clashed |= conflicts
+    wanted = {change.path: change.new for change in await trees.differences(git, tree, final)}
+    edits = {change.path: change.new for change in await trees.differences(git, tree, merged)}
+    edits |= {path: wanted[path] for path in clashed & wanted.keys()}
+    return await trees.edited(git, checkout.state_dir, tree, {p: edits[p] for p in edits.keys() & wanted})

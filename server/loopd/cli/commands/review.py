@@ -70,6 +70,24 @@ def apply(
 
 
 @app.command(rich_help_panel="Review")
+def pr(
+    subject: Subject = None,
+    split: Annotated[
+        str | None, Option(metavar="owners", help="Open one request for each group in CODEOWNERS.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Push isolated work and open a pull request, or update the one that it has."""
+    perform(
+        "open_pull_request",
+        as_json,
+        lambda result: "\n".join(each["message"] for each in result["pullRequests"]),
+        subject=subject,
+        split=split,
+    )
+
+
+@app.command(rich_help_panel="Review")
 def worktree(subject: Subject = None, as_json: AsJson = False) -> None:
     """Print the folder of isolated work."""
     perform("open_worktree", as_json, lambda result: result["folder"], subject=subject)

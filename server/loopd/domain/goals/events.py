@@ -81,6 +81,7 @@ class GoalStopped(GoalEvent):
 
     def change(self, goal: Goal) -> None:
         goal.status, goal.blocker, goal.completion = self.status, self.blocker, self.completion
+        goal.stopped_at = self.at
         goal.proposal = goal.retry_at = goal.mail.wanted = None
         goal.missing_keys = []
         if self.status == "complete":

@@ -251,6 +251,7 @@ class Goal(BaseModel):
     status: Status = "active"
     blocker: Blocker | None = None
     completion: Completion | None = None
+    stopped_at: float | None = None
     turn: GoalTurn | None = None
     session_id: str | None = None
     proposal: Proposal | None = None

@@ -44,14 +44,6 @@ class LoopLimits(BaseModel, frozen=True):
         return Budget(cost=self.cost_budget, tokens=self.token_budget)
 
 
-class Shipping(BaseModel, frozen=True):
-    """What becomes of isolated work."""
-
-    branch: str | None = None
-    commit_message: str | None = None
-    pr: bool = False
-
-
 class Spec(BaseModel, frozen=True):
     """What the owner asked for."""
 
@@ -67,7 +59,6 @@ class Spec(BaseModel, frozen=True):
     fix: str | None = None
     learn: bool = False
     escalate: list[Identity] = Field(default_factory=list)
-    shipping: Shipping = Shipping()
     settings: WorkSettings | None = None
     """None in a loop of the first release, which reads them once after each start of the server."""
     parallelism: int = 1

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from loopd.domain.byproducts import KnownByproducts
 from loopd.domain.commands import Commands
+from loopd.domain.commit_messages import CommitMessage, public_name
 from loopd.domain.evidence import Check, Evidence, Sight
 from loopd.domain.goals.model import Contract, Goal, Goals
 from loopd.domain.goals.verdicts import asked_to_undo
@@ -83,7 +84,9 @@ class GoalContext:
         return [*hosts_files(self.goal.contract), *self.examiner.byproducts.paths]
 
     async def record_on_branch(self, message: str) -> None:
-        await self.workshop.isolation.record(self.goal.id, message, self.left_out())
+        title, _, summary = message.partition("\n")
+        signed = CommitMessage(title, summary, agent=public_name(self.goal.identity))
+        await self.workshop.isolation.record(self.goal.id, signed, self.left_out())
 
     def commands_ran_since(self, moment: float) -> bool:
         """Whether any that the worker started was running then, or later. They outlive its turns."""

@@ -28,6 +28,7 @@ from loopd.engine.goals import artifacts
 from loopd.engine.goals.context import checks_of, policy_of, with_artifacts
 from loopd.engine.goals.switching import check_identity
 from loopd.engine.identities import choose_identity, named_identity, spelt_in_full, spending_warnings
+from loopd.engine.shipping.options import asked_shipping
 from loopd.engine.workdirs.isolation import require_isolated
 from loopd.engine.workdirs.service import resolve_folder, work_settings
 from loopd.engine.workdirs.workdir import Workdir
@@ -81,8 +82,9 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
         in_git = None if contract.writes else False
         workdir = await workshop.workdirs.open(goal_id, folder, caller.env, contract.settings, in_git=in_git)
         await workdir.sandboxes.require(workdir)
+        shipping = await asked_shipping(params, workdir)
         if contract.isolated:
-            workdir = await workshop.isolation.create(workdir, caller.owner, contract.name)
+            workdir = await workshop.isolation.create(workdir, caller.owner, contract.name, shipping)
             require_isolated(workdir, *contract.checks)
             contract = _moved(contract, workdir.folder)
         contract, guarded, noted = await _try_out(
@@ -111,6 +113,7 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
         warnings.append("This folder is not in git, so there is no guard and there are no checkpoints.")
     if not contract.writes and agent.protocol == "exec":
         warnings.append("Loopd can't keep a plain command from writing; it is only told not to.")
+    warnings += workshop.isolation.notes(goal_id)
     return NewGoal(goal_in(engine.state, goal_id), guarded, warnings)
 
 

@@ -16,11 +16,12 @@ from loopd.domain.loops.plan import Task
 from loopd.domain.loops.rulings import must_be_halved, reason_to_set_aside, rule_on
 from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State
-from loopd.domain.text import count, one_line
+from loopd.domain.text import one_line
 from loopd.engine.checking.examine import require_runnable
 from loopd.engine.loops.context import LoopContext, what_was_learnt
 from loopd.engine.loops.landing import Landing, where_it_is_kept
 from loopd.engine.loops.studying import study
+from loopd.engine.shipping.commits import commit_tasks
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.verify.guard import names_file
 from loopd.verify.guard.layout import is_test_file
@@ -189,11 +190,5 @@ async def _conclude(context: LoopContext, workdir: Workdir, seen: Assessment) ->
 
 async def _record_on_branch(context: LoopContext, workdir: Workdir, done: Sequence[Contribution]) -> Sight:
     """Returns a new look, since the user's own commits on the branch may have come in."""
-    tasks = [context.loop.task_of(work.attempt) for work in done]
-    message = f"{tasks[0].title}\n\n{tasks[0].description}".strip()
-    if tasks[1:]:
-        message = "\n".join(
-            [f"Complete {count(len(tasks), 'task')}\n", *(f"- {task.title}" for task in tasks)]
-        )
-    await context.workshop.isolation.record(context.loop.id, message, context.examiner.byproducts.paths)
+    await commit_tasks(context, done)
     return await context.examiner.look(workdir)

@@ -82,7 +82,8 @@ class Pool:
         loop = self._context.loop
         source = await self._context.workshop.workdirs.require_checkout(Path(loop.site.checkout))
         for path in sorted(self._folder.iterdir()):
-            await self._worktrees.drop(source, path, f"{loop.id}/worktree-{path.name}")
+            if notice := await self._worktrees.drop(source, path, f"{loop.id}/worktree-{path.name}"):
+                await self._context.engine.journal.commit(LoopWarned(loop_id=loop.id, text=notice))
         self._ready.clear()
         self._folder.rmdir()
 

@@ -3,12 +3,15 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
+from loopd.domain.commit_messages import CommitMessage
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.model import Goals
-from loopd.domain.isolation import Isolated, IsolationClosed, Isolations, WorkIsolated
+from loopd.domain.isolation import Isolated, IsolationClosed, Isolations, Origin, Shipping, WorkIsolated
 from loopd.domain.loops.events import LoopWarned
 from loopd.domain.loops.loop import Loops
 from loopd.domain.text import one_line, storable
@@ -17,16 +20,17 @@ from loopd.engine.workdirs.service import Workdirs
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.engine.workdirs.worktrees import Worktrees
 from loopd.processes.tree import finish_despite_cancellation
-from loopd.workspace import branches, trees
+from loopd.workspace import branches
 from loopd.workspace.checkout import REFS, Checkout
 from loopd.workspace.disk import same_content
 from loopd.workspace.environments import command_points_back
 from loopd.workspace.merge import Merge, merge_into
 from loopd.workspace.setup import copy_unstored
-from loopd.workspace.unstored import track_moved
+from loopd.workspace.work_branch import Share, WorkBranch, take_start
 from loopd.workspace.worktrees import advance_head
 
 log = logging.getLogger(__name__)
+LATE_CHANGES = "Changes made after the work stopped"
 
 
 async def require_commit(checkout: Checkout | None, code: str, need: str) -> tuple[Checkout, str]:
@@ -55,6 +59,10 @@ def _proves_nothing(why: str) -> Refusal:
     return Refusal("environment_points_back", f"A pass in the worktree would prove nothing. {why}")
 
 
+def _branch_of(isolated: Isolated) -> WorkBranch:
+    return WorkBranch(isolated.branch, isolated.subject)
+
+
 class Isolation(Service):
     def __init__(self, engine: Engine, workdirs: Workdirs, worktrees: Worktrees) -> None:
         super().__init__(engine)
@@ -74,30 +82,39 @@ class Isolation(Service):
     def of(self, subject: str) -> Isolated | None:
         return self.engine.state.of(Isolations).by_subject.get(subject)
 
-    async def create(self, workdir: Workdir, owner: str, title: str) -> Workdir:
+    def notes(self, subject: str) -> list[str]:
+        return isolated.notes if (isolated := self.of(subject)) else []
+
+    async def create(
+        self, workdir: Workdir, owner: str, title: str, shipping: Shipping | None = None
+    ) -> Workdir:
         """Returns where to work, which starts as the checkout is, uncommitted work included."""
-        subject = workdir.subject
+        subject, shipping = workdir.subject, shipping or Shipping()
         source, commit = await require_commit(workdir.checkout, "invalid_workdir", "Isolation")
-        tree = (await source.snapshot()).tree
-        path = self._worktrees.path(subject)
-        if tree != await branches.tree_of(source, commit):
-            message = "Uncommitted work from before Loopd started"
-            commit = await branches.commit_tree(source, tree=tree, parent=commit, message=message)
+        start, path = await take_start(source, commit), self._worktrees.path(subject)
+        origin = Origin(
+            branch=(await source.head()).branch,
+            commit=commit,
+            first_commit=start.commit,
+            uncommitted=list(map(storable, start.uncommitted)),
+        )
         try:
             async with self._naming:
-                branch = await branches.free_branch_name(source, title)
+                if shipping.branch:
+                    await branches.require_new_branch(source, shipping.branch)
                 isolated = Isolated(
                     subject=subject,
                     owner=owner,
                     source=str(source.root),
                     worktree=str(path),
-                    branch=branch,
-                    base_tree=tree,
+                    branch=shipping.branch or await branches.free_branch_name(source, title),
+                    base_tree=start.tree,
+                    shipping=shipping,
+                    origin=origin,
                 )
                 await self.engine.journal.commit(WorkIsolated(isolated=isolated))
-                await branches.set_branch(source, branch, commit)
-            await source.keep({f"{subject}/recorded": tree})
-            twin = await self._worktrees.make(workdir, path, tree)
+                await _branch_of(isolated).begin(source, start)
+            twin = await self._worktrees.make(workdir, path, start.tree)
             if why := self._worktrees.why_it_points_back(twin, source.root):
                 raise _proves_nothing(why)
         except BaseException:
@@ -106,55 +123,37 @@ class Isolation(Service):
         return twin
 
     async def catch_up(self, subject: str) -> None:
-        """Bring the user's own commits on the branch into the worktree, or the next one would undo them."""
-        if not (found := await self._worktree_of(subject)):
-            return
-        isolated, worktree = found
-        tip = f"refs/heads/{isolated.branch}"
-        base, theirs = [await branches.tree_of(worktree, name) for name in (f"{REFS}{subject}/recorded", tip)]
-        if base == theirs:
-            return
-        merge = await merge_into(worktree, base=base, theirs=theirs, save_as=f"{subject}/before-catch-up")
-        if merge.conflicts:
-            names = one_line(", ".join(map(storable, merge.conflicts[:5])))
-            message = (
-                f"Your commits on {isolated.branch} conflict with the work in {isolated.worktree}: {names}. "
-                "Both are kept. Make those files the same in both places, and try again."
-            )
-            raise Refusal("conflict", message)
-        # Tracked, so that snapshots hold them whatever their name or size.
-        changes = await trees.differences(worktree.git, base, theirs)
-        await trees.set_entries(worktree.git, {change.path: change.new for change in changes})
-        await worktree.keep({f"{subject}/recorded": theirs})
+        """Brings the user's own commits on the branch into the worktree."""
+        if found := await self._worktree_of(subject):
+            isolated, worktree = found
+            await _branch_of(isolated).catch_up(worktree)
 
-    async def record(self, subject: str, message: str, ignore: Collection[str] = ()) -> None:
-        """Commit the worktree's present tree to the branch, if that is any different."""
+    async def record(
+        self,
+        subject: str,
+        message: CommitMessage | str,
+        ignore: Collection[str] = (),
+        earlier: Sequence[tuple[CommitMessage, Sequence[tuple[str, str]]]] = (),
+    ) -> None:
+        """Commits the worktree's present tree to the branch, if that is any different.
+
+        A plain `message` is a title, and a summary from its second line on. Each of `earlier` is part of
+        the change, as trees before and after, and gets a commit of its own first.
+        """
         if not (found := await self._worktree_of(subject)):
             return
+        if isinstance(message, str):
+            title, _, summary = message.partition("\n")
+            message = CommitMessage(title, summary)
         isolated, worktree = found
-        tip = await branches.commit_of(worktree, f"refs/heads/{isolated.branch}")
-        last = await branches.tree_of(worktree, f"{REFS}{subject}/recorded")
-        # What the branch has is never left out: that would undo the user's own edits to it.
-        left_out = set(ignore) - (await worktree.files(tip)).keys() if ignore else set()
-        snapshot = await worktree.snapshot(left_out)
-        if await track_moved(worktree, last, snapshot):
-            snapshot = await worktree.snapshot(left_out)
+        branch, template = _branch_of(isolated), isolated.shipping.commit_message
+        snapshot = await branch.snapshot(worktree, ignore)
         note = await self._tell_of_unstored(isolated, snapshot.unstored)
-        if snapshot.tree == last:
-            return
-        if (on_branch := await branches.tree_of(worktree, tip)) not in (last, snapshot.tree):
-            await self.catch_up(subject)
-            snapshot = await worktree.snapshot(left_out)
-        if (tree := snapshot.tree) != on_branch:
-            commit = await branches.commit_tree(
-                worktree, tree=tree, parent=tip, message=f"{message}\n\n{note}"
-            )
-            await branches.set_branch(worktree, isolated.branch, commit)
-        await worktree.keep({f"{subject}/recorded": tree})
-        # Snapshots take ignored paths from HEAD, so there they must stay as they are.
-        await self.start_from(
-            subject, tree if left_out == set(ignore) else (await worktree.snapshot(ignore)).tree
-        )
+        text = replace(message, template=template).text(subject, note)
+        shares = [Share(replace(each, template=template).text(subject), spans) for each, spans in earlier]
+        if await branch.record(worktree, snapshot, text, ignore, shares):
+            # Snapshots take ignored paths from HEAD, so there they must stay as they are.
+            await self.start_from(subject, (await worktree.snapshot(ignore)).tree)
 
     async def start_from(self, subject: str, tree: str) -> None:
         """From now on, a worker that discards its changes with git gets this tree back."""
@@ -186,36 +185,42 @@ class Isolation(Service):
 
     async def apply(self, isolated: Isolated, ignore: Collection[str], *, skip_conflicts: bool) -> Merge:
         """The branch stays. So does the worktree, until all of the work has been applied."""
-        await self.record(isolated.subject, "Changes made after the work stopped", ignore)
+        await self.record(isolated.subject, LATE_CHANGES, ignore)
         source = await self._open(isolated.source)
         merge = await merge_into(
             source,
             base=isolated.base_tree,
-            theirs=await branches.tree_of(source, f"refs/heads/{isolated.branch}"),
+            theirs=await _branch_of(isolated).with_untracked(source),
             save_as=f"{isolated.subject}/before-apply",
             skip_conflicts=skip_conflicts,
         )
         if merge.applied and Path(isolated.worktree).is_dir():
             await copy_unstored(await self._open(isolated.worktree), source)
         if not merge.conflicts:
-            await self._worktrees.drop(source, Path(isolated.worktree), f"{isolated.subject}/worktree")
-            await self.engine.journal.commit(IsolationClosed(subject=isolated.subject, status="applied"))
+            notice = await self._close(isolated, source, "applied")
+            merge = replace(merge, notice=f"{merge.notice} {notice}".strip())
         return merge
 
     async def discard(self, isolated: Isolated, ignore: Collection[str]) -> str:
-        """Names the ref that keeps the work; two, if the branch and the worktree conflict."""
+        """Ends the sentence "The work is saved as": with a ref, and any other place that keeps some."""
         also = ""
         try:
-            await self.record(isolated.subject, "Changes made after the work stopped", ignore)
+            await self.record(isolated.subject, LATE_CHANGES, ignore)
         except Refusal as refusal:
             if refusal.code != "conflict":
                 raise
             also = f" and {REFS}{isolated.subject}/worktree"
         source = await self._open(isolated.source)
         kept = await branches.delete_branch(source, isolated.branch, save_as=f"{isolated.subject}/discarded")
-        await self._worktrees.drop(source, Path(isolated.worktree), f"{isolated.subject}/worktree")
-        await self.engine.journal.commit(IsolationClosed(subject=isolated.subject, status="discarded"))
-        return kept + also
+        notice = await self._close(isolated, source, "discarded")
+        return kept + also + (f". {notice.rstrip('.')}" if notice else "")
+
+    async def _close(
+        self, isolated: Isolated, source: Checkout, status: Literal["applied", "discarded"]
+    ) -> str:
+        notice = await self._worktrees.drop(source, Path(isolated.worktree), f"{isolated.subject}/worktree")
+        await self.engine.journal.commit(IsolationClosed(subject=isolated.subject, status=status))
+        return notice
 
     async def abandon(self, subject: str) -> None:
         """For work that never started: nothing of it is kept."""

@@ -28,6 +28,7 @@ from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import version_of
 from loopd.workspace.merge import Merge, merge_into
 from loopd.workspace.merge_plan import merge_trees
+from loopd.workspace.pushing import without_pushing
 
 _READ_IN_THREAD_CHARACTERS = 50_000
 
@@ -173,6 +174,7 @@ class Workdir:
         role = assignment.role if assignment.role in ("reviewer", "rule_writer", "planner") else "worker"
         env = {**self.env, **variables, "LOOPD_ROLE": role}
         confine = partial(self.sandboxes.around_agent, self, assignment) if self.is_sandboxed else None
+        env = without_pushing(env, self.root) if self.source else env
         return self.runs.open(
             RunRequest(
                 **vars(assignment),

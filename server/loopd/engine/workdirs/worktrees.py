@@ -9,6 +9,7 @@ from loopd.engine.workdirs.service import Workdirs, moved_environment
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.environments import points_back
+from loopd.workspace.set_aside import SetAside
 from loopd.workspace.setup import copy_included, suggest_setup
 from loopd.workspace.worktree_places import worktree_path
 from loopd.workspace.worktrees import add_worktree, remove_worktree, reset_worktree
@@ -44,10 +45,12 @@ class Worktrees:
     async def reset(self, path: Path, tree: str) -> None:
         await reset_worktree(await self._workdirs.require_checkout(path), tree)
 
-    async def drop(self, source: Checkout, path: Path, save_as: str) -> str | None:
-        """Returns the ref that its last tree was saved to."""
+    async def drop(self, source: Checkout, path: Path, save_as: str) -> str:
+        """Saves its last tree to a ref. Returns a sentence for the user if other files were set aside."""
         self._workdirs.forget(path)
-        return await remove_worktree(source, path, save_as=save_as)
+        aside = SetAside(source.state_dir, path.resolve())
+        await remove_worktree(source, path, save_as=save_as, aside=aside)
+        return aside.notice
 
     def why_it_points_back(self, worktree: Workdir, source: Path) -> str | None:
         """If its environment would load code from the checkout that it was made from."""

@@ -1,0 +1,1 @@
+"""What becomes of isolated work: its commits, and the pull requests that carry them."""
