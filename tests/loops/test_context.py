@@ -79,17 +79,17 @@ def test_the_plan_the_notes_and_earlier_work_reach_the_next_worker_and_the_repor
     assert "Accept lower case too." in first and "exits 0: test -f parse" in first
     assert "> Only a draft." in retry and "+first try" in retry and "The task's check exited with 1" in retry
     assert "- Use British spelling." in second and "Never mind." not in second
-    assert "The worker of T1 wrote:\n> Units live in units.py." in second
+    assert "The worker of task T1 wrote:\n> Units live in units.py." in second
     assert "T1, which yours builds on: parse (changed draft, parse)\n> Wrote the parser." in second
     assert project.run("note").stdout.splitlines() == [
         "n1  user: Use British spelling.",
-        "n3  worker of T1: Units live in units.py.",
+        "n3  worker of task T1: Units live in units.py.",
     ]
     report = project.report()
     parts = [
         "**Goal met**",
-        "## Assumptions\n\n- I assumed K means 1000. (T1)",
-        "## Follow-ups\n\n- handle M. (T1)",
+        "## Assumptions\n\n- I assumed K means 1000. (task T1)",
+        "## Follow-ups\n\n- handle M. (task T1)",
         "  - Wrote the parser.\n  - `draft`, `parse`",
         "Limits:",
     ]
@@ -184,3 +184,14 @@ def test_a_plan_alone_is_enough_to_run_and_its_command_is_shown(project):
     assert "Verify, from PLAN.md: test -f print" in done.stderr
     loop = json.loads(done.stdout)["loop"]
     assert (loop["goal"], loop["outcome"]) == ("Sizes can be typed as 2K.", "goal_met")
+
+
+def test_a_goals_report_shows_its_workers_assumptions(project):
+    summary = json.dumps({"summary": "Wrote a. I assumed UTC.\nFollow-up: leap seconds."})
+    worker = f"touch a; loopd call complete_goal '{summary}'"
+    project.ok("loopd_create_goal", name="clock", objective="Write a", checks=["test -f a"], worker=worker)
+    project.client.wait(lambda: "**Complete.**" in project.ok("get_goal_report")["document"]["text"])
+    report = project.ok("get_goal_report")["document"]["text"]
+    assert "**Complete.** Wrote a.\n" in report
+    assert "## Assumptions\n\n- I assumed UTC.\n\n## Follow-ups\n\n- leap seconds." in report
+    project.ok("clear_goal", goal_id="clock")

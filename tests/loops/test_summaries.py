@@ -44,7 +44,7 @@ def test_a_long_message_keeps_its_start_and_its_remarks():
     said = "# Summary\nRewrote the parser.\n" + "A detail of it.\n" * 400 + "I assumed K means 1000.\nBye."
     summary = summary_of(said, is_output=False)
     assert len(summary) <= LONGEST_SUMMARY
-    assert summary.startswith("Summary:\nRewrote the parser.\n")
+    assert summary.startswith("Rewrote the parser.\n")
     assert summary.endswith("A detail of it.…\n\nAssumption: I assumed K means 1000.")
 
 

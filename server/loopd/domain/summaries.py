@@ -17,6 +17,7 @@ _ASSUMES = re.compile(r"\b(?:I|we)(?:['’](?:ve|m)| have| am| had to| also)? as
 _NOTHING = re.compile(r"(?:none|n/a|nothing|no)\b\W*$", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 _HEADING = re.compile(r"^#{1,6} +(.*?)[ :]*$", re.MULTILINE)
+_NEEDLESS_LABEL = re.compile(r"\A[\s*]*Summary[*]*:[\s*]*?(?:\s+|\Z)")
 _TOOL_RESULT = re.compile(r'^\{"ok": (?:true|false)\b.*\n?', re.MULTILINE)
 
 
@@ -32,6 +33,7 @@ def summary_of(said: str, *, is_output: bool) -> str:
     """From an agent's last message, or from a command's output, of which the last lines count."""
     # To git, a line that starts with `#` is a comment.
     text = _HEADING.sub(r"\1:", _TOOL_RESULT.sub("", plain(said)))
+    text = _NEEDLESS_LABEL.sub("", text)
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, text.split("\n")))).strip()
     if len(text) <= LONGEST_SUMMARY and not (is_output and text.count("\n") >= _LINES_OF_OUTPUT):
         return text

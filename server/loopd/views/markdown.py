@@ -53,7 +53,7 @@ def remarks_sections(summaries: Iterable[tuple[str, str]]) -> list[str]:
 
     def line(text: str, tasks: Iterable[str]) -> str:
         names = listed(list(filter(None, tasks)))
-        return markdown_text(f"{text} ({names})" if names else text)
+        return markdown_text(f"{text} (task {names})" if names else text)
 
     return [
         section(heading, [line(*each) for each in remarks.items()])

@@ -12,7 +12,11 @@ _MOST_ROWS = 50
 
 def author_of(note: Note) -> str:
     return (
-        f"the worker of {note.task_id}" if note.by_worker else "you" if note.author == "user" else note.author
+        f"the worker of task {note.task_id}"
+        if note.by_worker
+        else "you"
+        if note.author == "user"
+        else note.author
     )
 
 

@@ -9,7 +9,7 @@ from loopd.domain.loops.plan import CLOSED, Task
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
 from loopd.domain.summaries import account_of
-from loopd.domain.text import count, duration
+from loopd.domain.text import count, duration, one_line
 from loopd.views.cards import joined, spend
 from loopd.views.loop_info import (
     OUTCOME_WORDS,
@@ -128,10 +128,11 @@ def _task(loop: Loop, task: Task, lines: LinesChanged) -> str:
     ]
     runs = [run for run in task.runs if run.summary and (run.landed or task.status not in CLOSED)]
     summary = account_of(runs[-1].summary).body if runs else ""
+    notes = [note.removesuffix(f" It said: {one_line(summary, 2000)}") for note in task.notes]
     below = [
         markdown_text(summary),
         _diffstat(task, lines),
-        *(f"Failed approach: {markdown_text(note)}" for note in dict.fromkeys(task.notes)),
+        *(f"Failed approach: {markdown_text(note)}" for note in dict.fromkeys(notes)),
     ]
     heading = f"**{markdown_text(f'{task.id}: {task.title}', 300)}** ({joined(facts)})"
     return "\n  - ".join([heading, *filter(None, below)])

@@ -68,7 +68,8 @@ def done_so_far(loop: Loop, task: Task) -> str:
 def beside(loop: Loop, task: Task) -> str:
     others = [loop.task_of(attempt) for attempt in loop.attempts.values() if attempt.task_id != task.id]
     lines = [
-        f"{each.id}: {one_line(each.title, 120)}" + (f" ({listed(each.files)})" if each.files[1:] else "")
+        f"Task {each.id}: {one_line(each.title, 120)}"
+        + (f" ({listed(each.files)})" if each.files[1:] else "")
         for each in others
     ]
     return section(
@@ -106,7 +107,7 @@ def _notes(heading: str, advice: str, notes: list[Note], task: Task | None) -> s
 
 def _note(note: Note) -> str:
     if note.by_worker:
-        return f"- The worker of {note.task_id} wrote:\n{quoted(one_line(note.text, 2000))}"
+        return f"- The worker of task {note.task_id} wrote:\n{quoted(one_line(note.text, 2000))}"
     author = "" if note.author == USER else f"(from {one_line(note.author, 60)}, the loop's owner) "
     return f"- {author}{note.text}".replace("\n", "\n  ")
 
@@ -126,7 +127,7 @@ def _prerequisites(loop: Loop, task: Task) -> Iterator[Task]:
 def _done(task: Task, relation: str, width: int) -> str:
     files = task.changed_files()
     summary = next((run.summary for run in reversed(task.runs) if run.landed and run.summary), "")
-    name = ", ".join(filter(None, (task.id, relation)))
+    name = ", ".join(filter(None, (f"Task {task.id}", relation)))
     lines = [
         f"- {name}: {one_line(task.title, 150)}" + (f" (changed {listed(files)[:400]})" if files else ""),
         quoted(shortened(summary, width).replace("\n\n", "\n")),

@@ -1,5 +1,6 @@
 """What a loop's workers and its planner are told. What is the same for every task comes first."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -31,6 +32,7 @@ EXAMPLE_CHARACTERS = 1500
 _OUTPUT_CHARACTERS = 4000
 _PROBLEMS_CHARACTERS = 6000
 _PATCH_CHARACTERS = 5000
+_FIRST_COUNT = re.compile(r"^Fix [\d,]+ problems?")
 
 _TOOLS = (
     ("run_verify", "", "runs the verify command"),
@@ -120,7 +122,7 @@ def worker_prompt(loop: Loop, task: Task, brief: Brief) -> str:
         (5, knowledge.done_so_far(loop, task)),
         (7, knowledge.beside(loop, task)),
         (9, knowledge.dead_ends(loop, task)),
-        (0, _task(loop, task)),
+        (0, _task(loop, task, brief.output)),
         (1, _findings(task, brief.findings)),
         (2, _problems(task, brief.output)),
         (4, _examples(brief.examples)),
@@ -198,13 +200,13 @@ def _where(brief: Brief) -> str:
     return section("Where you are", _PLACES[brief.place].format(folder=brief.folder), installing)
 
 
-def _task(loop: Loop, task: Task) -> str:
+def _task(loop: Loop, task: Task, output: VerifyOutput) -> str:
     task_verify = loop.spec.task_verify if kind_of(task).takes_task_verify else None
     counts = ", ".join(f"{number:,} {status}" for status, number in loop.plan.counts().items() if number)
     has_files = task.files and (task.origin != "problems" or task.files[1:])
     return section(
         f"Your task ({task.id})",
-        task.title,
+        _title(task, output),
         excerpt(task.description, 6000),
         f"In the plan it stands under: {one_line(' > '.join(task.headings), 500)}" if task.headings else None,
         f"Files: {listed(task.files, 30)}" if has_files else None,
@@ -214,6 +216,14 @@ def _task(loop: Loop, task: Task) -> str:
         ),
         f"(The loop's tasks: {counts}.)",
     )
+
+
+def _title(task: Task, output: VerifyOutput) -> str:
+    """A task from problems was named for how many there were at first."""
+    if task.origin != "problems":
+        return task.title
+    left = len(output.problems_of(task))
+    return _FIRST_COUNT.sub(f"Fix {count(left, 'problem')}" if left else "Finish the fixes", task.title)
 
 
 def _findings(task: Task, findings: Sequence[Finding]) -> str:
@@ -270,7 +280,7 @@ def _earlier_attempts(task: Task, patch: str) -> str:
     failures = bullets([*dict.fromkeys(notes)][-4:], 4, width=600)
     return section(
         "Earlier attempts at your task",
-        failures and f"These failed, so don't repeat them:\n{failures}",
+        failures and f"What went wrong, and should not be repeated:\n{failures}",
         *(_last_run(task, last, patch) if last else ()),
     )
 
@@ -280,6 +290,8 @@ def _last_run(task: Task, run: RunRecord, patch: str) -> Iterator[str]:
         yield "A run was interrupted. Check what it already did."
     if run.summary:
         yield f"The last run said:\n{quoted(shortened(run.summary, 1200))}"
+    if earlier := [path for path in task.changed_files() if path not in run.files]:
+        yield f"Runs before the last changed {listed(earlier, 10)}."
     if not run.files:
         return
     if task.clashed:
@@ -289,7 +301,7 @@ def _last_run(task: Task, run: RunRecord, patch: str) -> Iterator[str]:
     else:
         fate = "are in your files" if run.landed else "are not in your files"
     yield f"The last run's changes to {listed(run.files, 10)} {fate}{':' if patch else '.'}"
-    yield patch and shown_patch(patch, _PATCH_CHARACTERS)
+    yield patch and shown_patch(patch, _PATCH_CHARACTERS // 2 if run.landed else _PATCH_CHARACTERS)
 
 
 def _output_for(task: Task, output: VerifyOutput) -> str:

@@ -17,7 +17,7 @@ loopd note --remove n2
 
 def _listing(result: Json) -> str:
     def line(note: Json) -> str:
-        author = f"worker of {note['taskId']}" if note["author"] == "worker" else note["author"]
+        author = f"worker of task {note['taskId']}" if note["author"] == "worker" else note["author"]
         return f"{note['id']}  {author}: {note['text']}".replace("\n", "\n    ")
 
     return "\n".join(map(line, result["notes"])) or "No notes."
