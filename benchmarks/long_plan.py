@@ -1,15 +1,19 @@
-"""An iteration of a long plan against one of 100 tasks, while a client follows every card."""
+"""An iteration of a long plan with notes against one of 100 tasks, while a client follows every card."""
 
 from benchmarks.plumbing import Treadmill, report, scratch_loopd, sizes
 from tests.support.repos import make_repo
 
 SHORT = 100
+TASKS_PER_NOTE = 10
 
 
 def milliseconds(tasks, iterations):
     with scratch_loopd() as loopd:
         make_repo(loopd.repo, {"latest.txt": ""})
-        return Treadmill(loopd, tasks).seconds_each(iterations) * 1000
+        treadmill = Treadmill(loopd, tasks)
+        for number in range(tasks // TASKS_PER_NOTE if tasks > SHORT else 0):
+            loopd.ok("add_note", text=f"Module {number} keeps its old name as an alias.")
+        return treadmill.seconds_each(iterations) * 1000
 
 
 def main():

@@ -90,7 +90,7 @@ def test_the_plan_the_notes_and_earlier_work_reach_the_next_worker_and_the_repor
         "**Goal met**",
         "## Assumptions\n\n- I assumed K means 1000. (task T1)",
         "## Follow-ups\n\n- handle M. (task T1)",
-        "  - Wrote the parser.\n  - `draft`, `parse`",
+        "  - Wrote the parser.\n  - `draft` +1 -0, `parse` +2 -0",
         "Limits:",
     ]
     assert sorted(parts, key=report.index) == parts
