@@ -2,7 +2,7 @@
 -- stylua: ignore
 return {
   ["accept-all"] = { tool = "accept_all_findings", flags = "--subject" },
-  ["adjust"] = { tool = "adjust_loop", flags = "--agent --allow --cost-budget --escalate --finish-plan --fix --holdout --learn --loop-id --max-attempts --max-iterations --max-no-progress --model --reviewer --task-verify --time-budget --token-budget --verify-command --verify-timeout --worker" },
+  ["adjust"] = { tool = "adjust_loop", flags = "--agent --allow --cost-budget --escalate --finish-plan --fix --holdout --learn --loop-id --max-attempts --max-iterations --max-no-progress --model --reviewer --target --task-verify --time-budget --token-budget --verify-command --verify-timeout --worker" },
   ["answer"] = { tool = "answer_question", flags = "--answer --question-id" },
   ["apply"] = { tool = "apply_work", flags = "--loop-id --skip-conflicts --subject" },
   ["chat"] = { tool = "open_chat", flags = "--agent --model" },
@@ -49,9 +49,9 @@ return {
   ["remove"] = { tool = "loopd_command_remove", flags = "--command-id" },
   ["report"] = { tool = "get_loop_report", flags = "--loop-id" },
   ["restart"] = { tool = "loopd_command_restart", flags = "--command-id" },
-  ["resume"] = { tool = "resume_loop", flags = "--agent --allow --cost-budget --escalate --finish-plan --fix --holdout --learn --loop-id --max-attempts --max-iterations --max-no-progress --model --reviewer --task-verify --time-budget --token-budget --verify-command --verify-timeout --worker" },
+  ["resume"] = { tool = "resume_loop", flags = "--agent --allow --cost-budget --escalate --finish-plan --fix --holdout --learn --loop-id --max-attempts --max-iterations --max-no-progress --model --reviewer --target --task-verify --time-budget --token-budget --verify-command --verify-timeout --worker" },
   ["resume-now"] = { tool = "resume_loop_now", flags = "--loop-id" },
-  ["start"] = { tool = "setup_loop", flags = "--agent --allow --any-order --branch --commit-message --confirm --cost-budget --escalate --fallback-models --finish-plan --first-task-hint --fix --force --goal --holdout --isolate --learn --max-attempts --max-iterations --max-no-progress --model --parallelism --pr --protect --reviewer --sandbox --setup --task-verify --tasks --time-budget --token-budget --tracking-file --verify-command --verify-timeout --workdir --worker" },
+  ["start"] = { tool = "setup_loop", flags = "--agent --allow --any-order --branch --commit-message --confirm --cost-budget --escalate --fallback-models --finish-plan --first-task-hint --fix --force --goal --holdout --isolate --learn --max-attempts --max-iterations --max-no-progress --maximize --metric --metric-pattern --minimize --model --parallelism --pr --protect --reviewer --sandbox --setup --target --task-verify --tasks --time-budget --token-budget --tracking-file --verify-command --verify-timeout --workdir --worker" },
   ["stop"] = { tool = "stop_loop", flags = "--loop-id" },
   ["task-add"] = { tool = "task_create", flags = "--check --description --files --id --loop-id --needs --title --worktree" },
   ["task-drop"] = { tool = "task_drop", flags = "--loop-id --task-id" },

@@ -9,6 +9,7 @@ from loopd.domain.loops.loop import Outcome
 from loopd.domain.loops.plan import TaskStatus
 from loopd.domain.usage import Usage
 from loopd.protocol.documents import DocumentResult
+from loopd.protocol.metrics import MetricInfo, Target
 from loopd.protocol.rows import (
     LOOP_WORKERS,
     OWNERS,
@@ -67,6 +68,8 @@ class Adjustable(Params):
     """A second check, run when verify passes. Workers learn that it failed, never its command or output."""
     reviewer: Reviewer = None
     """An agent that must approve the diff, in a read-only run: `agent` or `agent:provider/model`."""
+    target: Annotated[Target | None, Flag("N", "Metric")] = None
+    """The metric's value at which the goal is met, such as `90` or `200ms`."""
     allow: Annotated[list[Allowance], Flag("WHAT", "Checking")] = Field(default_factory=list)
     """Changes that the guard lets through: a kind of finding, a path glob, or `kind:glob`."""
     cost_budget: Annotated[PositiveFloat | None, Flag("DOLLARS", MAIN)] = None
@@ -94,6 +97,14 @@ class SetupParams(Adjustable):
         default_factory=list
     )
     """The plan, if you have one: titles, or tasks in full."""
+    metric: Annotated[Text | None, Flag("CMD", "Metric")] = None
+    """A command that prints a number to improve. Verify must then pass already, and the work is isolated."""
+    minimize: Annotated[bool, Flag(section="Metric")] = False
+    """A lower metric is better."""
+    maximize: Annotated[bool, Flag(section="Metric")] = False
+    """A higher metric is better."""
+    metric_pattern: Annotated[Text | None, Flag("REGEX", "Metric")] = None
+    """Its first group is the metric's value. Without it, the last number that is printed counts."""
     first_task_hint: Annotated[Text | None, Flag("TEXT", "Tasks", "--hint")] = None
     """Where to start, when there are no tasks."""
     tracking_file: Text | None = None
@@ -176,6 +187,8 @@ class LoopInfo(Shape):
     """Who fixed how many problems, the cheapest first."""
     rules: list[RuleInfo]
     """Those that `learn` asked for."""
+    metric: MetricInfo | None
+    """Set when the loop improves a number."""
     findings: list[Finding]
     """Those that are open or in review."""
     verdict_current: bool
@@ -229,7 +242,8 @@ SETUP_LOOP = Operation(
     "Start a loop",
     "Arms a loop: background workers take one task each until the verify command exits 0 and none is left. "
     "Use it for a long, checkable grind such as a lint burn-down or a migration. It runs the command once "
-    "first, and refuses if that already passes. The outcome arrives in your inbox.",
+    "first, and refuses if that already passes. With `metric`, it improves a number instead, and keeps only "
+    "the tries that measure better while verify still passes. The outcome arrives in your inbox.",
     SetupParams,
     LoopResult,
     OWNERS,

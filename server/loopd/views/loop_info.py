@@ -11,6 +11,7 @@ from loopd.protocol.loops import LoopInfo, WaitInfo
 from loopd.protocol.tasks import TaskInfo
 from loopd.views.cards import clock_time
 from loopd.views.ladder import rungs
+from loopd.views.metric_cards import metric_info
 from loopd.views.rules import rule_infos
 from loopd.views.sandbox import sandbox_info
 
@@ -69,6 +70,7 @@ def loop_info(state: State, loop: Loop) -> LoopInfo:
         tasks=[task_info(task) for task in loop.plan.tasks.values()],
         counts=loop.plan.counts(),
         problems=loop.burndown.curve,
+        metric=metric_info(loop),
         ladder=rungs(loop),
         rules=rule_infos(loop),
         findings=state.of(Reviews).undecided(loop.id),
@@ -93,7 +95,7 @@ def limits_in_words(loop: Loop) -> str:
         f"{count(cap, 'iteration')} in all"
         if cap
         else f"{DEFAULT_ITERATIONS} in all, not counting those that make progress",
-        f"{count(limits.max_attempts, 'attempt')} per task",
+        not loop.climb and f"{count(limits.max_attempts, 'attempt')} per task",
         limits.cost_budget and f"${limits.cost_budget:g}",
         limits.token_budget and count(limits.token_budget, "token"),
         limits.time_budget and f"{duration(limits.time_budget)} of work",
@@ -142,6 +144,6 @@ def problems_in_words(curve: list[int]) -> str:
 def seconds_left(loop: Loop) -> float | None:
     """From the pace so far."""
     counts = loop.plan.counts()
-    if not loop.armed or not loop.effort.counted:
+    if not loop.armed or not loop.effort.counted or loop.climb:
         return None
     return loop.effort.seconds / loop.effort.counted * (counts["pending"] + counts["running"]) or None

@@ -23,6 +23,7 @@ from loopd.views.loop_info import (
     sparkline,
     wait_in_words,
 )
+from loopd.views.metric_cards import is_success, metric_nodes, metric_pill, tries_in_words
 from loopd.views.notes import note_nodes
 from loopd.views.review import finding_nodes
 from loopd.views.rules import rule_in_words, rule_infos
@@ -58,7 +59,7 @@ def _shown(state: State, caller: Caller) -> list[Loop]:
 
 def _needs_user(loop: Loop) -> bool:
     stuck = loop.wait is not None and loop.wait.until is None
-    return stuck or loop.outcome not in (None, "goal_met", "stopped_by_user")
+    return stuck or not (loop.outcome in (None, "goal_met", "stopped_by_user") or is_success(loop))
 
 
 def _loop_node(loop: Loop) -> Node:
@@ -66,7 +67,8 @@ def _loop_node(loop: Loop) -> Node:
     node_state: NodeState = "waiting" if loop.wait else "running"
     actions = ["resume_loop_now", "stop_loop"] if loop.wait else ["stop_loop"]
     if loop.outcome:
-        node_state = "blocked" if _needs_user(loop) else "done" if loop.outcome == "goal_met" else "stopped"
+        is_done = loop.outcome == "goal_met" or is_success(loop)
+        node_state = "blocked" if _needs_user(loop) else "done" if is_done else "stopped"
         actions = [] if loop.outcome == "goal_met" else ["resume_loop", "adjust_loop"]
     actions += ["get_loop_report", "get_verify_output", "task_create", "add_note"]
     actions += ["get_loop_transcript"] * bool(loop.last_run) + ["task_diff"] * bool(
@@ -86,7 +88,11 @@ def _loop_node(loop: Loop) -> Node:
         description=joined(
             [
                 OUTCOME_WORDS[loop.outcome] if loop.outcome else loop.status,
-                f"{done:,}/{total:,} tasks" if total else None,
+                tries_in_words(loop.climb.history)
+                if loop.climb
+                else f"{done:,}/{total:,} tasks"
+                if total
+                else None,
             ]
         ),
         state=node_state,
@@ -248,8 +254,9 @@ def _progress_nodes(state: State, caller: Caller) -> Iterator[Node]:
         for nodes_of in (isolation_nodes, question_nodes, finding_nodes, note_nodes):
             yield from nodes_of(state, loop.id)
         drawn = _drawn.setdefault(loop.id, {})
+        yield from metric_nodes(loop) if loop.climb else ()
         for task in loop.plan.tasks.values():
-            if task.status != "dropped":
+            if task.status != "dropped" and not (loop.climb and task.status == "completed"):
                 yield _task_rows(loop, task, drawn)[0]
 
 
@@ -280,6 +287,8 @@ def _pill(state: State, caller: Caller) -> Iterator[PillPart]:
         elif _needs_user(loop):
             why = OUTCOME_WORDS[loop.outcome] if loop.outcome else "API key missing"
             yield PillPart(f"Loop: {why}", "attention", f"{goal}: {one_line(loop.reason or why)}")
+        elif loop.armed and loop.climb:
+            yield PillPart(metric_pill(loop), "running", goal)
         elif loop.armed:
             text = joined(
                 [

@@ -30,6 +30,7 @@ from loopd.views.markdown import (
     remarks_sections,
     section,
 )
+from loopd.views.metric_report import metric_section
 from loopd.views.notes import author_of
 from loopd.views.report_spend import spend_section, usage_of
 
@@ -55,11 +56,12 @@ def render_report(
         _figures(state, loop),
         questions_section(state, loop.id),
         findings_section(state, loop.id),
+        metric_section(loop),
         section("Not merged", list(map(markdown_text, unmerged_work(loop)))),
         *remarks_sections(summaries),
         section("Warnings", list(map(markdown_text, loop.warnings))),
         section("Changed tests", list(map(markdown_text, changed_tests))),
-        _tasks(loop, lines or {}),
+        "" if loop.climb else _tasks(loop, lines or {}),
         section(
             "Notes", [markdown_text(f"{each.id}, from {author_of(each)}: {each.text}") for each in notes]
         ),
@@ -90,7 +92,7 @@ def _verdict(loop: Loop) -> str:
 def _caveats(loop: Loop) -> Iterator[str]:
     if not loop.armed and not loop.verdict_current:
         yield "**The verdict is out of date:** the files have changed since the verify command last ran."
-    if loop.checking.passed_at_arming:
+    if loop.checking.passed_at_arming and not loop.climb:
         yield "The verify command passed before any work, so its pass is no proof that the tasks are done."
 
 
@@ -98,7 +100,7 @@ def _figures(state: State, loop: Loop) -> str:
     (done, total), curve = done_of_total(loop), loop.burndown.curve
     return joined(
         [
-            f"{done:,} of {count(total, 'task')} done" if total else None,
+            f"{done:,} of {count(total, 'task')} done" if total and not loop.climb else None,
             f"{problems_in_words(curve)} {sparkline(curve, 40)}".rstrip() if curve else None,
             count(loop.effort.iterations, "iteration"),
             duration(loop.effort.seconds),

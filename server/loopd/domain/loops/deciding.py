@@ -40,6 +40,7 @@ from loopd.domain.loops.steps import (
     Work,
 )
 from loopd.domain.loops.width import width_now
+from loopd.domain.metrics.deciding import next_metric_step
 from loopd.domain.opinions import MOST_REVIEW_ROUNDS, Opinion, Opinions, objections, opinion_on
 from loopd.domain.review import Reviews
 from loopd.domain.runs import Spending
@@ -51,6 +52,7 @@ TASKS_PER_FULL_VERIFY = 10
 MOST_FILES_PER_FIX = 500
 # Workers go on while earlier work is examined, but only this many rounds ahead of it.
 _MOST_ROUNDS_AHEAD = 3
+_RESULTS = ("goal_met", "needs_review", "plateau")
 _HOLDOUT_TASK = (
     "Make the work hold beyond the verify command\n\n"
     "The verify command passes, but a second check, which no worker can see, fails. Compare the work with "
@@ -84,6 +86,8 @@ def next_step(loop: Loop, now: Situation) -> Step:
     spent = spent_budget(loop, now.usage, now.caps)
     if unwanted := [attempt.run_id for attempt in working if spent or not loop.holds_claim(attempt)]:
         return Interrupt(unwanted)
+    if loop.climb:
+        return next_metric_step(loop, now, spent=spent is not None)
     if loop.adviser and loop.adviser.role == "rule_writer":
         return Interrupt([loop.adviser.run_id]) if spent else Idle()
     if any(attempt.worktree is None for attempt in working):
@@ -131,12 +135,12 @@ def next_step(loop: Loop, now: Situation) -> Step:
 
 def revised_ending(loop: Loop, now: Situation, cause: str) -> Stop | Verify | None:
     """What becomes of a stopped loop's outcome after the user's review. `cause` says what they did."""
-    if loop.outcome not in ("goal_met", "needs_review", "oracle_tampered"):
+    if loop.outcome not in (*_RESULTS, "oracle_tampered"):
         return None
     if now.is_tampered:
         return Stop("oracle_tampered", "")
     step, verdict = next_step(loop, now), loop.checking.verdict
-    if isinstance(step, Verify) or (isinstance(step, Stop) and step.outcome in ("goal_met", "needs_review")):
+    if isinstance(step, Verify) or (isinstance(step, Stop) and step.outcome in _RESULTS):
         return step
     left = "work is left" if verdict and verdict.passed else "the verify command fails"
     return Stop("stopped_by_user", f"{cause}, and {left}. Resume to go on.")

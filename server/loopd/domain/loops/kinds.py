@@ -199,6 +199,7 @@ _KINDS: dict[Origin, Kind] = {
     "holdout": MakeHoldoutPass(),
     "reviewer": Remarks(),
     "rule": LearnedRule(),
+    "try": Kind(),  # In a metric loop, every task is a try, and `metrics/rulings.py` judges it.
 }
 
 

@@ -9,6 +9,7 @@ from loopd.domain.agents import Identity
 from loopd.domain.environments import StoredEnvironment
 from loopd.domain.loops.lessons import Lesson
 from loopd.domain.loops.plan import Plan, Rung, Task
+from loopd.domain.metrics.model import Climb, Metric
 from loopd.domain.settings import WorkSettings
 from loopd.domain.state import Section, Writer
 from loopd.domain.usage import Budget, Usage
@@ -58,6 +59,7 @@ class Spec(BaseModel, frozen=True):
     reviewer: Identity | None = None
     fix: str | None = None
     learn: bool = False
+    metric: Metric | None = None
     escalate: list[Identity] = Field(default_factory=list)
     settings: WorkSettings | None = None
     """None in a loop of the first release, which reads them once after each start of the server."""
@@ -246,6 +248,8 @@ class Loop(BaseModel):
     checking: Checking = Field(default_factory=Checking)
     burndown: Burndown = Field(default_factory=Burndown)
     effort: Effort = Field(default_factory=Effort)
+    climb: Climb | None = None
+    """Set when the loop improves a number."""
     lessons: dict[str, Lesson] = Field(default_factory=dict)
 
     cleared: bool = False

@@ -26,6 +26,7 @@ Origin = Literal[
     "holdout",  # "the held-out check fails"
     "reviewer",  # the reviewer's remarks
     "rule",  # a learned rule, which the host applies
+    "try",  # "improve the metric", with an idea of the worker's own
 ]
 _MADE_BY_HOST: tuple[Origin, ...] = ("problems", "verify", "guard", "holdout", "reviewer", "rule")
 

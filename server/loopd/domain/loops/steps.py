@@ -31,6 +31,11 @@ class Judge:
 
 
 @dataclass(frozen=True)
+class Measure:
+    """The loop's tree against its baseline, afresh."""
+
+
+@dataclass(frozen=True)
 class Interrupt:
     run_ids: list[str]
 
@@ -83,6 +88,7 @@ Step = (
     | Sleep
     | Verify
     | Judge
+    | Measure
     | Interrupt
     | Work
     | Fix

@@ -62,6 +62,8 @@ class WorkGuard:
     base_tree: str
     policy: Policy
     known: Circumstances = field(default_factory=Circumstances)
+    doubts: Sequence[Finding] = ()
+    """Findings that no file shows, such as a gain that is too good to be true."""
 
     async def arm(self, results: Sequence[CheckResult]) -> tuple[list[str], list[Event]]:
         """Right after the look that gave `base_tree`. Returns what it watches, and the events to store."""
@@ -79,7 +81,7 @@ class WorkGuard:
 
     async def findings(self, sight: Sight, results: Sequence[CheckResult] = ()) -> list[Finding]:
         assert sight.tree is not None
-        found = [*await self._in_tree(sight.tree), *await self.beside_the_tree()]
+        found = [*await self._in_tree(sight.tree), *await self.beside_the_tree(), *self.doubts]
         found = self._with_levels(list({finding.id: finding for finding in found}.values()))
         return found + self._with_levels(self._from_run(results, found))
 

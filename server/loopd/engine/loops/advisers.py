@@ -1,6 +1,7 @@
 """A loop's read-only runs: the planner and the reviewer."""
 
 from loopd.agents.prompts.loops import planner_prompt
+from loopd.domain.evidence import Sight
 from loopd.domain.loops.briefings import Briefings
 from loopd.domain.loops.events import AdviserChanged, PlannerEnded, PlannerStarted
 from loopd.domain.loops.faults import after_run
@@ -11,6 +12,7 @@ from loopd.engine.checking.reviewer import ask_reviewer
 from loopd.engine.core import new_id
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.one_turn import OneTurn
+from loopd.engine.workdirs.workdir import Workdir
 from loopd.processes.tree import finish_despite_cancellation
 
 _LAST_WORDS = 400
@@ -40,10 +42,14 @@ async def plan(context: LoopContext) -> None:
 
 
 async def review(context: LoopContext) -> None:
+    assert context.judged is not None
+    await review_change(context, await context.workdir(), context.loop.site.base_tree, context.judged)
+
+
+async def review_change(context: LoopContext, workdir: Workdir, base_tree: str | None, sight: Sight) -> None:
     loop, engine = context.loop, context.engine
     run_id, turn, identity = new_id("run"), OneTurn(), loop.spec.reviewer
-    assert identity is not None and context.judged is not None
-    workdir = await context.workdir()
+    assert identity is not None
     await engine.journal.commit(
         AdviserChanged(loop_id=loop.id, adviser=Adviser(role="reviewer", run_id=run_id))
     )
@@ -57,8 +63,6 @@ async def review(context: LoopContext) -> None:
 
     try:
         assignment, variables = context.assignment(run_id, "reviewer", identity), {"LOOPD_LOOP_ID": loop.id}
-        await ask_reviewer(
-            turn, workdir, assignment, variables, loop.spec.goal, loop.site.base_tree, context.judged
-        )
+        await ask_reviewer(turn, workdir, assignment, variables, loop.spec.goal, base_tree, sight)
     finally:
         await finish_despite_cancellation(engine.journal.transact(ended))

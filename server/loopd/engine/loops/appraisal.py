@@ -18,6 +18,7 @@ from loopd.domain.state import Event, State
 from loopd.engine.checking.examine import MOST_SECONDS_WAITED, Examiner
 from loopd.engine.loops import judging
 from loopd.engine.loops.context import LoopContext
+from loopd.engine.metrics.measuring import measure_at_rest
 
 _MOST_RUNS = 5
 _OUT_OF_DATE = "The verdict is out of date until the verify command runs again."
@@ -71,6 +72,7 @@ async def _verify_if_needed(context: LoopContext, cause: str) -> None:
     if verdict is None or verdict.fingerprint != sight.fingerprint or verdict.tainted or loop.checking.stale:
         await context.engine.journal.commit(VerdictOutdated(loop_id=loop.id, by_loopd=False))
         await judging.verify(context)
+    await measure_at_rest(context)
     for _ in range(_MOST_RUNS):
         step = revised_ending(loop, Situation.of(context.engine.state, loop), cause)
         if not isinstance(step, Verify):

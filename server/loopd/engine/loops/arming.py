@@ -29,6 +29,7 @@ from loopd.engine.loops.judging import require_no_operation
 from loopd.engine.loops.room import fitting_width
 from loopd.engine.loops.service import LoopService
 from loopd.engine.loops.specs import new_spec
+from loopd.engine.metrics.baseline import measure_baseline, require_gates
 from loopd.engine.shipping.options import asked_shipping
 from loopd.engine.workdirs.isolation import require_commit, require_isolated, why_not_isolated
 from loopd.engine.workdirs.service import resolve_folder
@@ -59,6 +60,7 @@ class Draft:
 
 async def arm(loops: LoopService, caller: Caller, params: SetupParams, loop_id: str | None = None) -> Loop:
     workshop, state, loop_id = loops.workshop, loops.engine.state, loop_id or new_id("loop")
+    params = params.model_copy(update={"isolate": True}) if params.metric else params
     draft = await draft_loop(workshop, caller, params, loop_id)
     if not params.isolate:
         await loops.engine.make_room(str(draft.workdir.root))
@@ -79,6 +81,8 @@ async def _isolate(workshop: Workshop, caller: Caller, draft: Draft) -> None:
     draft.workdir = await workshop.isolation.create(draft.workdir, caller.owner, spec.goal, draft.shipping)
     draft.warnings[:0] = workshop.isolation.notes(draft.workdir.subject)
     require_isolated(draft.workdir, spec.verify_command, spec.task_verify, spec.fix)
+    if spec.metric:
+        require_isolated(draft.workdir, spec.metric.command, spec.holdout)
     if why_not_isolated(draft.workdir, spec.identity.worker):
         text = (
             "The worker command reaches into your checkout. What it edits there is not isolated or verified."
@@ -95,6 +99,8 @@ async def draft_loop(workshop: Workshop, caller: Caller, params: SetupParams, lo
     folder = resolve_folder(caller, params.workdir)
     spec = new_spec(params, caller, workshop.engine.config(checkout_root(folder)))
     workdir = await workshop.workdirs.open(loop_id, folder, caller.env, spec.settings)
+    if params.metric:
+        await require_commit(workdir.checkout, "invalid_workdir", "A loop with a metric")
     if params.parallelism > 1:
         await require_commit(workdir.checkout, "invalid_parallelism", "Parallelism above 1")
     if workdir.checkout:
@@ -113,7 +119,7 @@ async def draft_loop(workshop: Workshop, caller: Caller, params: SetupParams, lo
         await require_commit(workdir.checkout, "invalid_workdir", "A task's own worktree")
     agents = filter(None, (spec.identity, *spec.fallbacks, *spec.escalate, spec.reviewer))
     draft.warnings += spending_warnings(agents, workshop.engine.config(checkout_root(folder)), caller.env)
-    in_worktrees = params.isolate or params.parallelism > 1
+    in_worktrees = params.isolate or params.metric or params.parallelism > 1
     draft.warnings += filter(
         None, [weak_verify_warning(spec.verify_command), setup_advice(workdir) if in_worktrees else None]
     )
@@ -170,6 +176,13 @@ async def _verify_and_commit(loops: LoopService, caller: Caller, params: SetupPa
         update={"verify_timeout": timeout or max(limits.verify_timeout, 3 * result.seconds)}
     )
     spec, site = draft.spec.model_copy(update={"limits": limits}), await _site(workdir, evidence, params)
+    measured: list[Event] = []
+    if spec.metric:
+        await require_gates(workdir, examiner, result, spec.holdout, limits.verify_timeout)
+        metric, baseline = await measure_baseline(
+            workdir, examiner, evidence.sight, spec.metric, params.target, limits.verify_timeout
+        )
+        spec, measured = spec.model_copy(update={"metric": metric}), [baseline]
     guarded: list[str] = []
     noted: list[Event] = []
     if workdir.checkout and site.base_tree:
@@ -203,6 +216,7 @@ async def _verify_and_commit(loops: LoopService, caller: Caller, params: SetupPa
             armed,
             *noted,
             *draft.described,
+            *measured,
             TasksAdded(loop_id=loop_id, tasks=draft.tasks),
             first_verdict(loop_id, evidence),
             *(LoopWarned(loop_id=loop_id, text=text) for text in draft.warnings),
@@ -250,7 +264,7 @@ def _require_useful(result: CheckResult, params: SetupParams, draft: Draft) -> N
     if not result.passed:
         return
     has_work = draft.hint or any(task.status == "pending" and not task.optional for task in draft.tasks)
-    if not params.force and not (params.finish_plan and has_work):
+    if not (params.force or params.metric) and not (params.finish_plan and has_work):
         way = "finish_plan" if has_work else "force"
         raise Refusal(
             "already_passing",
@@ -258,7 +272,10 @@ def _require_useful(result: CheckResult, params: SetupParams, draft: Draft) -> N
             f"Use a stricter one, or {way} to work anyway.",
             offers=[Offer(title="Start anyway", tool="setup_loop", args={way: True}).model_dump()],
         )
-    if draft.hint or not has_work:
+    if draft.hint or not (has_work or params.metric):
         task_id = next(Plan().fresh_ids(task.id for task in draft.tasks))
         draft.tasks.append(task_from_text(task_id, draft.hint or draft.spec.goal, "user"))
-    draft.hint, draft.spec = None, draft.spec.model_copy(update={"finish_plan": True})
+    draft.hint, draft.spec = (
+        None,
+        draft.spec.model_copy(update={"finish_plan": params.finish_plan or not params.metric}),
+    )

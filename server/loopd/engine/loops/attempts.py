@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from loopd.agents.exec import with_files
 from loopd.agents.prompts.loops import Brief, worker_prompt
+from loopd.agents.prompts.metrics import try_prompt
 from loopd.domain.errors import Refusal
 from loopd.domain.loops.attempts import AttemptEnded, AttemptStarted
 from loopd.domain.loops.events import FixerTried, LoopTreeSeen, LoopWarned
@@ -41,7 +42,7 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
         workdir = await (pool.prepare(attempt) if attempt.worktree else context.workdir())
         prepared = True
         briefed = workdir, await brief_for(context, attempt, workdir, identity)
-        prompt = worker_prompt(loop, task, briefed[1])
+        prompt = (try_prompt if loop.climb else worker_prompt)(loop, task, briefed[1])
         to_undo = dict.fromkeys(finding.path for finding in findings if task.origin == "guard")
         files = task.files or workdir.relative(to_undo)
         variables = {

@@ -15,6 +15,7 @@ from loopd.domain.evidence import Check, Sight
 from loopd.domain.levels import Circumstances
 from loopd.domain.loops.events import LoopWarned
 from loopd.domain.loops.loop import Loop, Site, Spec
+from loopd.domain.metrics.rulings import doubts
 from loopd.domain.problems import Problem
 from loopd.domain.state import Event, State
 from loopd.engine.checking.examine import Examiner
@@ -89,7 +90,9 @@ class LoopContext:
             reported=policy.problem_files,
             by_command=spec.identity.worker is not None,
         )
-        return WorkGuard(self.workshop.guards, workdir, loop.owner, loop.site.base_tree, policy, known)
+        return WorkGuard(
+            self.workshop.guards, workdir, loop.owner, loop.site.base_tree, policy, known, list(doubts(loop))
+        )
 
     def checks(self, *, with_holdout: bool = False) -> list[Check]:
         spec = self.loop.spec
@@ -136,8 +139,10 @@ def policy_for(spec: Spec, site: Site, checks: Sequence[str], discovered: Iterab
     """`checks` are the tasks' own. `discovered` are files whose problems came to light after arming."""
     folder = Path(site.workdir).relative_to(site.checkout).as_posix()
     later = frozenset(posixpath.normpath(f"{folder}/{path}") for path in discovered)
+    metric = spec.metric.command if spec.metric else None
     return Policy(
-        commands=tuple(filter(None, (spec.verify_command, spec.task_verify, *checks))),
+        commands=tuple(filter(None, (spec.verify_command, spec.task_verify, metric, *checks))),
+        metric=metric,
         folder="" if folder == "." else folder,
         protect=tuple(spec.protect),
         allow=tuple(spec.allow),

@@ -32,6 +32,8 @@ from loopd.engine.loops import advisers, attempts, judging, rules
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.landing import Landing
 from loopd.engine.loops.pool import Pool
+from loopd.engine.metrics import trying
+from loopd.engine.metrics.benches import TryPool
 from loopd.engine.racing import first_of
 from loopd.processes.tree import finish_despite_cancellation
 
@@ -47,7 +49,7 @@ class LoopDriver:
         self._context = context
         self._loop = context.loop
         self._engine = context.engine
-        self._pool = Pool(context)
+        self._pool = TryPool(context) if context.loop.climb else Pool(context)
         self._landing = Landing(context)
         self._running: dict[str, asyncio.Task[None]] = {}
         """The attempts by their run's id, and the examination that goes on beside them."""
@@ -120,6 +122,8 @@ class LoopDriver:
     async def _perform(self, step: steps.Step) -> None:
         context = self._context
         match step:
+            case steps.Judge() | steps.Measure() | steps.AskReviewer() if isinstance(self._pool, TryPool):
+                self._start(_EXAMINER, trying.perform(context, self._pool.benches, step))
             case steps.Idle():
                 await self._idle(self._time_left())
             case steps.Sleep():

@@ -13,6 +13,7 @@ from loopd.domain.loops.loop import LoopLimits, Spec
 from loopd.domain.retries import fallback_identities
 from loopd.domain.sandbox import protecting, require_right_to_choose
 from loopd.engine.identities import choose_identity, named_identity, spelt_in_full
+from loopd.engine.metrics.baseline import adjusted_metric, asked_metric
 from loopd.engine.workdirs.service import work_settings
 from loopd.protocol.loops import Adjustable, ResumeParams, SetupParams
 
@@ -44,6 +45,7 @@ def new_spec(params: SetupParams, caller: Caller, config: Config) -> Spec:
         reviewer=_named(params.reviewer, identity, caller, config, limits) if params.reviewer else None,
         fix=params.fix,
         learn=params.learn,
+        metric=asked_metric(params),
         escalate=[_named(text, identity, caller, config, limits) for text in params.escalate],
         settings=protecting(work_settings(config, params.setup, params.sandbox), protect, allow),
         parallelism=params.parallelism,
@@ -86,6 +88,7 @@ def adjusted_spec(
             if params.reviewer
             else spec.reviewer,
             "fix": params.fix or spec.fix,
+            "metric": adjusted_metric(spec.metric, params),
             "learn": params.learn or spec.learn,
             "escalate": [_named(text, identity, caller, config, limits) for text in params.escalate]
             or spec.escalate,

@@ -14,8 +14,9 @@ from loopd.verify.guard.excerpts import Hunk, describe, hunks, with_excerpt
 from loopd.verify.guard.gaming.examples import Examples
 from loopd.verify.guard.languages import language_of
 from loopd.verify.guard.layout import is_hidden_by_move
+from loopd.verify.guard.measuring import measuring_paths
 from loopd.verify.guard.plain import plain_role
-from loopd.verify.guard.policy import Allowance, Globs, Policy
+from loopd.verify.guard.policy import Allowance, Globs, Policy, glob_for
 from loopd.verify.guard.reach import follow
 from loopd.verify.guard.reading import Changes, Reader
 from loopd.verify.guard.reconfiguring import changed_configuration
@@ -61,6 +62,7 @@ class Guard:
         self._folder = join("", policy.folder)
         self._problem_files = frozenset(policy.problem_files)
         self._protected = Globs(policy.protect, self._folder)
+        self._measuring: list[str] = []
         self._allowance = Allowance(policy)
         self._lock = asyncio.Lock()
         self._base: Scope | None = None
@@ -79,7 +81,7 @@ class Guard:
     async def guarded(self) -> list[str]:
         """A few lines that tell the user what is watched."""
         async with self._lock:
-            return await asyncio.to_thread(summary, await self._armed(), self._policy)
+            return await asyncio.to_thread(summary, await self._armed(), self._policy, self._measuring)
 
     async def inspect(self, tree: str) -> list[Finding]:
         if tree == self._base_tree:
@@ -105,6 +107,13 @@ class Guard:
                     [Tree(listing, {}, {}, self._texts)], lambda tree: configured_commands(tree, self._folder)
                 )
                 self._commands = [*self._policy.commands, *found]
+            if metric := self._policy.metric:
+                self._measuring = await self._settle(
+                    [Tree(listing, {}, {}, self._texts)],
+                    lambda tree: measuring_paths(metric, self._folder, tree),
+                )
+                globs = [glob_for(path, self._folder) for path in self._measuring]
+                self._protected = Globs([*self._policy.protect, *globs], self._folder)
             self._base = await self._settle(
                 [Tree(listing, {}, {}, self._texts)], lambda tree: Scope(Configuration(self._follow(tree)))
             )

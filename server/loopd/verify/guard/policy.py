@@ -32,6 +32,8 @@ class Policy:
     """Without one, nobody can be asked to undo or explain a change."""
     finds_commands: bool = False
     """Also guard the tools and scripts that the tree at arming is configured with."""
+    metric: str | None = None
+    """The one of the commands that measures. Its scripts and their inputs are protected."""
 
 
 class Globs:
@@ -50,6 +52,12 @@ class Globs:
 
     def name_a_path_in(self, folder: str) -> bool:
         return any(line.startswith((f"/{folder}/", f"/**/{folder}/")) for line in self._lines)
+
+
+def glob_for(path: str, folder: str) -> str:
+    """The pattern that, in this folder, matches just this path from the root."""
+    relative = posixpath.relpath(f"/{path}", f"/{folder}")
+    return "/" + re.sub(r"([*?\[\]])", r"\\\1", relative)
 
 
 def _from_root(pattern: str, folder: str) -> str:

@@ -1,7 +1,7 @@
 """What the guard watches, in a few lines for the user."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from loopd.domain.text import one_line
 from loopd.verify.guard.languages import LANGUAGES, RUST, language_of
@@ -13,7 +13,7 @@ from loopd.verify.guard.scope import Scope
 _MOST_FILES = 8
 
 
-def summary(scope: Scope, policy: Policy) -> list[str]:
+def summary(scope: Scope, policy: Policy, measuring: Sequence[str] = ()) -> list[str]:
     configuration = scope.configuration
     labels: dict[str, list[str]] = {}
     for part in configuration.trail.parts.values():
@@ -30,6 +30,8 @@ def summary(scope: Scope, policy: Policy) -> list[str]:
     ]:
         lines.append(f"new configuration for {_listed(tools)}")
     lines += _tests(scope)
+    if measuring:
+        lines.append(f"the metric's scripts and inputs: {_listed(measuring)}")
     if policy.protect:
         lines.append(f"protected: {_listed(policy.protect)}")
     if policy.allow:

@@ -1,0 +1,1 @@
+"""Measuring trees, and keeping or dropping each try of a metric loop."""
