@@ -129,6 +129,28 @@ def test_a_stronger_agent_takes_over_on_a_plateau_and_the_reviewer_sees_each_win
         ("Change right.txt", "The reviewer objects: Thirteen is unlucky."),
     ]
     assert (loop["outcome"], loop["metric"]["best"]) == ("plateau", 90)
+    message = project.git("log", "-1", "--format=%B", loop["branch"])
+    assert "from 100 ms to 90 ms (−10.0%)." in message and "Task: t2\nLoopd-Agent: strong" in message
+
+
+def test_a_plans_tasks_are_ideas_and_a_folder_below_the_root_will_do(project):
+    plan = "- [ ] Left\n  Check: `false`\n- [ ] Cheat\n- [ ] Right\n"
+    files = {f"pkg/{name}": text for name, text in FILES.items()}
+    project.commit(files | {"PLAN.md": plan, "pkg/measure.sh": "cat input.txt left.txt right.txt | wc -c\n"})
+    project.write({"pkg/input.txt": "not committed yet\n"})
+    edits = "Left) echo 1 > left.txt;; Cheat) : > input.txt;; Right) echo 1 > right.txt;;"
+    loop = project.finish(
+        **SUM,
+        workdir="pkg",
+        tracking_file="PLAN.md",
+        worker=f"case $LOOPD_TASK_TITLE in {edits} esac",
+        target=23,
+    )
+    assert reasons(loop) == {
+        "Left": "The task's check fails.",
+        "Cheat": "The guard objects: pkg/input.txt is protected, and was modified.",
+    }
+    assert (loop["outcome"], commits(project, loop)) == ("goal_met", ["Right"])
 
 
 def test_a_kill_during_a_measurement_loses_neither_the_best_tree_nor_the_try(alone):

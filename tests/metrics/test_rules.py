@@ -8,7 +8,7 @@ from loopd.domain.loops.deciding import Situation, next_step
 from loopd.domain.loops.loop import Effort, LoopLimits, Site, Wait
 from loopd.domain.metrics.model import Climb, Metric, Try, Winner
 from loopd.domain.metrics.noise import Gain
-from loopd.domain.metrics.rulings import is_too_good
+from loopd.domain.metrics.rulings import is_too_good, measuring_timeout
 from loopd.domain.metrics.words import result_in_words
 from loopd.verify.guard.measuring import measuring_paths
 from loopd.verify.guard.tree import Listing, Tree
@@ -138,6 +138,13 @@ def test_the_fresh_measurement_has_the_last_word(gain, improved, words):
     )
     climb = Climb(baseline=10, best=8, tree="t", exact=False, gain=gain, history=history)
     assert (climb.has_improved(metric), result_in_words(metric, climb).endswith(words)) == (improved, True)
+
+
+@pytest.mark.parametrize(("unit", "timeout"), [("ms", 150), ("bytes", 1800)])
+def test_a_timing_far_slower_than_the_baseline_is_not_waited_for(unit, timeout):
+    climb = Climb(baseline=10, best=8, tree="t", exact=False, seconds=3)
+    loop = loop_of(spec={"metric": Metric(command="m", minimize=True, unit=unit)}, climb=climb)
+    assert measuring_timeout(loop) == timeout
 
 
 WORDS = "word\n" * 100

@@ -7,6 +7,7 @@ from loopd.domain.isolation import Isolations
 from loopd.domain.loops.loop import Loop, Loops
 from loopd.domain.loops.plan import CLOSED, Task, TaskStatus
 from loopd.domain.loops.width import FIRST_WAVE
+from loopd.domain.metrics.deciding import is_success
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
 from loopd.domain.text import count, duration, excerpt, one_line, plain
@@ -23,7 +24,7 @@ from loopd.views.loop_info import (
     sparkline,
     wait_in_words,
 )
-from loopd.views.metric_cards import is_success, metric_nodes, metric_pill, tries_in_words
+from loopd.views.metric_cards import metric_nodes, metric_pill, tries_in_words
 from loopd.views.notes import note_nodes
 from loopd.views.review import finding_nodes
 from loopd.views.rules import rule_in_words, rule_infos
@@ -59,7 +60,7 @@ def _shown(state: State, caller: Caller) -> list[Loop]:
 
 def _needs_user(loop: Loop) -> bool:
     stuck = loop.wait is not None and loop.wait.until is None
-    return stuck or not (loop.outcome in (None, "goal_met", "stopped_by_user") or is_success(loop))
+    return stuck or not (loop.outcome in (None, "stopped_by_user") or is_success(loop, loop.outcome))
 
 
 def _loop_node(loop: Loop) -> Node:
@@ -67,7 +68,7 @@ def _loop_node(loop: Loop) -> Node:
     node_state: NodeState = "waiting" if loop.wait else "running"
     actions = ["resume_loop_now", "stop_loop"] if loop.wait else ["stop_loop"]
     if loop.outcome:
-        is_done = loop.outcome == "goal_met" or is_success(loop)
+        is_done = is_success(loop, loop.outcome)
         node_state = "blocked" if _needs_user(loop) else "done" if is_done else "stopped"
         actions = [] if loop.outcome == "goal_met" else ["resume_loop", "adjust_loop"]
     actions += ["get_loop_report", "get_verify_output", "task_create", "add_note"]

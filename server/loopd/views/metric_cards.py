@@ -34,12 +34,13 @@ def metric_info(loop: Loop) -> MetricInfo | None:
     )
 
 
-def is_success(loop: Loop) -> bool:
-    """With no target to miss, a plateau after a gain is the end that the owner hoped for."""
-    if loop.climb is None or loop.outcome != "plateau":
-        return False
+def metric_details(loop: Loop) -> list[str]:
+    """For the announcement at arming, so that a wrongly read number is seen at once."""
+    if loop.climb is None:
+        return []
     metric, climb = climbing(loop)
-    return metric.target is None and climb.has_improved(metric)
+    noise = "It repeats exactly" if climb.exact else f"It varies by about {climb.noise.variance**0.5:.1%}"
+    return [f"Baseline: {metric.words(climb.baseline)}, as in `{climb.line}`. {noise}."]
 
 
 def curve(loop: Loop, width: int) -> str:
@@ -86,7 +87,7 @@ def metric_nodes(loop: Loop) -> Iterator[Node]:
     target = None if metric.target is None else f"target {metric.words(metric.target)}"
     details = [
         f"Metric: {one_line(metric.command, 500)}",
-        f"First read from: {climb.line}",
+        *metric_details(loop),
         result_in_words(metric, climb),
     ]
     yield Node(

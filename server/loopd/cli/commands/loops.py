@@ -20,6 +20,7 @@ from loopd.client.places import checkout_root
 _RUN_EXAMPLES = """loopd run "No mypy errors" --verify "mypy src"
 loopd run "Ship search" --verify "make test" --plan PLAN.md --isolate
 loopd run --plan PLAN.md
+loopd run "Faster" --verify "pytest -q" --metric "python bench.py" --minimize
 loopd run "Tidy" --verify "ruff check ." --worker "ruff check --fix {files}"
 """
 
@@ -51,7 +52,7 @@ def run(
     Exits 0 when the goal is met, 1 when the loop stops short, and 2 when it is refused.
     """
     result = arm(tracking_file=plan and str(plan.absolute()), **with_plans_values(plan, goal, options))
-    if not options.get("isolate") and (checkout_root(Path(result["loop"]["workdir"])) / ".git").exists():
+    if not result["loop"]["branch"] and (checkout_root(Path(result["loop"]["workdir"])) / ".git").exists():
         result["details"].append(
             "It edits this checkout; with --isolate it would work on a branch of its own."
         )

@@ -3,6 +3,7 @@
 from loopd.domain.inbox import MessagePosted, Offer
 from loopd.domain.loops.events import LoopStopped, TaskMoved
 from loopd.domain.loops.loop import Loop, Outcome
+from loopd.domain.metrics.deciding import is_success
 from loopd.domain.review import Reviews, describe, place_of
 from loopd.domain.state import Event, State
 from loopd.domain.text import count, one_line
@@ -46,7 +47,7 @@ def concluding(
         owner=loop.owner,
         subject=loop.id,
         kind="loop_outcome",
-        level="info" if outcome in ("goal_met", "stopped_by_user") else "warning",
+        level="info" if outcome == "stopped_by_user" or is_success(loop, outcome) else "warning",
         text=f"Loop ended {outcome}: “{one_line(loop.spec.goal, 60)}” ({loop.id}). {reason}",
         offers=offers,
     )

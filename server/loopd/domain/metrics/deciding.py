@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from loopd.domain.evidence import MOST_UNSETTLED_RUNS, unsettled_in_words
 from loopd.domain.loops.events import TasksAdded
 from loopd.domain.loops.limits import stop_at_limit
-from loopd.domain.loops.loop import Loop, Verdict
+from loopd.domain.loops.loop import Loop, Outcome, Verdict
 from loopd.domain.loops.plan import Task
 from loopd.domain.loops.steps import (
     AddTasks,
@@ -35,6 +35,14 @@ if TYPE_CHECKING:
 def climbing(loop: Loop) -> tuple[Metric, Climb]:
     assert loop.spec.metric is not None and loop.climb is not None
     return loop.spec.metric, loop.climb
+
+
+def is_success(loop: Loop, outcome: Outcome | None) -> bool:
+    """With no target to miss, a plateau after a gain is the end that the owner hoped for."""
+    if loop.climb is None or outcome != "plateau":
+        return outcome == "goal_met"
+    metric, climb = climbing(loop)
+    return metric.target is None and climb.has_improved(metric)
 
 
 def patience(loop: Loop) -> int:

@@ -12,6 +12,7 @@ class BaselineMeasured(LoopEvent):
     exact: bool
     noise: Noise
     line: str
+    seconds: float = 0
 
     def change(self, loop: Loop) -> None:
         loop.climb = Climb(
@@ -21,6 +22,7 @@ class BaselineMeasured(LoopEvent):
             exact=self.exact,
             noise=self.noise,
             line=self.line,
+            seconds=self.seconds,
         )
 
 

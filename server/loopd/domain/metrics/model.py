@@ -62,6 +62,8 @@ class Climb(BaseModel):
     exact: bool
     """The metric has always repeated exactly."""
     noise: Noise = Noise()
+    seconds: float = 0
+    """How long the slowest measurement of the baseline took."""
     line: str = ""
     """The line of output from which the baseline was read."""
     history: list[Try] = Field(default_factory=list)

@@ -11,6 +11,7 @@ from loopd.domain.loops.loop import Attempt, Loop
 from loopd.domain.metrics.deciding import climbing
 from loopd.domain.metrics.events import TryJudged
 from loopd.domain.metrics.model import Metric, Try
+from loopd.domain.metrics.numbers import is_time
 from loopd.domain.review import describe
 from loopd.domain.state import Event
 from loopd.domain.text import listed, one_line, plain
@@ -19,6 +20,7 @@ TOO_GOOD = 10
 """One try that is this many times better than the best goes to review."""
 # Smaller gains could go on for ever, so they count toward the default limit on iterations.
 _SMALLEST_COUNTED_GAIN = 0.01
+_MOST_SLOWDOWN, _SPARE_SECONDS = 10, 120
 _IDEA = re.compile(r"(?im)^\W*idea\W*:[*_\s]*(\S.*)")
 _IDEA_LENGTH = 200
 _WHY_LENGTH = 400
@@ -28,6 +30,13 @@ def new_try(loop: Loop, attempt: Attempt) -> Try:
     return Try(
         run_id=attempt.run_id, task_id=attempt.task_id, idea=one_line(_idea(loop, attempt), _IDEA_LENGTH)
     )
+
+
+def measuring_timeout(loop: Loop) -> float:
+    """When time is what must fall, a try that takes far longer than the baseline has lost already."""
+    (metric, climb), most = climbing(loop), loop.spec.limits.verify_timeout
+    is_a_race = metric.minimize and is_time(metric.unit) and climb.seconds
+    return min(most, _SPARE_SECONDS + _MOST_SLOWDOWN * climb.seconds) if is_a_race else most
 
 
 def reason_not_to_examine(loop: Loop, attempt: Attempt) -> str | None:
@@ -51,7 +60,8 @@ def reason_to_drop(evidence: Evidence, known: Sequence[Finding]) -> str | None:
     old = {finding.id for finding in known}
     for finding in evidence.findings:
         if finding.status in ("open", "review") and finding.id not in old:
-            return f"The guard objects: {describe(finding).partition('. ')[0].rstrip('.')}."
+            text = finding.message if finding.message.startswith(finding.path) else describe(finding)
+            return f"The guard objects: {text.partition('. ')[0].rstrip('.')}."
     if failed := next((result for result in evidence.results if not result.passed), None):
         return _failure(failed)
     return None if evidence.held_still else f"No pass counts, because {unsettled_in_words(evidence.changed)}."

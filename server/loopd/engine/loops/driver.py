@@ -254,7 +254,7 @@ class LoopDriver:
         if workdir.checkout and verdict and verdict.tree:
             await workdir.checkout.keep({f"{loop.id}/end": verdict.tree})
         await self._tidy(step.outcome)
-        if step.outcome in ("goal_met", "needs_review") and verdict and context.judged:
+        if step.outcome in ("goal_met", "needs_review", "plateau") and verdict and context.judged:
             sight = await context.examiner.look(workdir)  # The pass must be of the files as they are now.
             edited = context.examiner.byproducts.edited(workdir)
             if sight.fingerprint != verdict.fingerprint or edited:

@@ -59,13 +59,18 @@ async def measure_baseline(
 ) -> tuple[Metric, BaselineMeasured]:
     """Returns the metric with its unit and target. The files that the command writes become byproducts."""
     assert sight.tree is not None
-    gauge, readings, written, seconds = Gauge(metric, timeout), list[Quantity](), list[set[str]](), 0.0
+    gauge, readings, written, seconds = (
+        Gauge(metric, timeout),
+        list[Quantity](),
+        list[set[str]](),
+        list[float](),
+    )
     try:
-        while _needs_another(readings, seconds):
+        while _needs_another(readings, sum(seconds)):
             result = await gauge.run(workdir)
             require_runnable(workdir, result, "The metric command")
             readings.append(gauge.read(result))
-            seconds += result.seconds
+            seconds.append(result.seconds)
             after = await examiner.look(workdir)
             written.append(set(await workdir.differences(sight, after)))
             if after.tree and after.tree != sight.tree:
@@ -90,6 +95,7 @@ async def measure_baseline(
         tree=sight.tree,
         exact=len(set(values)) == 1,
         noise=Noise().with_repeats(values),
+        seconds=max(seconds),
         line=Redactor(workdir.env)(first.line),
     )
     return metric, event

@@ -11,6 +11,7 @@ from loopd.domain.metrics.deciding import climbing
 from loopd.domain.metrics.events import BestMeasured, NoiseSeen
 from loopd.domain.metrics.noise import Pairs, gain_between
 from loopd.domain.metrics.numbers import Unreadable
+from loopd.domain.metrics.rulings import measuring_timeout
 from loopd.domain.state import Event
 from loopd.domain.text import listed
 from loopd.engine.loops.context import LoopContext
@@ -32,7 +33,7 @@ class Contest:
 
     async def measure(self, bench: Bench) -> float:
         """Raises Unreadable."""
-        return await Gauge(climbing(self.loop)[0], self.loop.spec.limits.verify_timeout).value(bench.workdir)
+        return await Gauge(climbing(self.loop)[0], measuring_timeout(self.loop)).value(bench.workdir)
 
     async def add_pair(self, old: Bench, new: Bench) -> None:
         """The two take turns in going first, so that neither gains from a warm cache."""

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from loopd.agents.exec import with_files
+from loopd.domain.commit_messages import CommitMessage, public_name
+from loopd.domain.environments import Redactor
 from loopd.domain.evidence import Check, Evidence, Sight
 from loopd.domain.levels import Circumstances
 from loopd.domain.loops import steps
@@ -47,8 +49,9 @@ async def _judge(context: LoopContext, benches: Benches, attempt: Attempt) -> No
         match await _examine(context, benches, attempt):
             case Winner() as winner:
                 await journal.commit(TryWon(loop_id=loop.id, winner=winner))
-            case dropped:
-                await journal.transact(lambda _: judged(loop, dropped))
+            case Try() as tried:
+                why = Redactor((await context.workdir()).env)(tried.why)  # It may quote a check's output.
+                await journal.transact(lambda _: judged(loop, _dropped(tried, why)))
 
 
 async def _review(context: LoopContext, benches: Benches) -> None:
@@ -113,9 +116,10 @@ async def _keep(context: LoopContext, attempt: Attempt, winner: Winner) -> None:
     metric = climbing(loop)[0]
     assert tried.against is not None
     gain = f"The metric went from {metric.words(tried.against)} to {value_in_words(metric, tried)}."
-    await context.workshop.isolation.record(
-        loop.id, f"{tried.idea}\n\n{gain}", context.examiner.byproducts.paths
+    message = CommitMessage(
+        tried.idea, gain, tried.task_id, public_name(attempt.identity or loop.spec.identity)
     )
+    await context.workshop.isolation.record(loop.id, message, context.examiner.byproducts.paths)
     seen, kept = LoopTreeSeen(loop_id=loop.id, tree=winner.tree), tried.model_copy(update={"kept": True})
     await context.engine.journal.transact(lambda _: [seen, *judged(loop, kept)])
 
