@@ -44,7 +44,7 @@ def classify(error: Exception, model: ModelName) -> AgentError:
     if isinstance(error, exceptions.ModelAuthenticationError) or status in (401, 403):
         variable = provider.key_variable if provider.key(os.environ) else "its variable"
         return failure("auth", f"{provider.name} refused the API key ({detail}): check {variable}.")
-    failed = f"{model} failed ({detail}): try again, or use another model."
+    failed = f"{model} failed ({detail})."
     # The provider's own trouble, whatever its words are about. Not 500, which local servers give any error.
     if status > 500:
         return failure("outage", failed, retry_after)
