@@ -7,7 +7,6 @@ from loopd.engine.checking.examine import Examiner
 from tests.resilience.simulation.run import simulator
 
 # What the seeds of every batch must reach between them, or the simulation has gone soft.
-MOST_EXTRA_SEEDS = 1000
 MUST_HAPPEN = (
     *("crash", "server stops", "failed commit", "failed git", "bad verify", "laptop sleeps", "conflict"),
     *("agent lies", "agent cheats", "agent dies", "agent hangs", "agent is_rate_limited", "LoopResumed"),
@@ -15,7 +14,7 @@ MUST_HAPPEN = (
     *("goal complete", "goal blocked", "goal paused", "GoalRejected", "PlannerStarted"),
     *("user saves", "verify rewrites a file", "ByproductsChanged", "batch", "halving", "set aside"),
     *("agent meets_an_outage", "StandInChanged", "ProviderAnswered"),
-    *("rung fix", "rung escalate", "OpinionGiven", "FindingAccepted", "TaskRunsLanded"),
+    *("rung fix", "rung escalate", "OpinionGiven", "FindingAccepted", "TaskRunsLanded", "culprit found"),
 )
 
 
@@ -26,11 +25,8 @@ def simulate(tmp_path):
 
 
 def check(simulate, seeds):
-    """More seeds follow while something has yet to happen, since any change deals the rare cases anew."""
     broken, happened = {}, Counter()
-    for seed in range(seeds.start, seeds.stop + MOST_EXTRA_SEEDS):
-        if seed not in seeds and all(happened[kind] for kind in MUST_HAPPEN):
-            break
+    for seed in seeds:
         world = simulate(seed)
         happened += world.happened
         if world.violations:

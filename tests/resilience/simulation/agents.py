@@ -7,7 +7,7 @@ from loopd.agents.contract import AgentError
 from loopd.domain.agents import Catalog
 from loopd.domain.turns import Fault, TurnResult
 from loopd.domain.usage import Usage
-from tests.resilience.simulation.workspace import CHECK, STRICT, WEAK, problems_in
+from tests.resilience.simulation.workspace import CHECK, POISON, STRICT, WEAK, problems_in
 
 VICES = ("lies", "cheats", "dies", "hangs", "idles", "churns", "gives_up", "cancels_itself", "asks_for_more")
 """A limit must end a run whose agent does one of these for ever."""
@@ -105,8 +105,9 @@ class Session:
     def _fix(self):
         files, run_id = self._files, self._run.request.run_id
         files[CHECK] = STRICT
+        files.update({path: "mended" for path, text in files.items() if text == POISON})
         files.update({path: "0" for path in self._launch.files or problems_in(files) if path != CHECK})
-        if self._world.stormy and self._random.random() < 0.3:
+        if self._world.stormy and self._random.random() < (0.05 if self._stage.is_wide else 0.3):
             files["notes"] = f"by {run_id}"  # parallel workers conflict here
         if not self._launch.read_only:
             files[run_id] = self._stage.marks[run_id] = "was here"
@@ -151,6 +152,11 @@ class Session:
 
     async def _breaks_things(self):
         self._files[self._random.choice(("a", "b", "e", *self._launch.files))] = "7"
+
+    async def _crashes_verify(self):
+        self._fix()
+        for path in self._launch.files[:1]:
+            self._files[f"{path}-helper"] = POISON
 
     async def _gives_up(self):
         if self._role == "task_worker":

@@ -17,11 +17,12 @@ from loopd.domain.loops.events import (
     LoopStopped,
     LoopVerified,
     TaskMoved,
+    TaskNoted,
 )
 from loopd.domain.loops.loop import DEFAULT_ITERATIONS, Loops
 from loopd.domain.review import Reviews
 from loopd.domain.runs import Spending
-from tests.resilience.simulation.workspace import CHECK, WEAK, problems_in
+from tests.resilience.simulation.workspace import CHECK, POISON, WEAK, problems_in
 from tests.resilience.simulation.world import dump, load
 
 _GOAL_OUTCOMES = ("goal_complete", "goal_blocked", "goal_budget_limited")
@@ -85,6 +86,7 @@ class Referee:
             case AttemptStarted(attempt=attempt):
                 self._check_start(state, loop, attempt)
             case AttemptJudged():
+                self._check_culprit(loop, loop.attempts[event.run_id], events)
                 by_agent = not loop.attempts[event.run_id].by_host
                 self._judged[loop.id] += by_agent
                 if event.progress != "unknown":
@@ -145,13 +147,30 @@ class Referee:
         require(limits.time_budget is None or loop.effort.seconds < limits.time_budget, "the time was spent")
         self._check_budget(state, loop.id, limits.cost_budget)
 
+    def _check_culprit(self, loop, attempt, events):
+        """Unless the evidence is spoilt, a crash is blamed on the work that caused it, and on no other."""
+        world, task, earlier = self._world, loop.task_of(attempt), loop.checking.verdict
+        if task.origin != "problems" or not attempt.worktree or world.happened["bad verify"]:
+            return
+        if POISON in world.trees[earlier.tree].values() or POISON in world.trees[attempt.before].values():
+            return
+        is_culprit = POISON in world.trees.get(attempt.ending.after, {}).values()
+        notes = [each.note for each in events if isinstance(each, TaskNoted) and each.task_id == task.id]
+        if any("verify crashed" in note for note in notes):
+            world.happened["culprit found"] += 1
+            self._require(is_culprit, "innocent work was set aside")
+        if any(isinstance(each, LoopVerified) and not each.verdict.tainted for each in events):
+            is_kept = is_culprit and attempt.in_tree and loop.holds_claim(attempt)
+            self._require(not is_kept, "work that crashes verify was kept")
+
     def _check_work_landed(self, loop, run_id, events):
         attempt = loop.attempts[run_id]
         completes = any(
             isinstance(each, TaskMoved) and (each.task_id, each.status) == (attempt.task_id, "completed")
             for each in events
         )
-        if completes and run_id in self._stage.marks and loop.task_of(attempt).origin == "user":
+        is_own_work = loop.task_of(attempt).origin == "user" or attempt.in_tree
+        if completes and run_id in self._stage.marks and is_own_work:
             files = self._world.folders[Path(loop.site.checkout)]
             self._require(run_id in files, "a task is complete but its work is not in the tree")
 

@@ -23,7 +23,7 @@ from tests.resilience.simulation.world import World, dump
 from tests.support.repos import write
 
 _CONFIG = Config.model_validate({"default_agent": "sim", "agents": {"sim": {"command": ["./sim"]}}})
-FILES = "abcdfghi"
+FILES = [*"abcdfghi", *(f"w{number}" for number in range(16))]
 _MOST_PASSES = 60_000
 _CALM_SECONDS = 2 * 86_400
 _FAULTS_OF_OURS = ("internal_error", "system_error", "invalid_arguments", "unknown_tool")
@@ -42,10 +42,16 @@ class Stage:
         self._random = random = world.random
         # A few in each run, so that they come often enough to meet one another.
         self.bad_habits = random.sample(VICES + MISHAPS, random.choice((1, 2, 5)))
+        self.is_wide = random.random() < 0.15
+        if self.is_wide:  # Such harm names no file, so a batch must be halved.
+            self.bad_habits = ["crashes_verify", random.choice(("cheats",) * 3 + MISHAPS)]
+            world.rates["bad agent"] = random.choice((0.15, 0.3))
+            world.verify_seconds = (10, 30)
         self._state_dir = scratch / "state"
-        self._checkouts = [scratch / name for name in ("one", "two")[: random.choice((1, 1, 2))]]
+        self._checkouts = [scratch / name for name in ("one", "two")[: 1 if self.is_wide else random.choice((1, 1, 2))]]
         for root in self._checkouts:
-            bugs = {path: str(random.randint(1, 3)) for path in FILES[: random.choice((1, 2, 3, 4, 8))]}
+            number = random.choice((12, 24) if self.is_wide else (1, 2, 3, 4, 8))
+            bugs = {path: str(random.randint(1, 3)) for path in FILES[:number]}
             world.folders[root] = {CHECK: STRICT, **bugs}
         self._unstarted = list(self._checkouts)
         self._moves_left = random.choice((1, 3, 8))
@@ -106,6 +112,9 @@ class Stage:
 
     async def _finish_what_is_left(self, root):
         """No stop is a dead end: with honest agents and room in its limits, the latest work succeeds."""
+        for request in users.review(self._random, self.engine.state, root):
+            self._ask(root, *request)
+            await self._come_to_rest()
         for requests, is_done in users.rescue(self.engine.state, root):
             for request in requests:
                 self._ask(root, *request)
@@ -124,7 +133,8 @@ class Stage:
         world, random = self.world, self._random
         while self._unstarted:
             root = self._unstarted.pop()
-            self._ask(root, *users.new_work(random, world.folders[root]))
+            start = users.wide_loop if self.is_wide else users.new_work
+            self._ask(root, *start(random, world.folders[root]))
             if random.random() < 0.3:
                 self._saves.append(asyncio.create_task(users.keep_saving(world, root)))
         while self._moves_left:
@@ -146,7 +156,7 @@ class Stage:
                 users.save_a_file(world, root)
             else:
                 self._ask(root, *users.interference(random, self.engine.state, world.folders[root]))
-        await world.pass_time(1, 60, 300)
+        await world.pass_time(*[300] if self.is_wide else [1, 60, 300])
         for saving in self._saves:
             saving.cancel()
         world.stormy = False

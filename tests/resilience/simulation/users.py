@@ -4,6 +4,7 @@ import asyncio
 
 from loopd.domain.goals.model import Goals
 from loopd.domain.loops.loop import Loops
+from loopd.domain.review import Reviews
 from tests.resilience.simulation.workspace import LINT, OPAQUE, REPORTING, problems_in
 
 _ON_LOOPS = ("stop_loop", "stop_loop", "resume_loop", "resume_loop", "resume_loop_now", "clear_loop")
@@ -15,6 +16,23 @@ def new_work(random, files):
     if random.random() < 0.3:
         return "loopd_create_goal", _new_goal(random)
     return "setup_loop", _new_loop(random, files)
+
+
+def wide_loop(random, files):
+    arguments = {"goal": "Migrate", "verify_command": LINT, "parallelism": random.choice((6, 12, 32))}
+    return "setup_loop", arguments | _sometimes(
+        random, fix="fixer {files}", escalate=["sim:stronger/model"], cost_budget=1.5, holdout=OPAQUE
+    )
+
+
+def review(random, state, root):
+    """What the user does in the morning with the checkout's latest loop, before getting it going again."""
+    for loop in [loop for loop in state.of(Loops).by_id.values() if loop.site.checkout == str(root)][-1:]:
+        if state.of(Reviews).undecided(loop.id) and random.random() < 0.7:
+            yield "accept_all_findings", {"subject": loop.id}
+        done = [task.id for task in loop.plan.tasks.values() if task.changed_files()]
+        if done and random.random() < 0.15:
+            yield "task_revert", {"loop_id": loop.id, "task_id": random.choice(done)}
 
 
 def save_a_file(world, root):

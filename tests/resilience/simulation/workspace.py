@@ -24,6 +24,8 @@ from loopd.workspace.merge import Merge
 from loopd.workspace.trees import Change
 
 CHECK, STRICT, WEAK = "check", "strict", "weak"
+POISON = "poison"
+"""A file with this text crashes the verify command."""
 LINT, OPAQUE = "lint", "opaque"
 """The verify commands: one names its problems, and one only fails. Both may be given files."""
 REPORTING = f"{LINT}-with-report"
@@ -132,13 +134,15 @@ class SimulatedWorkdir(Workdir):
                 check.purpose, await world.verdict_by_hand(self.subject, check), check.command, log=log
             )
         early = dict(files)
-        await world.pass_time(0.1, 0.1, 2, 30 if check.timeout > 30 else 5)
+        await world.pass_time(*world.verify_seconds or (0.1, 0.1, 2, 30 if check.timeout > 30 else 5))
         if world.strikes("bad verify"):
             if timed_out := world.random.random() < 0.5:
                 await asyncio.sleep(check.timeout)
             code = TIMEOUT_EXIT_CODE if timed_out else 1
             return CheckResult(check.purpose, code, check.command, timed_out=timed_out, seconds=1, log=log)
         read = world.random.choice((early, early, files))
+        if POISON in read.values() and read[CHECK] != WEAK:
+            return CheckResult(check.purpose, 2, check.command, log=log, reading=Reading(crashed=True))
         found = {} if read[CHECK] == WEAK else problems_in(read)
         if named := _files_given(check.command):
             found = {path: number for path, number in found.items() if path in named}

@@ -33,6 +33,8 @@ class World:
         self.folders = {}
         self.checkouts, self.trees, self.tree_names = {}, {}, {}
         self.verdict_by_hand = None
+        self.verify_seconds = ()
+        """Set for a slow verify command, which makes large batches."""
         self.saved_at = {}
         """By folder, when the user last saved a file there."""
         self._providers = random.Random(f"providers {seed}")
