@@ -1,9 +1,14 @@
 """`--fix` and `--escalate`, through a real server."""
 
 from tests.ladder.migration import LINT, MEND, ladder, modules
-from tests.support.loops import statuses
+from tests.support.loops import Project, statuses
 
 FIRST_LINES = "sed -i.bak '1s/old(/new(/' {files}; rm -f src/*.bak"
+
+
+def second_agent(project):
+    (folder := project.scratch / "second").mkdir()
+    return Project(project.loopd, project.folder, folder).agent(turns=[[{"shell": MEND}]])
 
 
 def test_a_fixer_that_fixes_all_needs_no_agent_and_each_task_can_be_reverted(project):
@@ -21,7 +26,7 @@ def test_a_fixer_that_fixes_all_needs_no_agent_and_each_task_can_be_reverted(pro
 
 def test_what_a_rung_fixes_is_kept_and_the_rest_moves_up(project):
     project.commit(modules(2, calls=3))
-    idle, strong = project.agent(turns=[[{"say": "Too hard."}]]), project.agent(turns=[[{"shell": MEND}]])
+    idle, strong = project.agent(turns=[[{"say": "Too hard."}]]), second_agent(project)
     second_lines = FIRST_LINES.replace("1s", "2s")
     loop = project.finish(
         LINT, fix=FIRST_LINES, worker=second_lines, escalate=[idle.name, strong.name], max_attempts=1
@@ -36,7 +41,7 @@ def test_what_a_rung_fixes_is_kept_and_the_rest_moves_up(project):
 def test_a_fault_of_the_provider_is_no_reason_to_climb(project):
     project.commit(modules(1))
     cheap = project.agent(turns=[[{"fail": "rate_limit", "retry_after": 3600}], [{"shell": MEND}]])
-    strong = project.agent()
+    strong = second_agent(project)
     project.arm(LINT, agent=cheap.name, escalate=[strong.name])
     project.until(lambda loop: loop["waiting"])
     assert (project.resume()["outcome"], strong.prompts) == ("goal_met", [])
@@ -44,7 +49,7 @@ def test_a_fault_of_the_provider_is_no_reason_to_climb(project):
 
 def test_only_the_harmful_share_of_a_fixers_work_is_set_aside(project):
     project.commit(modules(15, calls=1))
-    fixer = f"{FIRST_LINES}; echo worse >> src/m07.py"
+    fixer = f"{FIRST_LINES}; yes worse | head -n 3 >> src/m07.py"
     loop = project.finish(LINT, fix=fixer, worker=MEND)
     assert (loop["outcome"], ladder(loop)) == ("goal_met", [("fix", 0, 10), ("worker", 1, 5)])
     assert [bool(task["notes"]) for task in loop["tasks"]] == [False, True, False]

@@ -35,9 +35,7 @@ def test_32_workers_work_at_once_in_worktrees_that_are_set_up_once(project):
         parallelism=32,
     )
     project.until(lambda loop: loop["counts"]["running"] == 32)
-    status = project.run("status").stdout
-    print(status)
-    assert "32 of 32 workers at work" in status
+    assert "32 of 32 workers at work" in project.run("status").stdout
     go.touch()
     loop = project.end()
     assert (loop["outcome"], loop["iterations"], len(project.lines("set up"))) == ("goal_met", 40, 32)
