@@ -39,14 +39,17 @@ def demo(agent: Agent = None, model: Model = None, as_json: AsJson = False) -> N
     say(f"The sample project is in {folder}.", file=out)
     if agent is None:
         say(
-            "The worker is a codemod, not a model, so this spends nothing. --agent NAME uses an agent.",
+            "The worker is a script, not a model, so this spends nothing. --agent NAME uses an agent.",
             file=out,
         )
+    say("A fixer goes first, then the worker, whose fixes become a rule for the rest.", file=out)
     armed = arm(
         goal="Remove the Python 2 habits from library/",
         verify_command=f"{python} tools/lint.py && {python} -m unittest -q",
         agent=agent,
         model=model,
-        worker=None if agent else f"{python} tools/codemod.py {{files}}",
+        worker=None if agent else f"{python} tools/stand_in.py {{files}}",
+        fix=f"{python} tools/codemod.py --only L003 {{files}}",
+        learn=True,
     )
     see_through(armed, detach=False, as_json=as_json, elsewhere=folder)
