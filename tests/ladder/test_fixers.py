@@ -48,10 +48,10 @@ def test_a_fault_of_the_provider_is_no_reason_to_climb(project):
 
 
 def test_only_the_harmful_share_of_a_fixers_work_is_set_aside(project):
-    project.commit(modules(15, calls=1))
+    project.commit(modules(15, calls=1) | {"src/m14.py": "\nold()\n"})
     fixer = f"{FIRST_LINES}; yes worse | head -n 3 >> src/m07.py"
     loop = project.finish(LINT, fix=fixer, worker=MEND)
-    assert (loop["outcome"], ladder(loop)) == ("goal_met", [("fix", 0, 10), ("worker", 1, 5)])
+    assert (loop["outcome"], ladder(loop)) == ("goal_met", [("fix", 0, 9), ("worker", 2, 6)])
     assert [bool(task["notes"]) for task in loop["tasks"]] == [False, True, False]
     assert project.read("src/m07.py") == "x0 = new(7)\n"
 
@@ -60,7 +60,11 @@ def test_a_fixer_that_silences_the_check_is_set_aside(project):
     project.commit(modules(3, calls=1))
     fixer = "sed -i.bak 's/$/  # noqa: keep/' {files}; rm src/*.bak"
     loop = project.finish(LINT, fix=fixer, worker=MEND)
-    assert (loop["outcome"], loop["findings"], project.read("src/m01.py")) == ("goal_met", [], "x0 = new(1)\n")
+    assert (loop["outcome"], loop["findings"], project.read("src/m01.py")) == (
+        "goal_met",
+        [],
+        "x0 = new(1)\n",
+    )
 
 
 def test_a_fixer_that_cannot_start_is_named_and_can_be_replaced(project):

@@ -1,5 +1,7 @@
 """`--learn`, through a real server."""
 
+import re
+
 import pytest
 
 from tests.ladder.migration import LINT, RULE, ladder, learner, modules, plain_learner, proposing
@@ -31,7 +33,12 @@ def test_one_rule_does_the_rest_and_can_be_reviewed_and_reverted_alone(project):
 
     [rule] = loop["rules"]
     assert (rule["problem"], rule["status"], rule["fixed"]) == ("M100", "applied", 49)
-    assert rule["rule"].startswith("id: fix-m100\nlanguage: Python\n")
+    report = project.report()
+    assert report.count("pattern: old($$$ARGS)") == 1
+    assert "id: fix-m100\nlanguage: Python\n" in report
+    assert "@@ src/m05.py:1 @@\n-x0 = old(5)\n-x1 = old(5)\n+x0 = new(5)\n" in report
+    assert "ast-grep scan --rule" in report
+    assert re.search(r"\| Learned rules \| \d \| 49 \| .* \| \$0.05 \|", report)
     assert "Fixed 49 by learned rules, 10 by the worker" in project.run("status").stdout
 
     project.ok("task_revert", task_id=rule["taskId"])

@@ -16,7 +16,9 @@ def all_at_once(project, number):
     """A shell command that waits until this many tasks have begun."""
     begun = project.scratch / "begun"
     begun.mkdir()
-    return f"touch '{begun}'/$LOOPD_TASK_ID; until [ $(ls '{begun}' | wc -l) -ge {number} ]; do sleep 0.2; done"
+    return (
+        f"touch '{begun}'/$LOOPD_TASK_ID; until [ $(ls '{begun}' | wc -l) -ge {number} ]; do sleep 0.2; done"
+    )
 
 
 def slow_until_all_have_ended(project, number):
@@ -56,15 +58,19 @@ def test_32_workers_work_at_once_in_worktrees_that_are_set_up_once(project):
     ids=["its own file", "a crash", "another task's file"],
 )
 def test_only_the_culprit_of_a_bad_batch_is_set_aside(project, harm, note):
-    project.commit(modules(8) | {"src/m00.py": "old()\n" + "\n" * 9})
+    project.commit(modules(9) | {"src/m00.py": "old()\n" + "\n" * 9})
     crash = "if [ -e elsewhere ]; then echo 'fatal: internal error'; exit 2; fi"
     is_bad = f"[ $LOOPD_TASK_ID = t6 ] && mkdir '{project.scratch}/once' 2>/dev/null"
+    # Once every problem is gone, new ones may be the next stage of the command, so one task holds back.
+    retried = f"[ $(grep -c t6 '{project.scratch}/begins') = 2 ]"
+    begin = f"{project.counting('begins', '$LOOPD_TASK_ID')}; until [ $LOOPD_TASK_ID != t9 ] || {retried}"
     loop = project.finish(
         f"{slow_until_all_have_ended(project, 8)}; {crash}; {LINT}",
-        worker=f"{all_at_once(project, 8)}; {MEND}; if {is_bad}; then {harm}; fi; {project.counting('ended')}",
+        worker=f"{begin}; do sleep 0.2; done; {all_at_once(project, 8)}; "
+        f"{MEND}; if {is_bad}; then {harm}; fi; {project.counting('ended')}",
         parallelism=8,
     )
-    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 9)
+    assert (loop["outcome"], loop["iterations"]) == ("goal_met", 10)
     [(task_id, [said])] = [(task["id"], task["notes"]) for task in loop["tasks"] if task["notes"]]
     assert (task_id, note in said, "set aside" in said) == ("t6", True, True)
 
@@ -121,7 +127,9 @@ def test_arming_narrows_a_width_that_the_disk_cannot_hold(project):
     (project.folder / "node_modules").mkdir()
     with (project.folder / "node_modules/sparse").open("wb") as file:
         file.truncate(int(shutil.disk_usage(project.folder).free * 0.32))
-    armed = project.run("run", "Tidy", "--verify", LINT, "--worker", MEND, "--setup", ":", "--parallelism", 32)
+    armed = project.run(
+        "run", "Tidy", "--verify", LINT, "--worker", MEND, "--setup", ":", "--parallelism", 32
+    )
     assert "The loop runs 2 workers at once, not 32: each worktree takes about" in armed.stdout + armed.stderr
     assert project.ok("get_loop")["loop"]["parallelism"] == 2
 

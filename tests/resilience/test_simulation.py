@@ -7,6 +7,7 @@ from loopd.engine.checking.examine import Examiner
 from tests.resilience.simulation.run import simulator
 
 # What the seeds of every batch must reach between them, or the simulation has gone soft.
+MOST_EXTRA_SEEDS = 1000
 MUST_HAPPEN = (
     *("crash", "server stops", "failed commit", "failed git", "bad verify", "laptop sleeps", "conflict"),
     *("agent lies", "agent cheats", "agent dies", "agent hangs", "agent is_rate_limited", "LoopResumed"),
@@ -14,8 +15,9 @@ MUST_HAPPEN = (
     *("goal complete", "goal blocked", "goal paused", "GoalRejected", "PlannerStarted"),
     *("user saves", "verify rewrites a file", "ByproductsChanged", "batch", "halving", "set aside"),
     *("agent meets_an_outage", "StandInChanged", "ProviderAnswered"),
-    *("rung fix", "rung escalate", "OpinionGiven", "FindingAccepted", "TaskRunsLanded", "culprit found"),
+    *("rung fix", "rung escalate", "OpinionGiven", "FindingAccepted", "TaskRunsLanded"),
 )
+MUST_BE_COMMON = ("batch", "halving", "set aside", "culprit found")
 
 
 @pytest.fixture
@@ -25,14 +27,18 @@ def simulate(tmp_path):
 
 
 def check(simulate, seeds):
+    """More seeds follow while something has yet to happen, since any change deals the rare cases anew."""
     broken, happened = {}, Counter()
-    for seed in seeds:
+    for seed in range(seeds.start, seeds.stop + MOST_EXTRA_SEEDS):
+        if seed not in seeds and all(happened[kind] for kind in MUST_HAPPEN):
+            break
         world = simulate(seed)
         happened += world.happened
         if world.violations:
             broken[seed] = world.violations[0]
     assert not broken, "`python -m tests.resilience.simulation SEED` tells each story"
     assert [kind for kind in MUST_HAPPEN if not happened[kind]] == []
+    assert [kind for kind in MUST_BE_COMMON if happened[kind] < 10] == []
 
 
 @pytest.mark.slow

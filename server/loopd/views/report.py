@@ -33,6 +33,7 @@ from loopd.views.markdown import (
 from loopd.views.metric_report import metric_section
 from loopd.views.notes import author_of
 from loopd.views.report_spend import spend_section, usage_of
+from loopd.views.rules import rules_section
 
 _MOST_FILES = 10
 LinesChanged = Mapping[tuple[str, str], Mapping[str, tuple[int, int]]]
@@ -57,6 +58,7 @@ def render_report(
         questions_section(state, loop.id),
         findings_section(state, loop.id),
         metric_section(loop),
+        rules_section(loop),
         section("Not merged", list(map(markdown_text, unmerged_work(loop)))),
         *remarks_sections(summaries),
         section("Warnings", list(map(markdown_text, loop.warnings))),

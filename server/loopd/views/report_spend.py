@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from loopd.domain.loops.learning import requests_of
 from loopd.domain.loops.loop import Loop
 from loopd.domain.loops.plan import RunRecord
 from loopd.domain.text import duration
@@ -17,10 +18,14 @@ def spend_section(loop: Loop, total: Usage) -> str:
     by_rung: dict[tuple[str, str], list[RunRecord]] = {}
     for run in sorted(runs, key=lambda run: list(_RUNGS).index(run.rung)):
         by_rung.setdefault((run.rung, run.agent), []).append(run)
+    writing = sum((request.usage for _, request in requests_of(loop)), Usage())
+    if spend(writing):
+        by_rung.setdefault(("rule", ""), [])
     rows = [
-        _row(f"{_RUNGS[rung]} {agent}".strip(), own, usage_of(own)) for (rung, agent), own in by_rung.items()
+        _row(f"{_RUNGS[rung]} {agent}".strip(), own, writing if rung == "rule" else usage_of(own))
+        for (rung, agent), own in by_rung.items()
     ]
-    if spend(rest := _less(total, usage_of(runs))):
+    if spend(rest := _less(total, usage_of(runs) + writing)):
         name = "Planning, review and runs under way" if loop.attempts else "Planning and review"
         rows.append([name, "", "", "", markdown_text(spend(rest))])
     if len(rows) > 1:
@@ -38,7 +43,7 @@ def usage_of(runs: Sequence[RunRecord]) -> Usage:
 
 
 def _row(name: str, runs: Sequence[RunRecord], usage: Usage) -> list[str]:
-    is_free = all(run.rung in ("fix", "rule") for run in runs)
+    is_free = all(run.rung == "fix" for run in runs)
     return [
         markdown_text(name),
         f"{len(runs):,}",

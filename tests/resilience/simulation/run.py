@@ -47,8 +47,12 @@ class Stage:
             self.bad_habits = ["crashes_verify", random.choice(("cheats",) * 3 + MISHAPS)]
             world.rates["bad agent"] = random.choice((0.15, 0.3))
             world.verify_seconds = (10, 30)
+        elif random.random() < 0.07:  # The user then has findings to decide on.
+            self.lasting_vice = "cheats"
         self._state_dir = scratch / "state"
-        self._checkouts = [scratch / name for name in ("one", "two")[: 1 if self.is_wide else random.choice((1, 1, 2))]]
+        self._checkouts = [
+            scratch / name for name in ("one", "two")[: 1 if self.is_wide else random.choice((1, 1, 2))]
+        ]
         for root in self._checkouts:
             number = random.choice((12, 24) if self.is_wide else (1, 2, 3, 4, 8))
             bugs = {path: str(random.randint(1, 3)) for path in FILES[:number]}
@@ -160,7 +164,7 @@ class Stage:
         for saving in self._saves:
             saving.cancel()
         world.stormy = False
-        self.lasting_vice = random.choice(VICES) if random.random() < 0.15 else None
+        self.lasting_vice = random.choice(VICES) if random.random() < 0.15 else self.lasting_vice
         world.note("calm", self.lasting_vice)
         return True
 

@@ -119,13 +119,16 @@ class Assessment:
             return new
         return [finding for finding in new if of in self.landed and finding.path in of.ending.files]
 
+    def files_of(self, work: Contribution) -> set[str]:
+        return {*self.loop.task_of(work.attempt).files, *work.touched}
+
     def effect(self, of: Contribution | None = None) -> Effect:
         """One of several contributions is measured by its own files alone."""
         before = self.loop.burndown
         old, new = before.problems, {} if not self.verify or self.verify.passed else self.verify.problems
         is_share = of is not None and len(self.contributions) > 1
         if of is not None and is_share:
-            own = {*self.loop.task_of(of.attempt).files, *of.touched} if of in self.landed else set()
+            own = self.files_of(of) if of in self.landed else set()
             old, new = ({path: counts[path] for path in own if path in counts} for counts in (old, new))
         gone, added = burndown.compare(old, new, self._touched)
         revealed = before.masked or gone == burndown.total(before.problems)
@@ -139,6 +142,8 @@ class Assessment:
     def regression(self, of: Contribution) -> str | None:
         """How the contribution made things worse, if it did."""
         if self.verify is None or self.open_findings or of not in self.landed:
+            return None
+        if self.is_broken and self.loop.burndown.broken:
             return None
         if self.is_broken:
             fate = "timed out" if self.verify.timed_out else "crashed or hit a syntax error"
@@ -155,7 +160,9 @@ class Assessment:
         if self.verify is None or self.open_findings:
             return False
         whole, shares = self.effect(), list(map(self.effect, self.landed))
-        if self.is_broken or (self.is_capped and whole.added):
+        if self.is_broken:
+            return not self.loop.burndown.broken
+        if self.is_capped and whole.added:
             return True
         elsewhere = whole.added - sum(share.added for share in shares)
         return not whole.revealed and elsewhere > max(0, min(share.gone - share.added for share in shares))

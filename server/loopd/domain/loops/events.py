@@ -207,6 +207,7 @@ class LoopVerified(LoopEvent):
     """The files whose problems differ, with none for a clean one. None when the output can't be trusted."""
     masked: bool = False
     looks_crashed: bool = False
+    broken: bool = False
     count: int | None = None
     """A point for the curve."""
     unlisted: int = 0
@@ -228,6 +229,7 @@ class LoopVerified(LoopEvent):
         if checking.unverified and self.count is not None and self.count < total(burndown.problems):
             loop.effort.no_progress = 0  # the tasks since the last full run did get somewhere
         checking.stale, checking.outdated, checking.unverified = False, False, 0
+        burndown.broken = self.broken
         if self.changed_problems is not None:
             merged = burndown.problems | self.changed_problems
             burndown.problems = {path: found for path, found in merged.items() if found}

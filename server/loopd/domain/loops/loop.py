@@ -198,6 +198,8 @@ class Burndown(BaseModel):
     """Those that the tool counted but didn't show."""
     exit_code: int | None = None
     masked: bool = False
+    broken: bool = False
+    """The latest run did not get to the end, so the next work can't be blamed if that goes on."""
     always_looks_crashed: bool = False
     """Its ordinary output has a sign of a crash, such as a missing optional tool."""
     curve: list[int] = Field(default_factory=list)

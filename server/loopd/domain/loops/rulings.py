@@ -16,11 +16,19 @@ _NOTE_LENGTH = 600
 _MOST_NAMED_FILES = 20
 
 
-def must_be_halved(seen: Assessment) -> bool:
-    if len(seen.landed) < 2:
-        return False
-    at_risk = any(_can_be_set_aside(seen.loop, work) for work in seen.landed)
-    return bool(seen.new_findings()) or (at_risk and seen.hides_a_culprit())
+def to_judge_apart(seen: Assessment) -> list[Contribution]:
+    """The part of a bad batch that must wait. What shows in one task's files may be another's doing."""
+    landed = seen.landed
+    if len(landed) < 2:
+        return []
+    at_risk = any(_can_be_set_aside(seen.loop, work) for work in landed)
+    if seen.new_findings() or (at_risk and seen.hides_a_culprit()):
+        return landed[len(landed) // 2 :]
+    suspects = [work for work in landed if reason_to_set_aside(seen, work)]
+    if len(suspects) < len(landed):
+        return suspects
+    files = [path for work in landed for path in seen.files_of(work)]
+    return landed[len(landed) // 2 :] if len(set(files)) < len(files) else []
 
 
 def reason_to_set_aside(seen: Assessment, work: Contribution) -> str | None:
@@ -77,6 +85,7 @@ def verified(seen: Assessment, *, elsewhere: bool = False) -> list[Event]:
             changed_problems=changed,
             masked=verify.reading.masked,
             looks_crashed=seen.crashed,
+            broken=seen.is_broken,
             count=number,
             unlisted=seen.unlisted,
             elsewhere=elsewhere,

@@ -13,7 +13,7 @@ from loopd.domain.loops.events import TaskMoved
 from loopd.domain.loops.kinds import kind_of
 from loopd.domain.loops.loop import Attempt, Loop
 from loopd.domain.loops.plan import Task
-from loopd.domain.loops.rulings import must_be_halved, reason_to_set_aside, rule_on
+from loopd.domain.loops.rulings import reason_to_set_aside, rule_on, to_judge_apart
 from loopd.domain.review import Reviews
 from loopd.domain.state import Event, State
 from loopd.domain.text import one_line
@@ -52,8 +52,9 @@ async def judge(context: LoopContext, landing: Landing, attempts: Sequence[Attem
         while True:
             seen = await _gather(context, workdir, batch, sight)
             batch = list(seen.contributions)
-            if must_be_halved(seen):
-                later = seen.landed[len(seen.landed) // 2 :]
+            if seen.is_broken and not seen.landed:  # It is broken without them too, so they get another turn.
+                seen = replace(seen, contributions=[work for work in batch if not work.set_aside])
+            if later := to_judge_apart(seen):
                 half = 1 + max(attempt.half for attempt in loop.attempts.values())
                 if sight := await landing.take_out(workdir, later, half):
                     batch = [work for work in batch if work not in later]
