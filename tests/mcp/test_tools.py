@@ -58,6 +58,9 @@ async def test_the_official_client_lists_and_calls_every_tool(loopd):
         await call("task_integrate", task_id=task["id"])
         await call("resume_loop")
         assert (await call("get_loop"))["loop"]["status"] == "running"
+        note = (await call("add_note", text="Use oil paint"))["note"]
+        assert (await call("list_notes"))["notes"] == [note]
+        await call("remove_note", note_id=note["id"])
         await call("get_loop_report")
         await call("clear_loop")
 
