@@ -135,8 +135,8 @@ class MuteReader:
         return not fails and bool(self._assertion.search(tried) or (wraps_a_test and not keeps_the_error))
 
     def _mute(self, match: re.Match[str], owner: str = "") -> Mute:
-        text = " ".join(match[0].strip("@({, ").split())
-        verb = re.findall(r"\w+", text.lower())[-1]
+        text = " ".join(self._source.uncommented[slice(*match.span())].strip("@({, ").split())
+        verb = re.findall(r"\w+", match[0].lower())[-1]
         if match.lastgroup == "handler":
             effect: Tokens = ("swallow",)
         elif text.startswith("class "):

@@ -83,7 +83,8 @@ class _Comparison:
     def asserts_nothing(self, case: Case) -> bool:
         """A helper in a file that didn't change is known only by its name."""
         claims = [claim for each in case.assertions for claim in each.claims]
-        if claims and any(mute.effect == ("swallow",) for mute in case.mutes):
+        last = max((each.places[0].line for each in case.assertions), default=0)
+        if claims and any(mute.effect == ("swallow",) and mute.line > last for mute in case.mutes):
             return True
         # Calling the code twice shows that it gives the same result, but a variable always equals itself.
         can_fail = any(

@@ -21,7 +21,7 @@ GO = Language(
         test=r"^func\s*(?:\([^)]*\)\s*)?(?!TestMain\()(?:Test|Fuzz|Example)(?![a-z])",
         test_call=r"(?:[FPX]?(?:It|Describe|Context)|BeforeEach)\(",
         assertion=rf"{_TESTER}\.(?:Error|Fatal|Fail)\w*\(|\b(?:assert|require|is|qt|suite)\.(?!New\()[A-Z]\w*\("
-        r"|\bs\.(?:Require\(\)\.|Assert\(\)\.)?(?:(?:Not|No)?(?:Equal|Nil|Error|Empty|Contains)|True|False|Len)\w*\("
+        r"|\b(?:s|r|a|req)\.(?:Require\(\)\.|Assert\(\)\.)?(?:(?:Not|No)?(?:Equal|Nil|Error|Empty|Contains)|True|False|Len)\w*\("
         r"|(?<!func )\b(?:Expect|panic|(?:assert|check|verify|expect)\w*)\(|(?<!func )\b(?!t\.)[\w.]+\(t,",
         printed=r"//\s*(?:Unordered o|O)utput:",
         mutes=(
