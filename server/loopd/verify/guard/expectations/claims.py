@@ -48,7 +48,7 @@ class Claim(NamedTuple):
     def is_hollow(self) -> bool:
         """Whether nothing that the code does can make it fail."""
         if self.relation == "either":
-            return "true" in self.verbs
+            return "always" in self.verbs
         if (self.relation, self.expected, self.margin) == ("above", ("0",), 1):
             return bool({"len", "length", "size"} & set(self.subject))
         is_constant = bool(self.subject) and not names(self.subject + self.expected)
@@ -164,7 +164,7 @@ class _Reader:
                     yield from (claim for part in parts for claim in self.condition(part, negated=negated))
                 else:
                     always = {"false", "0"} if negated else {"true", "1"}
-                    verbs = ["true"] if _covers_all(parts, always) else []
+                    verbs = ["always"] if _covers_all(parts, always) else []
                     yield self._claim("either", terms, (), False, verbs)._replace(margin=len(parts))
                 return
         if terms[:1] in (("not",), ("!",)):
