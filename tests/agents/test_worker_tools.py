@@ -51,6 +51,28 @@ async def test_strangers_are_refused(tools, http, headers, status):
     assert (response.status_code, tools.calls) == (status, [])
 
 
+@pytest.mark.parametrize(
+    ("body", "status", "answer"),
+    [
+        (b"{", 400, '"code":-32700'),
+        (b"[]", 400, '"code":-32700'),
+        (b'{"method": "notifications/initialized"}', 202, ""),
+        (b'{"id": 1, "method": "prompts/list"}', 200, '"code":-32601'),
+        (b'{"id": 1, "method": "tools/call", "params": {"name": "a", "arguments": 1}}', 200, '"code":-32602'),
+        (
+            b'{"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18"}}',
+            200,
+            "2025-06-18",
+        ),
+        (b'{"id": 1, "method": "initialize", "params": {"protocolVersion": "2099"}}', 200, "2025-11-25"),
+        pytest.param(b" " * (32 * 2**20 + 1), 413, "", id="too large"),
+    ],
+)
+async def test_odd_requests_get_a_plain_answer(tools, http, body, status, answer):
+    response = await http.post(tools.endpoint.url, content=body, headers=BEARER)
+    assert (response.status_code, tools.calls) == (status, []) and answer in response.text
+
+
 async def test_a_token_ends_with_its_run(tools, http):
     assert (await http.post(tools.endpoint.url, json=call("task_create"), headers=BEARER)).status_code == 200
     tools.tokens.clear()
@@ -58,7 +80,7 @@ async def test_a_token_ends_with_its_run(tools, http):
 
 
 async def test_a_long_call_is_kept_alive(tools, http, monkeypatch):
-    monkeypatch.setattr("loopd.mcp.answers.PROGRESS_SECONDS", 0.01)
+    monkeypatch.setattr("loopd.daemon.worker_tools.PROGRESS_SECONDS", 0.01)
     request = call("question", _meta={"progressToken": "p"})
     async with http.stream("POST", tools.endpoint.url, json=request, headers=BEARER) as response:
         async for event in httpx2.EventSource(response):

@@ -277,6 +277,8 @@ class Agent:
         response = connection.getresponse()
         if response.status != 200:
             return {"structuredContent": {"ok": False, "status": response.status}}
+        if response.headers.get_content_type() == "application/json":
+            return json.load(response)["result"]
         messages = (
             json.loads(line[5:]) for line in response if line.startswith(b"data:") and line[5:].strip()
         )

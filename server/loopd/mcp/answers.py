@@ -1,15 +1,13 @@
-"""Answering a tool call, the same for owners on standard input and for workers over HTTP."""
+"""Answering a tool call that came on standard input."""
 
 import asyncio
-import json
 from collections.abc import Awaitable
 from typing import Any
 
 from mcp import types
 from mcp.server.context import ServerRequestContext
 
-PROGRESS_SECONDS = 15.0
-"""A worker's question waits for the user, and agents give up on a call that is silent for a minute."""
+from loopd.mcp.results import PROGRESS_SECONDS, STILL_WAITING, tool_result
 
 Context = ServerRequestContext[Any]
 
@@ -20,11 +18,7 @@ async def answer(context: Context, working: Awaitable[dict[str, Any]]) -> types.
         result = await working
     finally:
         keeping_alive.cancel()
-    return types.CallToolResult(
-        content=[types.TextContent(text=json.dumps(result, ensure_ascii=False))],
-        structured_content=result,
-        is_error=not result["ok"],
-    )
+    return types.CallToolResult.model_validate(tool_result(result))
 
 
 async def _report_progress(context: Context) -> None:
@@ -32,4 +26,4 @@ async def _report_progress(context: Context) -> None:
     while True:
         await asyncio.sleep(PROGRESS_SECONDS)
         waited += PROGRESS_SECONDS
-        await context.session.report_progress(waited, message="Still waiting")
+        await context.session.report_progress(waited, message=STILL_WAITING)
