@@ -116,7 +116,7 @@ def test_apply_is_suggested_only_while_there_is_work_to_apply(loopd, tmp_path):
     assert "`loopd apply`" in done.stdout
     assert loopd.run("apply", cwd=tmp_path).returncode == 0
     again = loopd.run("watch", cwd=tmp_path).stdout
-    assert "Ended goal_met" in again and "`loopd apply`" not in again
+    assert "Done: the goal is met." in again and "`loopd apply`" not in again
 
 
 def test_a_goal_awaits_a_command_by_its_title_and_outlives_its_follower(loopd, tmp_path):

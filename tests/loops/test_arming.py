@@ -52,7 +52,8 @@ def test_one_writer_per_checkout_even_with_force(project):
     result = project.refused("setup_loop", goal="g", verify_command="false", worker="true", force=True)
     assert result["errorCode"] == "already active"
     assert first["id"] in result["message"]
-    [offer] = result["offers"]
+    offer, queue = result["offers"]
+    assert queue["args"] == {"queue": True}
     assert (offer["tool"], offer["args"]) == ("setup_loop", {"isolate": True})
 
 

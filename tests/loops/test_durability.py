@@ -52,7 +52,7 @@ def test_work_goes_on_when_its_terminal_closes_and_after_server_stop(alone):
     assert alone.loopd.json("server", "status")["running"] is False
     watcher = alone.loopd.start("watch")
     gate.open()
-    assert "Ended goal_met" in watcher.communicate(timeout=120)[0]
+    assert "Done: the goal is met." in watcher.communicate(timeout=120)[0]
 
 
 def test_a_key_lost_in_a_restart_is_named_and_waited_for(alone):

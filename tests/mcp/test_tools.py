@@ -63,6 +63,8 @@ async def test_the_official_client_lists_and_calls_every_tool(loopd):
         await call("remove_note", note_id=note["id"])
         await call("get_loop_report")
         await call("clear_loop")
+        assert (await call("list_jobs"))["jobs"] == (await call("list_queue"))["entries"] == []
+        await call("run_job", "not_found", name="types")
 
         goal = {"goal_id": (await call("loopd_create_goal", **GOAL))["goalID"]}
         start = {"title": "echo", "command": "sh", "args": ["-c", "trap '' INT; echo up; cat"]}

@@ -40,6 +40,8 @@ export type Document = { id: string; title: string; language: "markdown" | "log"
 export type DocumentResult = { ok: true; document: Document };
 export type Done = { ok: true; message: string };
 export type Ended = { command_id: string; command: CommandInfo };
+export type EntryInfo = { id: string; owner: string; goal: string; job: string | null; checkout: string; status: "queued" | "started" | "nothing_to_do" | "refused" | "cancelled"; reason: string; queuedAt: number };
+export type EntryParams = { loop_id: string };
 export type FallbackInfo = { attempted: string[]; status: "none" | "ready" | "applied" | "exhausted" };
 export type FileDiff = { path: string; status: "added" | "modified" | "deleted"; before: string | null; after: string | null };
 export type Finding = { id: string; kind: "oracle_changed" | "test_weakened" | "suppression_added" | "protected_path" | "expectation_changed" | "check_gamed"; path: string; line?: number | null; message: string; status?: "open" | "review" | "accepted" | "allowed"; before?: string; after?: string; reason?: string | null };
@@ -70,9 +72,13 @@ export type InspectParams = { goal_id?: string | null; includeTranscript?: boole
 export type Inspected = { ok: true; goal: GoalDetail };
 export type Inventory = { ok: true; models: ModelInfo[]; catalog: CatalogInfo; agents: AgentOffer[]; agentCatalog: CatalogInfo; quota: Quota; assignedGoals: Assignment[] };
 export type IsolatedParams = { subject?: string | null; loop_id?: string | null };
+export type JobInfo = { name: string; file: string | null; arguments: Record<string, unknown>; schedule: string | null; scheduled: ScheduleInfo | null; fault: string | null; lastLoopId: string | null };
+export type JobList = { ok: true; message: string; jobs: JobInfo[] };
+export type JobParams = { name: string };
+export type JobRun = { ok: true; message: string; loop: LoopInfo | null; nothingToDo: boolean; warnings: string[]; details: string[] };
 export type Location = { ok: true; path: string; line: number };
 export type LogParams = { loop_id?: string | null; task_id?: string | null };
-export type LoopInfo = { id: string; owner: string; goal: string; verifyCommand: string; status: "running" | "waiting" | "stopped"; outcome: "goal_met" | "needs_review" | "plateau" | "oracle_too_weak" | "oracle_tampered" | "no_progress" | "limit_reached" | "blocked" | "stopped_by_user" | null; reason: string; waiting: WaitInfo | null; iterations: number; workdir: string; branch: string | null; agent: string | null; model: string | null; worker: string | null; parallelism: number; limits: Record<string, number | null>; tasks: TaskInfo[]; counts: Record<string, number>; problems: number[]; ladder: RungInfo[]; rules: RuleInfo[]; metric: MetricInfo | null; findings: Finding[]; verdictCurrent: boolean; sandbox: SandboxInfo | null; flaky: boolean; usage: Usage; seconds: number; armedAt: number; passedTree: string | null; warnings: string[] };
+export type LoopInfo = { id: string; owner: string; goal: string; verifyCommand: string; status: "running" | "waiting" | "stopped" | "queued"; outcome: "goal_met" | "needs_review" | "plateau" | "oracle_too_weak" | "oracle_tampered" | "no_progress" | "limit_reached" | "blocked" | "stopped_by_user" | null; reason: string; waiting: WaitInfo | null; iterations: number; workdir: string; branch: string | null; agent: string | null; model: string | null; worker: string | null; parallelism: number; limits: Record<string, number | null>; tasks: TaskInfo[]; counts: Record<string, number>; problems: number[]; ladder: RungInfo[]; rules: RuleInfo[]; metric: MetricInfo | null; findings: Finding[]; verdictCurrent: boolean; sandbox: SandboxInfo | null; flaky: boolean; usage: Usage; seconds: number; armedAt: number; passedTree: string | null; warnings: string[] };
 export type LoopParams = { loop_id?: string | null };
 export type LoopResult = { ok: true; loop: LoopInfo; message: string; warnings: string[]; details: string[] };
 export type ManualParams = { goal_id?: string | null; interactive?: boolean | null };
@@ -100,6 +106,7 @@ export type Proposed = { ok: true; message: string; pullRequests: PullRequestInf
 export type ProviderLimitInfo = { source: "agent"; status: "rate_limited" | "outage"; observedAt: number; since: number; agent: string | null; model: string | null; message: string; retryAt: number | null };
 export type PullRequestInfo = { url: string; branch: string; draft: boolean; owners: string | null; message: string };
 export type PullRequestParams = { subject?: string | null; loop_id?: string | null; split?: "owners" | null };
+export type QueueList = { ok: true; message: string; entries: EntryInfo[] };
 export type Quota = { status: "unknown"; capability: "unsupported"; source: string | null; observedAt: number };
 export type ReadInboxParams = { wait_seconds?: number };
 export type RemoveNoteParams = { loop_id?: string | null; note_id: string };
@@ -107,12 +114,18 @@ export type ResizeParams = { command_id: string; cols: number; rows: number };
 export type Result = { ok: true };
 export type ResumeParams = { loop_id?: string | null; agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; learn?: boolean; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; target?: string | number | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; verify_command?: string | null };
 export type RuleInfo = { problem: string; language: string; status: "asked" | "accepted" | "applied" | "rejected" | "withdrawn"; reason: string; rule: string; taskId: string | null; fixed: number };
+export type RunJobParams = { name: string };
 export type RungInfo = { rung: "fix" | "rule" | "worker" | "escalate"; name: string; runs: number; fixed: number; seconds: number; usage: Usage };
 export type SandboxInfo = { writable: string[]; hidden: string[]; network: boolean };
+export type ScheduleInfo = { cron: string; timer: "systemd" | "launchd" | "cron"; checkout: string; nextAt: number; paused: string | null };
+export type ScheduleParams = { name: string; force?: boolean };
+export type Scheduled = { ok: true; message: string; scheduled: ScheduleInfo; warnings: string[] };
 export type SendLineParams = { command_id: string; line?: string };
 export type SendParams = { agent?: string | null; model?: string | null; message: string };
 export type Sent = { ok: true; chat: ChatInfo; warnings: string[] };
-export type SetupParams = { agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; learn?: boolean; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; target?: string | number | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; goal: string; verify_command: string; tasks?: (string | TaskFields)[]; metric?: string | null; minimize?: boolean; maximize?: boolean; metric_pattern?: string | null; first_task_hint?: string | null; tracking_file?: string | null; any_order?: boolean; workdir?: string | null; isolate?: boolean; parallelism?: number; branch?: string | null; commit_message?: string | null; pr?: boolean; setup?: string | null; sandbox?: boolean | null; protect?: string[]; confirm?: number; fallback_models?: string[]; force?: boolean };
+export type SettleParams = { loop_id?: string | null; notifications?: boolean };
+export type Settled = { ok: true; warnings: string[]; pullRequests: string[]; pullRequestFailed: boolean };
+export type SetupParams = { agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; learn?: boolean; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; target?: string | number | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; goal: string; verify_command: string; tasks?: (string | TaskFields)[]; metric?: string | null; minimize?: boolean; maximize?: boolean; metric_pattern?: string | null; first_task_hint?: string | null; tracking_file?: string | null; any_order?: boolean; workdir?: string | null; isolate?: boolean; parallelism?: number; branch?: string | null; commit_message?: string | null; pr?: boolean; setup?: string | null; sandbox?: boolean | null; protect?: string[]; confirm?: number; fallback_models?: string[]; queue?: boolean; foreground?: boolean; report?: string | null; force?: boolean };
 export type Shape = Record<string, unknown>;
 export type StartParams = { title?: string | null; command: string; args?: string[]; cwd?: string | null; goal_id?: string | null; cols?: number; rows?: number; env?: Record<string, string>; timeout_seconds?: number | null; shell?: boolean; notify_on_exit?: boolean; pty?: boolean; max_log_bytes?: number; watch_filter?: string | null; watch_until?: string | null; watch_ignore_case?: boolean; watch_until_action?: "stop" | "keep" };
 export type Status = { ok: true; loops: Record<string, unknown>[]; goals: Record<string, unknown>[]; commands: Record<string, unknown>[]; storageFault: string | null };
@@ -130,6 +143,7 @@ export type TaskResult = { ok: true; task: TaskInfo; message: string };
 export type TerminateParams = { command_id: string; remove?: boolean };
 export type TranscriptMessage = { role: string; content: string; timestamp: number; messageID: string };
 export type TranscriptParams = { goal_id?: string | null; limit?: number };
+export type Trial = { ok: true; checks: Check[]; message: string };
 export type TryInfo = { taskId: string; idea: string; value: number | null; against: number | null; kept: boolean; why: string; measurements: number };
 export type UnfollowParams = { id: string };
 export type UpdateParams = { loop_id?: string | null; task_id?: string | null; status?: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped" | null; failed_approach?: string | null; title?: string | null; description?: string | null; needs?: string[] | null; worktree?: string | null; files?: string[] | null; check?: string | null };
@@ -205,14 +219,21 @@ export interface Tools {
   toggle_goal_manual: { params: ManualParams; result: GoalResult };
   read_goal_transcript: { params: TranscriptParams; result: GoalTranscript };
   read_inbox: { params: ReadInboxParams; result: Messages };
+  list_jobs: { params: Params; result: JobList };
+  run_job: { params: RunJobParams; result: JobRun };
+  schedule_job: { params: ScheduleParams; result: Scheduled };
+  run_job_if_due: { params: JobParams; result: Done };
+  unschedule_job: { params: JobParams; result: Done };
   adjust_loop: { params: ResumeParams; result: LoopResult };
   clear_loop: { params: LoopParams; result: Done };
   remove_old_loops: { params: GcParams; result: Done };
   get_loop: { params: LoopParams; result: LoopResult };
+  hold_loop: { params: EntryParams; result: Done };
   get_verify_output: { params: LoopParams; result: DocumentResult };
   get_loop_report: { params: LoopParams; result: DocumentResult };
   resume_loop: { params: ResumeParams; result: LoopResult };
   resume_loop_now: { params: LoopParams; result: LoopResult };
+  settle_loop: { params: SettleParams; result: Settled };
   setup_loop: { params: SetupParams; result: LoopResult };
   stop_loop: { params: LoopParams; result: LoopResult };
   get_loop_transcript: { params: LogParams; result: DocumentResult };
@@ -221,12 +242,15 @@ export interface Tools {
   list_notes: { params: LoopParams; result: NoteList };
   remove_note: { params: RemoveNoteParams; result: Done };
   answer_question: { params: AnswerParams; result: Done };
+  cancel_queued_loop: { params: EntryParams; result: Done };
+  list_queue: { params: Params; result: QueueList };
   list_choices: { params: ChoicesParams; result: Choices };
   list_operations: { params: Params; result: Operations };
   loopd_doctor: { params: Params; result: Diagnosis };
   loopd_init: { params: InitParams; result: Steps };
   loopd_status: { params: Params; result: Status };
   stop_server: { params: Params; result: Result };
+  send_trial_notification: { params: Params; result: Trial };
   task_create: { params: loopd__protocol__tasks__CreateParams; result: TaskResult };
   task_diff: { params: DiffParams; result: Diff };
   task_drop: { params: TaskParams; result: TaskResult };
@@ -299,6 +323,10 @@ export const USER_TOOLS = [
   "send_goal_input",
   "switch_goal_identity",
   "toggle_goal_manual",
+  "list_jobs",
+  "run_job",
+  "schedule_job",
+  "unschedule_job",
   "adjust_loop",
   "clear_loop",
   "remove_old_loops",
@@ -312,7 +340,9 @@ export const USER_TOOLS = [
   "add_note",
   "remove_note",
   "answer_question",
+  "cancel_queued_loop",
   "loopd_init",
+  "send_trial_notification",
   "task_create",
   "task_diff",
   "task_drop",
@@ -337,4 +367,4 @@ export const PUSHES = [
   "loopd/view/changed",
 ] as const;
 
-export const CARDS = ["progress", "tasks", "goals", "commands"] as const;
+export const CARDS = ["progress", "tasks", "jobs", "goals", "commands"] as const;

@@ -17,13 +17,15 @@ Draw = Callable[[list[Json]], None]
 _WHAT_NEXT = "\n[s]top the loop, [d]etach and let it run, or [k]eep watching? [d] "
 
 
-def follow(loop_id: str, *, quiet: bool) -> Json:
+def follow(loop_id: str, *, quiet: bool, foreground: bool = False) -> Json:
     """What `get_loop` gives once the loop has stopped, or the user has detached."""
     while True:
         try:
             with _drawing(quiet) as draw:
-                return _until_stopped(loop_id, draw)
+                return _until_stopped(loop_id, draw, foreground)
         except KeyboardInterrupt:
+            if foreground:
+                raise
             if not (sys.stdin.isatty() and sys.stderr.isatty()):
                 print(
                     "\nDetached; the loop goes on. `loopd watch` follows it, `loopd stop` stops it.",
@@ -48,29 +50,33 @@ def _ask_what_next() -> str:
     return choice if choice in ("s", "k") else "d"
 
 
-def _until_stopped(loop_id: str, draw: Draw) -> Json:
+def _until_stopped(loop_id: str, draw: Draw, foreground: bool) -> Json:
     while True:
         with contextlib.suppress(Disconnected), connect() as connection:
+            if foreground:
+                ask(connection, "hold_loop", loop_id=loop_id)
             return _follow_on(connection, loop_id, draw)
 
 
 def _follow_on(connection: Connection, loop_id: str, draw: Draw) -> Json:
-    card = ask(connection, "subscribe_views", cards=["progress"])["cards"]["progress"]
-    nodes = {node["id"]: node for node in card["nodes"]}
+    # An older server has no Jobs card, and needs none.
+    is_queued = ask(connection, "get_loop", loop_id=loop_id)["loop"]["status"] == "queued"
+    cards = ask(connection, "subscribe_views", cards=["progress", *["jobs"] * is_queued])["cards"]
+    nodes = {name: {node["id"]: node for node in card["nodes"]} for name, card in cards.items()}
     while True:
-        own = [node for node in nodes.values() if loop_id in (node["id"], node["parent"])]
-        if own:
-            draw(own)
+        own = [node for node in nodes["progress"].values() if loop_id in (node["id"], node["parent"])]
+        entry = nodes.get("jobs", {}).get(f"queue/{loop_id}")
+        if shown := own or ([entry] if entry else []):
+            draw(shown)
         if not own or own[0]["state"] not in ("running", "waiting"):
             result = ask(connection, "get_loop", loop_id=loop_id)
             if result["loop"]["status"] == "stopped":
                 return result
         for message in [connection.notification(), *connection.arrived()]:
             end_if_stopping(message["method"], "The loop goes on at its next start, such as `loopd watch`.")
-            if message["method"] == "loopd/view/changed" and (
-                change := message["params"]["cards"].get("progress")
-            ):
-                nodes = apply_change(nodes, change)
+            if message["method"] == "loopd/view/changed":
+                for name, change in message["params"]["cards"].items():
+                    nodes[name] = apply_change(nodes[name], change)
 
 
 @contextlib.contextmanager

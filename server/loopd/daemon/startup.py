@@ -7,6 +7,7 @@ import json
 import logging
 import signal
 import socket
+from functools import partial
 
 from loopd.client.places import Place, config_file
 from loopd.daemon.server import Server
@@ -15,6 +16,7 @@ from loopd.engine.clock import Clock
 from loopd.engine.core import Engine
 from loopd.engine.services import Services
 from loopd.operations.dispatch import load_handlers
+from loopd.operations.queue import report_text
 from loopd.store.log import open_log
 
 log = logging.getLogger("loopd")
@@ -29,7 +31,9 @@ async def serve(place: Place, listener: socket.socket) -> None:
         _refuse_all(place, listener, refusal)
         return
     try:
-        server = Server(place, Services(Engine(place.state_dir, config_file(), events, state, Clock())))
+        services = Services(Engine(place.state_dir, config_file(), events, state, Clock()))
+        services.terms.draw_report = partial(report_text, services)
+        server = Server(place, services)
         load_handlers()
         gc.freeze()
         gc.enable()

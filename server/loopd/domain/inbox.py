@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from loopd.domain.state import Event, Section, State
 
 MOST_UNREAD = 10_000
+_KEPT_LATEST = 100
 
 
 class Offer(BaseModel, frozen=True):
@@ -31,9 +32,15 @@ class Message(BaseModel, frozen=True):
 class Inbox(Section):
     posted: int = 0
     unread: dict[str, dict[str, Message]] = Field(default_factory=dict)
+    latest: list[Message] = Field(default_factory=list)
+    """Of all owners, read or not, for notifications."""
 
     def of(self, owner: str) -> list[Message]:
         return list(self.unread.get(owner, {}).values())
+
+    def since(self, posted: int) -> list[Message]:
+        """What is still kept of the messages after the first `posted`."""
+        return self.latest[posted - self.posted :] if posted < self.posted else []
 
 
 class MessagePosted(Event):
@@ -57,6 +64,8 @@ class MessagePosted(Event):
         self.id = f"m{inbox.posted}"
         unread = inbox.unread.setdefault(self.owner, {})
         unread[self.id] = self.message()
+        inbox.latest.append(unread[self.id])
+        del inbox.latest[:-_KEPT_LATEST]
         if len(unread) > MOST_UNREAD:
             del unread[next(iter(unread))]
 

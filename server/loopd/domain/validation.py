@@ -10,8 +10,10 @@ from loopd.domain.text import one_line
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(word[:200], list(known), n=1, cutoff=0.5)
-    return f" Did you mean `{nearest[0]}`?" if nearest else ""
+    names = list(known)
+    longer = sorted(name for name in names if name.startswith(f"{word}_"))
+    nearest = longer if 0 < len(longer) <= 3 else difflib.get_close_matches(word[:200], names, 1, 0.5)
+    return f" Did you mean `{'` or `'.join(nearest)}`?" if nearest else ""
 
 
 def explain(error: ValidationError, model: type[BaseModel], noun: str) -> str:

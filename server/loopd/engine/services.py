@@ -15,6 +15,13 @@ from loopd.engine.runs import Runs
 from loopd.engine.shipping.service import PullRequestService
 from loopd.engine.storage import StorageWatch
 from loopd.engine.tool_calls import Deliveries
+from loopd.engine.unattended.caps import CapService
+from loopd.engine.unattended.fitness import Fitness
+from loopd.engine.unattended.notifier import Notifier
+from loopd.engine.unattended.queue import QueueService
+from loopd.engine.unattended.schedules import Scheduler
+from loopd.engine.unattended.settings import UserSettings
+from loopd.engine.unattended.terms import TermsService
 from loopd.engine.workdirs.isolation import Isolation
 from loopd.engine.workdirs.service import Workdirs
 from loopd.engine.workdirs.worktrees import Worktrees
@@ -51,11 +58,18 @@ class Services:
         self.goals = GoalService(self.workshop, self.commands)
         self.pull_requests = PullRequestService(self.workshop)
         self.chats = ChatService(engine, self.documents, self.runs, self.questions, self.loops)
+        settings = UserSettings(engine)
+        self.caps = CapService(engine, settings)
+        self.queue = QueueService(self.loops)
+        self.terms = TermsService(engine, self.loops, self.queue)
+        self.scheduler = Scheduler(engine, self.queue, Fitness(self.workshop, self.catalogs))
+        self.notifier = Notifier(engine, settings, self.storage)
 
     async def start(self) -> None:
         # `workdirs` comes first: it ends the processes that an earlier server left.
         in_order: list[Service] = [
             self.workdirs,
+            self.caps,
             self.commands,
             self.questions,
             self.deliveries,
@@ -64,5 +78,8 @@ class Services:
             self.goals,
             self.pull_requests,
             self.chats,
+            self.queue,
+            self.terms,
+            self.notifier,
         ]
         await self.engine.start(in_order)

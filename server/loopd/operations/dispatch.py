@@ -161,6 +161,8 @@ async def dispatch(call: Call, tool: object, arguments: object) -> Json:
 
 async def _perform(call: Call, operation: Operation[Any, Any], params: BaseModel) -> Json:
     try:
+        if not operation.plumbing:  # the day's spend changes with no commit here
+            call.services.caps.reconcile()
         result: BaseModel = await HANDLERS[operation.tool](call, params)
         return result.model_dump(mode="json")
     except Refusal as refusal:

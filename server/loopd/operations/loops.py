@@ -17,7 +17,8 @@ from loopd.engine.loops.pool import Pool
 from loopd.engine.loops.resuming import resume
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.documents import open_document
-from loopd.operations.loop_lookup import context_of, find_loop, find_task, visible_loops
+from loopd.operations.loop_lookup import context_of, find_entry, find_loop, find_task, visible_loops
+from loopd.operations.queue import cancel_if_queued, clear_entry, entry_result, queued_loops, resume_entry
 from loopd.operations.server import lists_in_status
 from loopd.protocol import loops as rows
 from loopd.protocol.documents import DocumentResult
@@ -43,16 +44,20 @@ def overview(call: Call) -> list[dict[str, Any]]:
         loop_info(call.state, loop).model_dump(mode="json")
         for loop in visible_loops(call)
         if not loop.cleared
-    ]
+    ] + queued_loops(call)
 
 
 @handles(rows.GET_LOOP)
 async def get_loop(call: Call, params: LoopParams) -> LoopResult:
+    if entry := find_entry(call, params.loop_id):
+        return entry_result(call, entry)
     return LoopResult(loop=loop_info(call.state, find_loop(call, params.loop_id)))
 
 
 @handles(rows.STOP_LOOP)
 async def stop_loop(call: Call, params: LoopParams) -> LoopResult:
+    if entry := await cancel_if_queued(call, params.loop_id):
+        return entry_result(call, entry, f"Took {entry.id} out of the queue.")
     loop = find_loop(call, params.loop_id, prefer_armed=True)
     message = f"Stopped {loop.id}." if loop.armed else f"{loop.id} had already stopped."
     await call.services.loops.disarm(loop, "It was stopped on request.")
@@ -62,6 +67,8 @@ async def stop_loop(call: Call, params: LoopParams) -> LoopResult:
 @handles(rows.ADJUST_LOOP)
 @handles(rows.RESUME_LOOP)
 async def resume_loop(call: Call, params: ResumeParams) -> LoopResult:
+    if entry := find_entry(call, params.loop_id):
+        return await resume_entry(call, entry, params)
     loop = find_loop(call, params.loop_id)
     await resume(context_of(call, loop), call.caller, params)
     limit = reached_limit(loop, call.state.of(Spending).of(loop.id), call.state.of(Caps))
@@ -83,6 +90,8 @@ async def resume_now(call: Call, params: LoopParams) -> LoopResult:
 
 @handles(rows.CLEAR_LOOP)
 async def clear_loop(call: Call, params: LoopParams) -> Done:
+    if entry := await cancel_if_queued(call, params.loop_id):
+        return await clear_entry(call, entry)
     loop = find_loop(call, params.loop_id)
     await call.services.loops.disarm(loop, "It was cleared.")
     await call.engine.journal.transact(lambda _: [] if loop.armed else [LoopCleared(loop_id=loop.id)])

@@ -1,16 +1,19 @@
 """Subscriptions to cards, and what front ends ask in order to build their prompts."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from loopd.client.places import checkout_root
 from loopd.domain.errors import Refusal
 from loopd.domain.inbox import MessagePosted
 from loopd.domain.state import Event
 from loopd.domain.validation import suggestion
 from loopd.engine.core import Engine
+from loopd.engine.unattended.jobs import refresh_jobs
 from loopd.operations.dispatch import Call, handles
 from loopd.protocol.inbox import INBOX_MESSAGE
 from loopd.protocol.registry import operations, params_schema
@@ -147,6 +150,9 @@ async def subscribe(call: Call, params: SubscribeParams) -> Views:
     for name in set(names) - known.keys():
         raise Refusal("invalid_arguments", f"There is no card `{name}`.{suggestion(name, known)}")
     chosen = [known[name] for name in names]
+    if "jobs" in names:
+        with contextlib.suppress(Refusal):  # the card shows it
+            refresh_jobs(call.engine, checkout_root(call.caller.folder))
     subscription = _Subscription(call, chosen)
     call.peer.push("views", subscription.push())
     contents = {

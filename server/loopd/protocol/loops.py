@@ -33,6 +33,7 @@ MAIN = "Main options"
 AGENT_FLAG = Flag("NAME", MAIN, help="The agent to use; `loopd doctor` lists yours. NAME/MODE picks a mode.")
 MODEL_FLAG = Flag("NAME", "Workers", help="The agent's model, usually as provider/model.")
 FALLBACK_FLAG = Flag("AGENT", "Workers", "--fallback")
+_FOREGROUND = "The loop lives and dies with this process, as CI needs."
 _TIME_BUDGET = "The most time at work, such as 90m or 8h."
 _VERIFY_TIMEOUT = "The most time for one verify run (default 30m, or more if it is slow)."
 
@@ -135,6 +136,12 @@ class SetupParams(Adjustable):
     """Repeat the final verify this many times."""
     fallback_models: Annotated[list[Text], FALLBACK_FLAG] = Field(default_factory=list)
     """Tried in order on a rate limit or an outage: `agent`, `provider/model` or `agent:provider/model`."""
+    queue: Annotated[bool, Flag(section="Unattended")] = False
+    """Wait for the checkout, behind the loops that are queued already, instead of being refused."""
+    foreground: Annotated[bool, Flag(section="Unattended", help=_FOREGROUND)] = False
+    """The loop stops when this connection closes. It is for CI scripts, not for agents."""
+    report: Annotated[Text | None, Flag("FILE", "Unattended")] = None
+    """A file to write the report to whenever the loop stops."""
     force: Annotated[bool, Flag()] = False
     """Arm although verify passes, or over an earlier plan's unfinished tasks, which are dropped."""
 
@@ -165,7 +172,7 @@ class LoopInfo(Shape):
     owner: str
     goal: str
     verify_command: str
-    status: Literal["running", "waiting", "stopped"]
+    status: Literal["running", "waiting", "stopped", "queued"]
     outcome: Outcome | None
     reason: str
     waiting: WaitInfo | None

@@ -59,7 +59,7 @@ class Pill(Shape):
 
 class SubscribeParams(Params):
     cards: list[str] | None = None
-    """Any of `progress`, `tasks`, `goals` and `commands`; all by default."""
+    """Any of `progress`, `tasks`, `goals`, `commands` and `jobs`; all by default."""
 
 
 class Views(Result):

@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
 import aiosqlite
@@ -79,7 +79,7 @@ class EventLog:
 async def open_log(path: Path) -> tuple[EventLog, State]:
     """A damaged or newer database is refused before anything is written to it."""
     import_all("loopd.domain")
-    try:
+    with _explained(path):
         version = await _inspect(path)
         database = await aiosqlite.connect(path)
         try:
@@ -88,11 +88,27 @@ async def open_log(path: Path) -> tuple[EventLog, State]:
         except BaseException:
             await database.close()
             raise
+    return EventLog(database, path, seq, snapshot_seq), state
+
+
+async def read_state(path: Path) -> State:
+    """Without writing, so it is safe beside a running server."""
+    import_all("loopd.domain")
+    with _explained(path):
+        if not await _inspect(path):
+            return State()
+        async with aiosqlite.connect(f"{path.as_uri()}?mode=ro", uri=True) as database:
+            return (await _fold(database, path))[0]
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except sqlite3.OperationalError as error:
         raise Refusal("storage_failed", f"Can't open {path}: {error}.") from error
     except (sqlite3.Error, ValidationError, LookupError) as error:
         raise _damaged(path, str(error).splitlines()[0]) from error
-    return EventLog(database, path, seq, snapshot_seq), state
 
 
 async def _inspect(path: Path) -> int:

@@ -14,7 +14,7 @@ from loopd.domain.usage import Usage
 from loopd.protocol.views import CardChange, Node, Pill
 
 _CARDS: dict[str, "Card"] = {}
-_ORDER = ("progress", "tasks", "goals", "commands")
+_ORDER = ("progress", "tasks", "jobs", "goals", "commands")
 
 
 class PillPart(NamedTuple):

@@ -84,12 +84,16 @@ function M.build(session, tab, width, hide_finished)
     local words = session.state == "connecting" and "Connecting…"
       or "The server is not running. Press Enter to start it."
     return { M.of({ "" }), unpack(M.paragraph(words, width)) }
-  elseif #first.nodes == 0 then
+  end
+  local names = vim.tbl_filter(function(name)
+    return session.cards[name] ~= nil and #session.cards[name].nodes > 0
+  end, tab.cards)
+  if #names == 0 then
     return empty_rows(session, first, width)
   end
   local rows, hidden = {}, 0
-  for place, name in ipairs(tab.cards) do
-    local card, later = session.cards[name], session.cards[tab.cards[place + 1]]
+  for place, name in ipairs(names) do
+    local card, later = session.cards[name], session.cards[names[place + 1]]
     if #tab.cards > 1 then
       vim.list_extend(rows, place > 1 and { M.of({ "" }) } or {})
       table.insert(rows, M.of({ " " .. card.title, "LoopdHeading" }))

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from loopd.cli.app import app
-from loopd.cli.arming import arm, see_through
+from loopd.cli.arming import see_through, start
 from loopd.cli.calls import ask, ask_once, connect, end_if_stopping, perform
 from loopd.cli.declared import options_of
 from loopd.cli.from_plan import let_the_plan_supply, with_plans_values
@@ -15,7 +15,6 @@ from loopd.cli.options import (
     AsJson,
     LoopId,
 )
-from loopd.client.places import checkout_root
 
 _RUN_EXAMPLES = """loopd run "No mypy errors" --verify "mypy src"
 loopd run "Ship search" --verify "make test" --plan PLAN.md --isolate
@@ -51,12 +50,8 @@ def run(
 
     Exits 0 when the goal is met, 1 when the loop stops short, and 2 when it is refused.
     """
-    result = arm(tracking_file=plan and str(plan.absolute()), **with_plans_values(plan, goal, options))
-    if not result["loop"]["branch"] and (checkout_root(Path(result["loop"]["workdir"])) / ".git").exists():
-        result["details"].append(
-            "It edits this checkout; with --isolate it would work on a branch of its own."
-        )
-    see_through(result, detach=detach, as_json=as_json)
+    arguments = {"tracking_file": plan and str(plan.absolute()), **with_plans_values(plan, goal, options)}
+    start("setup_loop", arguments, detach=detach, as_json=as_json)
 
 
 @app.command(rich_help_panel="Loops")

@@ -1,13 +1,17 @@
 """What is going on, and what waits for the user."""
 
+import json
+import os
 from typing import Annotated
 
 import typer
 
 from loopd.cli.app import app
-from loopd.cli.calls import ask_once, perform
+from loopd.cli.calls import Refused, ask_once, perform
 from loopd.cli.options import AsJson
 from loopd.client.connection import Json
+from loopd.client.places import TOKEN_VARIABLE
+from loopd.domain.text import one_line, plain
 
 
 def _with_id(node: Json) -> Json:
@@ -17,9 +21,48 @@ def _with_id(node: Json) -> Json:
     return node | {"description": f"{node['description']} · {node['id']}"}
 
 
+def _show_all(as_json: bool) -> None:
+    if os.environ.get(TOKEN_VARIABLE):
+        raise Refused.because("forbidden", "`status --all` is not for a worker.")
+    from loopd.local.overview import all_repositories
+
+    result = all_repositories()
+    nodes = [repository.pop("nodes") for repository in result["repositories"]]
+    if as_json:
+        print(json.dumps(result))
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    from loopd.cli.cards import draw_rows
+
+    console = Console(highlight=False)
+    for repository, rows in zip(result["repositories"], nodes, strict=True):
+        if rows or repository["costToday"] or repository["error"]:
+            cost = f"  ${repository['costToday']:.2f} in 24 hours" * bool(repository["costToday"])
+            console.print(
+                Text.assemble((one_line(repository["path"], 1000), "underline"), cost), soft_wrap=True
+            )
+            console.print(Text(plain(repository["error"])) if repository["error"] else draw_rows(rows))
+            console.print()
+    if not result["repositories"]:
+        print("No repository has any work yet.")
+        return
+    cap = f", of your cap of ${result['costPerDay']:g}" if result["costPerDay"] else ""
+    print(f"Spent in the last 24 hours: ${result['costToday']:.2f}{cap}.")
+
+
 @app.command(rich_help_panel="Overview")
-def status(as_json: AsJson = False) -> None:
-    """Show this repository's loops, goals and commands."""
+def status(
+    everywhere: Annotated[
+        bool, typer.Option("--all", help="Every repository's work and spend. It starts no server.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show this repository's loops, goals, commands and jobs."""
+    if everywhere:
+        _show_all(as_json)
+        return
     if as_json:
         perform("loopd_status", True)
         return

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from typing import Annotated
 
 import typer
 
@@ -68,9 +69,14 @@ def server_stop(as_json: AsJson = False) -> None:
 
 
 @app.command(rich_help_panel="Set-up")
-def doctor(as_json: AsJson = False) -> None:
+def doctor(
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Only send a trial notification to each of your addresses.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Show what is installed and what is missing."""
-    result = ask_once("loopd_doctor")
+    result = ask_once("send_trial_notification" if notify else "loopd_doctor")
     checks = result["checks"]
     width = max(len(check["name"]) for check in checks)
     lines = []
@@ -78,7 +84,7 @@ def doctor(as_json: AsJson = False) -> None:
         mark = "✓" if check["passed"] else "✗" if check["required"] else "-"
         lines.append(f"{mark} {check['name']:{width}}  {check['detail']}")
     agents = [check["passed"] for check in checks if check["name"].startswith("agent ")]
-    if not any(agents):
+    if not notify and not any(agents):
         lines += [
             "",
             "No agent is ready, and `loopd init` helps with that. `loopd demo` and --worker need none.",

@@ -97,12 +97,12 @@ def complete(goal: Goal, completion: Completion) -> list[Event]:
     ]
 
 
-def exhaust(goal: Goal, reason: str) -> list[Event]:
+def exhaust(
+    goal: Goal, reason: str, cure: str = "Raise it to go on.", tool: str = "raise_goal_budget"
+) -> list[Event]:
     return [
         GoalStopped(goal_id=goal.id, status=after(goal.status, "spend the budget of")),
-        notice(
-            goal, "budget_limited", f"It stopped because {reason}. Raise it to go on.", "raise_goal_budget"
-        ),
+        notice(goal, "budget_limited", f"It stopped because {reason}. {cure}", tool),
     ]
 
 

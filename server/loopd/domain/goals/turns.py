@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from loopd.domain.caps import Caps
 from loopd.domain.goals.events import (
     GoalSteered,
     GoalTurnEnded,
@@ -49,7 +50,7 @@ class TurnFacts:
 
 
 def budget_spent(state: State, goal: Goal) -> str | None:
-    return goal.limits.budget.spent_by(state.of(Spending).of(goal.id))
+    return state.of(Caps).spent() or goal.limits.budget.spent_by(state.of(Spending).of(goal.id))
 
 
 def due_events(state: State, goal: Goal, now: float) -> list[Event]:
@@ -60,6 +61,8 @@ def due_events(state: State, goal: Goal, now: float) -> list[Event]:
         return [GoalWaitEnded(goal_id=goal.id)]
     if goal.status != "active":
         return []
+    if reason := state.of(Caps).reached(goal.effort.turns_charged):
+        return exhaust(goal, reason, "Only your config.toml can raise it.", "resume_goal")
     if reason := budget_spent(state, goal):
         return exhaust(goal, reason)
     if goal.headway.final_report_given and not goal.mail.wanted and not goal.verdicts.free_retry:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from loopd.agents.contract import AgentError
 from loopd.agents.prompts.goals import input_prompt, steering_prompt
+from loopd.domain.caps import Caps
 from loopd.domain.errors import Refusal
 from loopd.domain.evidence import Sight
 from loopd.domain.goals.events import GoalSessionPrepared
@@ -126,7 +127,7 @@ class TurnRunner:
 
     async def _told_to_end(self) -> None:
         engine, turn = self._engine, self._turn
-        await engine.journal.until(lambda: turn.ending)
+        await engine.journal.until(lambda: turn.ending or engine.state.of(Caps).spent())
         await first_of(
             engine.journal.until(lambda: turn.ending != "grace"),
             engine.clock.sleep_until(engine.clock.now() + GRACE_SECONDS),

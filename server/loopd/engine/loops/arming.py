@@ -140,6 +140,8 @@ async def _import(draft: Draft, params: SetupParams, folders: list[Path]) -> Non
 
 def _claim_checkout(state: State, owner: str, checkout: str, params: SetupParams) -> list[Event]:
     state.require_free(checkout, isolate_with="setup_loop")
+    if params.queue:  # nobody is there to choose, so an earlier plan is kept
+        return []
     loops = [
         loop
         for loop in state.of(Loops).by_id.values()

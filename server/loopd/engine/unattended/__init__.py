@@ -1,0 +1,1 @@
+"""What lets work go on with nobody watching: jobs, the queue, schedules, notifications and caps."""
