@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +25,8 @@ class Connection:
         self._frames = Frames()
         self._notifications: deque[Json] = deque()
         self._last_id = 0
+        self.listener: Callable[[Json], None] | None = None
+        """If set, it gets the notifications that come while a request is open, and they are not kept."""
 
     def __enter__(self) -> Self:
         return self
@@ -43,7 +46,7 @@ class Connection:
         self._send({"id": self._last_id, "method": method, "params": params})
         while "method" in (message := self._receive()) or message["id"] not in (self._last_id, None):
             if "method" in message:
-                self._notifications.append(message)
+                (self.listener or self._notifications.append)(message)
         if "error" in message:
             raise ClientError("protocol_error", message["error"]["message"])
         result: Json = message["result"]

@@ -32,11 +32,19 @@ class Section(BaseModel):
 SectionT = TypeVar("SectionT", bound=Section)
 
 
+class SetupStep(NamedTuple):
+    subject: str
+    doing: str
+    last_line: str
+
+
 class State:
     def __init__(self, sections: Iterable[Section] = ()) -> None:
         self.sections = {type(section).__name__: section for section in sections}
         self.held: dict[str, str] = {}
         """The checkouts that an operation is changing just now, and what it does. It is never stored."""
+        self.setting_up: dict[str, SetupStep] = {}
+        """The worktrees that are being made fit for work just now. It is never stored."""
         self.storage_fault: str | None = None
         """For the user, while the state folder can't be written."""
 

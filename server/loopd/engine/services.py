@@ -23,6 +23,7 @@ from loopd.engine.unattended.schedules import Scheduler
 from loopd.engine.unattended.settings import UserSettings
 from loopd.engine.unattended.terms import TermsService
 from loopd.engine.workdirs.isolation import Isolation
+from loopd.engine.workdirs.safekeeping import Safekeeping
 from loopd.engine.workdirs.service import Workdirs
 from loopd.engine.workdirs.worktrees import Worktrees
 from loopd.engine.workshop import Workshop
@@ -35,6 +36,7 @@ class Machine:
     documents: type[Documents] = Documents
     workdirs: type[Workdirs] = Workdirs
     worktrees: type[Worktrees] = Worktrees
+    safekeeping: type[Safekeeping] = Safekeeping
 
 
 class Services:
@@ -48,11 +50,12 @@ class Services:
         self.workdirs = machine.workdirs(engine, self.documents, self.runs)
         self.worktrees = machine.worktrees(self.workdirs)
         self.isolation = Isolation(engine, self.workdirs, self.worktrees)
+        self.safekeeping = machine.safekeeping(self.workdirs)
         self.catalogs = Catalogs(engine, self.documents, self.runs)
         self.deliveries = Deliveries(engine)
         self.commands = CommandService(engine)
         self.workshop = Workshop(
-            engine, self.documents, self.workdirs, self.worktrees, self.isolation, Guards()
+            engine, self.documents, self.workdirs, self.worktrees, self.isolation, Guards(), self.safekeeping
         )
         self.loops = LoopService(self.workshop)
         self.goals = GoalService(self.workshop, self.commands)
@@ -74,6 +77,7 @@ class Services:
             self.questions,
             self.deliveries,
             self.isolation,
+            self.safekeeping,
             self.loops,
             self.goals,
             self.pull_requests,

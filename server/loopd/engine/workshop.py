@@ -6,6 +6,7 @@ from loopd.engine.checking.guarding import Guards
 from loopd.engine.core import Engine
 from loopd.engine.documents import Documents
 from loopd.engine.workdirs.isolation import Isolation
+from loopd.engine.workdirs.safekeeping import Safekeeping
 from loopd.engine.workdirs.service import Workdirs
 from loopd.engine.workdirs.worktrees import Worktrees
 
@@ -18,3 +19,4 @@ class Workshop:
     worktrees: Worktrees
     isolation: Isolation
     guards: Guards
+    safekeeping: Safekeeping

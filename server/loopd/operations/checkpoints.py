@@ -95,11 +95,13 @@ async def _revert(call: Call, context: LoopContext, task: Task) -> str:
     if not (runs and start and reached and workdir.checkout):
         raise Refusal("not_found", f"Task {task} has no changes to revert.")
     await call.engine.journal.commit(*await users_changes(context, call.caller))
-    notices: list[str] = []
+    notices, maybe_older = list[str](), set[str]()
     for run in reversed(runs):
         assert run.before and run.after
+        maybe_older |= await context.workshop.safekeeping.only_seem_new(workdir, run.before, run.after)
+        sparing = {*run.saved_by_user, *maybe_older}
         merge = await move_work(
-            context, workdir, run.after, run.before, f"{run.run_id}/before-revert", run.saved_by_user
+            context, workdir, run.after, run.before, f"{run.run_id}/before-revert", sparing
         )
         reached, notices = (await context.examiner.look(workdir)).tree or reached, [*notices, merge.notice]
         if not merge.applied:
@@ -117,6 +119,7 @@ async def _revert(call: Call, context: LoopContext, task: Task) -> str:
     sentences = [
         f"Reverted {task}, which changed {listed(changed, _MOST_LISTED) or 'no file'}.",
         spared and f"Left alone, since you saved there while it ran: {listed(spared, _MOST_LISTED)}.",
+        maybe_older and f"Left alone, since they may have been there before: {listed(sorted(maybe_older))}.",
         *notices,
         f"The tree from before is saved as {REFS}{loop.id}/{runs[-1].run_id}/before-revert.",
     ]

@@ -13,7 +13,7 @@ from loopd.domain.state import State
 from loopd.domain.text import count, duration, excerpt, one_line, plain
 from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, clock_time, joined, question_nodes, spend, storage_nodes
-from loopd.views.isolation import isolation_nodes
+from loopd.views.isolation import isolation_nodes, starting_nodes
 from loopd.views.ladder import has_ladder, ladder_in_words, rungs, workers_in_words
 from loopd.views.loop_info import (
     OUTCOME_WORDS,
@@ -248,6 +248,7 @@ def _task_node(loop: Loop, task: Task, *, verifying: bool, unmet: list[str]) -> 
 
 def _progress_nodes(state: State, caller: Caller) -> Iterator[Node]:
     yield from storage_nodes(state)
+    yield from starting_nodes(state, caller)
     for loop in _shown(state, caller):
         stalled = {"state": "waiting", "description": "waiting for the disk"} if state.storage_fault else {}
         yield _loop_node(loop).model_copy(update=stalled if loop.armed else {})

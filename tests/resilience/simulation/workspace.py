@@ -15,6 +15,7 @@ from loopd.domain.loops.burndown import tally
 from loopd.domain.problems import Problem, Reading
 from loopd.engine.documents import Documents, Transcript
 from loopd.engine.services import Machine
+from loopd.engine.workdirs.safekeeping import Safekeeping
 from loopd.engine.workdirs.service import Workdirs
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.engine.workdirs.worktrees import Worktrees
@@ -212,7 +213,7 @@ class SimulatedWorktrees(Worktrees):
         super().__init__(workdirs)
         self._world = workdirs.engine.world
 
-    async def make(self, source, path, tree):
+    async def make(self, source, path, tree, for_a_task=False):
         await source.checkout.call_git()
         path.mkdir(parents=True, exist_ok=True)
         self._fill(path, tree)
@@ -228,12 +229,28 @@ class SimulatedWorktrees(Worktrees):
         self._world.folders.pop(path, None)
         shutil.rmtree(path, ignore_errors=True)
 
+    async def setup_advice(self, source, for_a_task):
+        return None
+
     def why_it_points_back(self, worktree, source):
         return None
 
     def _fill(self, path, tree):
         self._world.require_unused(path)
         self._world.folders[path] = dict(self._world.trees[tree])
+
+
+class SimulatedSafekeeping(Safekeeping):
+    """The simulated git has no stash, and its workers stay in their folders."""
+
+    async def recover(self):
+        pass
+
+    async def begin(self, workdir, tree, home=None):
+        return None
+
+    async def only_seem_new(self, workdir, before, after):
+        return set()
 
 
 class _Unrecorded(Transcript):
@@ -246,4 +263,4 @@ class SimulatedDocuments(Documents):
         return _Unrecorded(self, None, document_id)
 
 
-MACHINE = Machine(SimulatedDocuments, SimulatedWorkdirs, SimulatedWorktrees)
+MACHINE = Machine(SimulatedDocuments, SimulatedWorkdirs, SimulatedWorktrees, SimulatedSafekeeping)

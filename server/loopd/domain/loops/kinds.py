@@ -6,7 +6,7 @@ from loopd.domain.loops import burndown
 from loopd.domain.loops.assessment import Assessment, Contribution
 from loopd.domain.loops.loop import Loop
 from loopd.domain.loops.plan import CLOSED, Origin, Task, TaskStatus
-from loopd.domain.text import count
+from loopd.domain.text import count, listed
 
 
 class Ruling(NamedTuple):
@@ -20,7 +20,8 @@ def failed(note: str | None) -> Ruling:
 
 
 def last_words(work: Contribution) -> str:
-    return f" It said: {work.ending.last_words}" if work.ending.last_words else ""
+    strays, said = listed(work.ending.strays), work.ending.last_words
+    return (strays and f" Outside its worktree, {strays} changed.") + (said and f" It said: {said}")
 
 
 class Kind:

@@ -123,6 +123,8 @@ class Ending(BaseModel, frozen=True):
     novelty: str | None = None
     """The fingerprint that it left, if it changed anything."""
     files: list[str] = Field(default_factory=list)
+    strays: list[str] = Field(default_factory=list)
+    """What changed in the user's checkout, while it changed nothing in its own worktree."""
     left_unstored: bool = False
     """Its worktree has files that no tree holds, so it is kept until the merge."""
     seconds: float = 0

@@ -27,6 +27,7 @@ from loopd.engine.one_turn import OneTurn
 from loopd.engine.racing import first_of
 from loopd.engine.runs import Assignment
 from loopd.engine.workdirs.workdir import Workdir
+from loopd.processes.tree import finish_despite_cancellation
 
 _OUTPUT_CHARACTERS = 12_000
 
@@ -36,6 +37,8 @@ async def check_proposal(context: GoalContext, proposal: Proposal) -> None:
     try:
         if goal.breaks.had_break and not (goal.turn or goal.breaks.unseen_work):
             await context.take_stock(after_break=True)
+        mending = context.workshop.safekeeping.mend_stash(context.vigil, goes_on=True)
+        await finish_despite_cancellation(mending)
         workdir = await context.workdir()
         evidence = await _gather(context, workdir)
         guard = context.guard(workdir)

@@ -15,6 +15,7 @@ from loopd.domain.levels import Circumstances
 from loopd.engine.checking.examine import Examiner
 from loopd.engine.checking.guarding import WorkGuard
 from loopd.engine.goals import artifacts
+from loopd.engine.workdirs.safekeeping import Vigil
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.engine.workshop import Workshop
 from loopd.verify.guard import Policy, names_file
@@ -28,6 +29,8 @@ class GoalContext:
         self.engine = workshop.engine
         self.goal = goal
         self.examiner = Examiner(self.engine.state.of(KnownByproducts).of(goal.id))
+        self.vigil: Vigil | None = None
+        """From the start of the latest turn."""
 
     async def workdir(self) -> Workdir:
         goal, contract = self.goal, self.goal.contract

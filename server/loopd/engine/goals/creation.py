@@ -83,12 +83,14 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
         workdir = await workshop.workdirs.open(goal_id, folder, caller.env, contract.settings, in_git=in_git)
         await workdir.sandboxes.require(workdir)
         shipping = await asked_shipping(params, workdir)
+        advice = None
         if contract.isolated:
+            advice = await workshop.worktrees.setup_advice(workdir, for_a_task=False)
             workdir = await workshop.isolation.create(workdir, caller.owner, contract.name, shipping)
             require_isolated(workdir, *contract.checks)
             contract = _moved(contract, workdir.folder)
         contract, guarded, noted = await _try_out(
-            workshop, with_artifacts(workdir, contract), caller, contract
+            workshop, with_artifacts(workdir, contract), caller, contract, advice or ""
         )
         created = GoalCreated(
             goal_id=goal_id,
@@ -113,7 +115,7 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
         warnings.append("This folder is not in git, so there is no guard and there are no checkpoints.")
     if not contract.writes and agent.protocol == "exec":
         warnings.append("Loopd can't keep a plain command from writing; it is only told not to.")
-    warnings += workshop.isolation.notes(goal_id)
+    warnings += filter(None, [advice, *workshop.isolation.notes(goal_id)])
     return NewGoal(goal_in(engine.state, goal_id), guarded, warnings)
 
 
@@ -204,7 +206,7 @@ def _moved(contract: Contract, workdir: Path) -> Contract:
 
 
 async def _try_out(
-    workshop: Workshop, workdir: Workdir, caller: Caller, contract: Contract
+    workshop: Workshop, workdir: Workdir, caller: Caller, contract: Contract, cure: str
 ) -> tuple[Contract, list[str], list[Event]]:
     """Runs the checks briefly, then arms the guard. Also returns what it watches, and the events to store."""
     results: list[CheckResult] = []
@@ -212,7 +214,7 @@ async def _try_out(
     for check in checks_of(contract, workdir)[: len(contract.checks)]:
         seconds = min(check.timeout, max(1, _TRIAL_SECONDS / len(contract.checks)))
         results.append(result := await examiner.run(workdir, replace(check, timeout=seconds)))
-        require_runnable(workdir, result, f"The check `{one_line(check.command, 80)}`")
+        require_runnable(workdir, result, f"The check `{one_line(check.command, 80)}`", cure)
         reported.update(
             os.path.relpath(Path(contract.check_cwd, path), workdir.root) for path in result.problems
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Sequence
 
 from loopd.agents.contract import AgentError
@@ -25,6 +26,7 @@ from loopd.engine.goals.context import GoalContext
 from loopd.engine.goals.worker import Worker
 from loopd.engine.racing import first_of
 from loopd.engine.runs import Run
+from loopd.processes.tree import finish_despite_cancellation
 
 GRACE_SECONDS = 15
 # An agent that takes longer to honour a cancel loses its process.
@@ -43,6 +45,7 @@ class TurnRunner:
         self._worker = worker
         self._facts = TurnFacts()
         self._process_is_sound = True
+        self._safekeeping = context.workshop.safekeeping
 
     async def run(self) -> None:
         engine, facts = self._engine, self._facts
@@ -54,6 +57,7 @@ class TurnRunner:
                     await self._interrupt(working)
             finally:
                 await cancel_and_wait(working)
+                await finish_despite_cancellation(self._safekeeping.mend_stash(self._context.vigil))
             if not working.cancelled():
                 working.result()
             if run := self._worker.run:
@@ -79,6 +83,7 @@ class TurnRunner:
             checkpoint = f"turn-{self._turn.number}/before"
             sight = await self._context.take_stock(checkpoint, after_break=self._turn.after_break)
             facts.before = sight.fingerprint
+            self._context.vigil = await self._safekeeping.begin(await self._context.workdir(), sight.tree)
             run = await self._worker.open()
             await self._prepare_session(run)
             prompt = await self._prompt(run, sight)
@@ -151,6 +156,10 @@ class TurnRunner:
         try:
             sight = await self._context.take_stock(f"turn-{self._turn.number}/after")
             self._facts.after, self._facts.tree = sight.fingerprint, sight.tree
+            if (vigil := self._context.vigil) and vigil.home:
+                progress = os.path.relpath(goal.contract.progress_file, vigil.home.root)
+                did_work = sight.fingerprint != self._facts.before
+                await self._safekeeping.name_strays(vigil, did_work=did_work, explained=[progress])
             self._facts.all_seen = not self._context.commands_ran_since(started)
             passed = goal.completion.tree if goal.completion else None
             late = await self._context.changed_files(passed, sight.tree)

@@ -34,7 +34,6 @@ from loopd.engine.shipping.options import asked_shipping
 from loopd.engine.workdirs.isolation import require_commit, require_isolated, why_not_isolated
 from loopd.engine.workdirs.service import resolve_folder
 from loopd.engine.workdirs.workdir import Workdir
-from loopd.engine.workdirs.worktrees import setup_advice
 from loopd.engine.workshop import Workshop
 from loopd.plans import read_plan
 from loopd.processes.tree import finish_despite_cancellation
@@ -120,9 +119,9 @@ async def draft_loop(workshop: Workshop, caller: Caller, params: SetupParams, lo
     agents = filter(None, (spec.identity, *spec.fallbacks, *spec.escalate, spec.reviewer))
     draft.warnings += spending_warnings(agents, workshop.engine.config(checkout_root(folder)), caller.env)
     in_worktrees = params.isolate or params.metric or params.parallelism > 1
-    draft.warnings += filter(
-        None, [weak_verify_warning(spec.verify_command), setup_advice(workdir) if in_worktrees else None]
-    )
+    for_a_task = not params.isolate
+    advice = await workshop.worktrees.setup_advice(workdir, for_a_task=for_a_task) if in_worktrees else None
+    draft.warnings += filter(None, [weak_verify_warning(spec.verify_command), advice])
     return draft
 
 

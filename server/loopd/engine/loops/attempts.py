@@ -1,7 +1,7 @@
 """Running one attempt: a worker on one task, or the fixer on many."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from loopd.agents.exec import with_files
 from loopd.agents.prompts.loops import Brief, worker_prompt
@@ -35,6 +35,7 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
     task, identity = loop.task_of(attempt), attempt.identity or loop.spec.identity
     turn, started, prepared = OneTurn(), now(), False
     briefed: tuple[Workdir, Brief] | None = None
+    safekeeping, vigil = context.workshop.safekeeping, None
     try:
         findings = context.engine.state.of(Reviews).open(loop.id)
         if attempt.before and not attempt.worktree:
@@ -43,6 +44,9 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
         prepared = True
         briefed = workdir, await brief_for(context, attempt, workdir, identity)
         prompt = (try_prompt if loop.climb else worker_prompt)(loop, task, briefed[1])
+        vigil = await safekeeping.begin(
+            workdir, attempt.before, None if loop.site.isolated else context.judged
+        )
         to_undo = dict.fromkeys(finding.path for finding in findings if task.origin == "guard")
         files = task.files or workdir.relative(to_undo)
         variables = {
@@ -59,7 +63,11 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
     finally:
 
         async def end() -> None:
+            await safekeeping.mend_stash(vigil)
             ended = await _ended(context, attempt, turn, now() - started, look=prepared)
+            did_work, others = ended.ending.changed, _written_by_the_loop(context)
+            if strays := await safekeeping.name_strays(vigil, did_work=did_work, explained=others):
+                ended.ending = ended.ending.model_copy(update={"strays": strays})
 
             def decide(state: State) -> list[Event]:
                 moment, is_own = context.engine.clock.now(), attempt.identity is None
@@ -72,6 +80,15 @@ async def work(context: LoopContext, pool: Pool, attempt: Attempt) -> None:
             await context.engine.journal.transact(decide)
 
         await finish_despite_cancellation(end())
+
+
+def _written_by_the_loop(context: LoopContext) -> Iterator[str]:
+    """In the user's checkout, by its merges and its verify command."""
+    loop = context.loop
+    if not loop.site.isolated:
+        yield from context.examiner.byproducts.paths
+        yield from (path for task in loop.plan.tasks.values() for path in task.changed_files())
+        yield from (path for each in loop.attempts.values() if each.ending for path in each.ending.files)
 
 
 async def end_orphan(context: LoopContext, attempt: Attempt) -> None:

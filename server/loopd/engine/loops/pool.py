@@ -53,7 +53,7 @@ class Pool:
         elif path in self._ready and path.is_dir():
             await self._worktrees.reset(path, attempt.before)
         else:
-            await self._worktrees.make(own, path, attempt.before)
+            await self._worktrees.make(own, path, attempt.before, for_a_task=True)
             is_new = not self._ready
             self._ready.add(path)
         workdir = await context.workdir(attempt.worktree)
