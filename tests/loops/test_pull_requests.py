@@ -41,11 +41,11 @@ def test_each_task_is_one_commit_also_when_a_batch_is_judged_together(project):
 
 
 def test_a_commit_has_the_workers_summary_and_trailers_and_a_revert_is_one_too(project):
-    worker = f"{DO_TASK}; echo 'Wrote it. [skip ci]'"
+    worker = f"{DO_TASK}; echo 'Fixes #1. [skip ci]'"
     loop = project.finish("test -f a", tasks=["a"], worker=worker, isolate=True)
     trailers = f"Loopd-Loop: {loop['id']}\nLoopd-Task: t1\nLoopd-Agent: command"
     assert (
-        project.git("log", "-1", "--format=%B", loop["branch"]) == f"a\n\nWrote it. (skip ci)\n\n{trailers}"
+        project.git("log", "-1", "--format=%B", loop["branch"]) == f"a\n\nFixes (#1). (skip ci)\n\n{trailers}"
     )
     project.ok("task_revert", loop_id=loop["id"], task_id="t1")
     assert project.git("log", "-1", "--format=%s", loop["branch"]) == "Revert: a"
@@ -55,7 +55,7 @@ def test_a_commit_has_the_workers_summary_and_trailers_and_a_revert_is_one_too(p
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"branch": "x", "isolate": False}, "Add `isolate`"),
+        ({"branch": "x", "isolate": False}, "Only isolated work"),
         ({"branch": "a..b"}, "allows no branch"),
         ({"branch": "main"}, "called main already"),
         ({"commit_message": "{name}"}, "not {name}"),

@@ -13,6 +13,11 @@ _LONGEST_SUMMARY = 4000
 # To git, a line of dashes or a diff's header ends the message.
 _ENDS_MESSAGE = re.compile(r"^(?=---|diff -|Index: )", re.MULTILINE)
 _SKIPS_CI = re.compile(r"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
+# A forge closes an issue that follows one of these words, but not one in brackets.
+_CLOSES_ISSUE = re.compile(
+    r"\b((?:clos|fix|resolv|implement)\w*:?\s+(?:issues?\s+)?)((?:[\w./-]*#|GH-|https?://\S+/issues/)\d+)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class CommitMessage:
         trailers = {kind: subject, "Task": self.task_id, "Agent": self.agent}
         paragraphs = [
             plain(heading),
-            _inert(excerpt(plain(self.summary).strip(), _LONGEST_SUMMARY)),
+            _CLOSES_ISSUE.sub(r"\1(\2)", _inert(excerpt(plain(self.summary).strip(), _LONGEST_SUMMARY))),
             note,
             "\n".join(f"Loopd-{name}: {one_line(value)}" for name, value in trailers.items() if value),
         ]

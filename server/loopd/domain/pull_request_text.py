@@ -103,7 +103,7 @@ def describe_work(work: Work, contents: Contents, ruling: Ruling) -> str:
         ),
         section("Evidence", [ruling.text, *work.evidence]),
         section("What to look at", list(_concerns(work, contents)) or ["No test or check was changed."]),
-        f"Made with Loopd by {markdown_code(work.agent)} ({markdown_code(work.subject)}).",
+        f"Made with Loopd as {markdown_code(work.subject)}. Worker: {markdown_code(work.agent)}.",
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 

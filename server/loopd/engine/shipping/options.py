@@ -18,7 +18,7 @@ async def asked_shipping(params: SetupParams | CreateParams, workdir: Workdir) -
         tool = "setup_loop" if isinstance(params, SetupParams) else "loopd_create_goal"
         raise Refusal(
             "invalid_arguments",
-            "Only isolated work has a branch, commits or a pull request. Add `isolate`.",
+            "Only isolated work has a branch, commits or a pull request.",
             offers=[Offer(title="Isolate it", tool=tool, args={"isolate": True}).model_dump()],
         )
     check_template(shipping.commit_message or "")
