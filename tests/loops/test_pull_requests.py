@@ -127,3 +127,13 @@ def test_a_goal_opens_its_request_and_a_failure_is_told_and_can_be_tried_again(a
     [request] = forge.requests
     assert (request.title, request.draft, "**Make a**: Made a." in request.body) == ("Make a", False, True)
     assert "Loopd-Agent: command" in git(forge.remote, "log", "-1", request.head)
+
+
+@pytest.mark.offline
+def test_a_metric_that_improved_is_ready_for_review_with_its_figures(alone, forge):
+    alone.commit({"size": "9\n"})
+    metric = {"metric": "cat size", "minimize": True, "max_no_progress": 1}
+    loop = alone.finish(LINT, worker="echo 7 > size", pr=True, **metric)
+    message_of(alone, "pull_request")
+    [request] = forge.requests
+    assert (loop["outcome"], request.draft, "the metric went" in request.body) == ("plateau", False, True)

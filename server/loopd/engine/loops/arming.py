@@ -118,8 +118,8 @@ async def draft_loop(workshop: Workshop, caller: Caller, params: SetupParams, lo
         await require_commit(workdir.checkout, "invalid_workdir", "A task's own worktree")
     agents = filter(None, (spec.identity, *spec.fallbacks, *spec.escalate, spec.reviewer))
     draft.warnings += spending_warnings(agents, workshop.engine.config(checkout_root(folder)), caller.env)
-    in_worktrees = params.isolate or params.metric or params.parallelism > 1
-    for_a_task = not params.isolate
+    for_a_task = bool(params.metric) or params.parallelism > 1
+    in_worktrees = params.isolate or for_a_task
     advice = await workshop.worktrees.setup_advice(workdir, for_a_task=for_a_task) if in_worktrees else None
     draft.warnings += filter(None, [weak_verify_warning(spec.verify_command), advice])
     return draft

@@ -9,6 +9,9 @@ from loopd.domain.environments import StoredEnvironment
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.model import Goal, Goals
 from loopd.domain.loops.loop import Loop, Loops
+from loopd.domain.markdown import markdown_text
+from loopd.domain.metrics.deciding import climbing, is_success
+from loopd.domain.metrics.words import result_in_words
 from loopd.domain.opinions import Opinions
 from loopd.domain.pull_request_text import Work
 from loopd.domain.review import Reviews
@@ -40,7 +43,7 @@ def subject_of(state: State, subject: str) -> Subject:
 
 
 def _of_loop(state: State, loop: Loop) -> Subject:
-    spec, verdict, is_done = loop.spec, loop.checking.verdict, loop.outcome == "goal_met"
+    spec, verdict, is_done = loop.spec, loop.checking.verdict, is_success(loop, loop.outcome)
     work = Work(
         subject=loop.id,
         goal=spec.goal,
@@ -59,7 +62,9 @@ def _of_loop(state: State, loop: Loop) -> Subject:
 
 def _loops_evidence(loop: Loop) -> Iterator[str]:
     curve, verdict = loop.burndown.curve, loop.checking.verdict
-    if loop.checking.passed_at_arming:
+    if loop.climb:
+        yield markdown_text(result_in_words(*climbing(loop)))
+    elif loop.checking.passed_at_arming:
         yield "The verify command passed before any work too, so its pass doesn't prove the goal."
     elif curve[1:] and curve[0]:
         yield f"Over the whole work, its problems went from {curve[0]:,} to {curve[-1]:,}."

@@ -94,7 +94,8 @@ class Worktrees:
         most = f"{_most_bytes(for_a_task) // 10**6:,} MB"
         why = f": Loopd copies at most {most} of {listed(folders)}" if folders else ""
         cure = f"--setup {shlex.quote(command)}" if command else "--setup and a command that installs them"
-        return f"A new worktree has no installed dependencies{why}. Pass {cure}, or set `worktree.setup`."
+        which = "A task's" if for_a_task else "A new"
+        return f"{which} worktree has no installed dependencies{why}. Pass {cure}, or set `worktree.setup`."
 
     async def reset(self, path: Path, tree: str) -> None:
         await reset_worktree(await self._workdirs.require_checkout(path), tree)
