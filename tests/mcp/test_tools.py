@@ -62,6 +62,7 @@ async def test_the_official_client_lists_and_calls_every_tool(loopd):
         assert (await call("list_notes"))["notes"] == [note]
         await call("remove_note", note_id=note["id"])
         await call("get_loop_report")
+        await call("open_pull_request", "not_found")
         await call("clear_loop")
         assert (await call("list_jobs"))["jobs"] == (await call("list_queue"))["entries"] == []
         await call("run_job", "not_found", name="types")

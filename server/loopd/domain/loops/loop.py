@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from loopd.domain.agents import Identity
 from loopd.domain.environments import StoredEnvironment
+from loopd.domain.isolation import Shipping
 from loopd.domain.loops.lessons import Lesson
 from loopd.domain.loops.plan import Plan, Rung, Task
 from loopd.domain.metrics.model import Climb, Metric
@@ -61,6 +62,7 @@ class Spec(BaseModel, frozen=True):
     learn: bool = False
     metric: Metric | None = None
     escalate: list[Identity] = Field(default_factory=list)
+    shipping: Shipping = Shipping()
     settings: WorkSettings | None = None
     """None in a loop of the first release, which reads them once after each start of the server."""
     parallelism: int = 1

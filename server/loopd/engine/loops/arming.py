@@ -12,7 +12,6 @@ from loopd.domain.callers import Caller
 from loopd.domain.errors import Refusal
 from loopd.domain.evidence import Check, CheckResult, Evidence
 from loopd.domain.inbox import Offer
-from loopd.domain.isolation import Shipping
 from loopd.domain.loops.events import LoopArmed, LoopWarned, TaskMoved, TasksAdded
 from loopd.domain.loops.loop import Loop, Loops, Site, Spec
 from loopd.domain.loops.plan import Plan, Task, task_from_text
@@ -52,7 +51,6 @@ class Draft:
     hint: str | None
     failed_approaches: list[str]
     warnings: list[str]
-    shipping: Shipping
     described: Sequence[Event] = ()
     """What its plan file says besides the tasks."""
 
@@ -77,7 +75,7 @@ async def arm(loops: LoopService, caller: Caller, params: SetupParams, loop_id: 
 
 async def _isolate(workshop: Workshop, caller: Caller, draft: Draft) -> None:
     spec = draft.spec
-    draft.workdir = await workshop.isolation.create(draft.workdir, caller.owner, spec.goal, draft.shipping)
+    draft.workdir = await workshop.isolation.create(draft.workdir, caller.owner, spec.goal, spec.shipping)
     draft.warnings[:0] = workshop.isolation.notes(draft.workdir.subject)
     require_isolated(draft.workdir, spec.verify_command, spec.task_verify, spec.fix)
     if spec.metric:
@@ -104,7 +102,8 @@ async def draft_loop(workshop: Workshop, caller: Caller, params: SetupParams, lo
         await require_commit(workdir.checkout, "invalid_parallelism", "Parallelism above 1")
     if workdir.checkout:
         require_no_operation(await workdir.checkout.head())
-    draft = Draft(spec, workdir, [], params.first_task_hint, [], [], await asked_shipping(params, workdir))
+    spec = spec.model_copy(update={"shipping": await asked_shipping(params, workdir)})
+    draft = Draft(spec, workdir, [], params.first_task_hint, [], [])
     if params.learn and workdir.checkout is None:
         raise Refusal("invalid_workdir", "Learning a rule needs git, which holds the fixes. Run `git init`.")
     if params.parallelism > 1:
