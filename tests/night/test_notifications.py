@@ -1,5 +1,6 @@
 """What notifications say, and how they get through."""
 
+import asyncio
 import json
 
 import pytest
@@ -15,6 +16,10 @@ from loopd.domain.pull_requests import PullRequest, PullRequestOpened
 from loopd.domain.runs import Question, QuestionAsked, UsageRecorded
 from loopd.domain.state import State
 from loopd.domain.usage import Usage
+from loopd.engine.clock import Clock
+from loopd.engine.core import Engine
+from loopd.engine.services import Services
+from loopd.store.log import open_log
 from tests.night.jobs import inbox, stored
 
 SECRET = "made-up-Key-0123"
@@ -109,3 +114,19 @@ def test_a_dead_service_delays_nothing_and_gets_its_messages_after_a_restart(pro
         ],
     )
     assert phone.TOKEN.encode() not in stored(loopd) + repr(inbox(project)).encode()
+
+
+async def test_a_full_disk_is_told_without_a_commit_and_only_once_an_hour(tmp_path, monkeypatch):
+    hook, config = tmp_path / "hook", tmp_path / "config.toml"
+    config.write_text(f'[notify]\ncommand = "cat >> {hook}"')
+    events, state = await open_log(tmp_path / "events.db")
+    engine, sendings = Engine(tmp_path, config, events, state, Clock()), []
+    storage, spawn = Services(engine).storage, engine.background.spawn
+    monkeypatch.setattr(engine.background, "spawn", lambda work: sendings.append(spawn(work)))
+    await events.close()  # no commit can succeed
+    for seconds in (0, 3599, 3600):
+        monkeypatch.setattr(engine.clock, "now", lambda seconds=seconds: seconds)
+        storage.failed.emit(f"{tmp_path} is full")
+    assert await asyncio.gather(*sendings) == [None, None]
+    assert [json.loads(line)["title"] for line in hook.read_text().splitlines()] == ["Loopd stands still"] * 2
+    assert str(tmp_path) not in hook.read_text()
