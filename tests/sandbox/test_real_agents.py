@@ -1,5 +1,6 @@
 """A sandboxed loop with each real agent program. Only the model is scripted."""
 
+import json
 import re
 
 import pytest
@@ -38,6 +39,7 @@ def test_a_sandboxed_loop_is_finished_with_loopds_tools(name, where, confined):
 
     with ScriptedModel(script) as model:
         loopd.env |= agent.environment(loopd.home, model.url, loopd.env["PATH"])
+        write(loopd.home, {".gemini/trustedFolders.json": json.dumps({str(loopd.repo): "TRUST_FOLDER"})})
         options = ["--agent", name, "--model", agent.model, *["--isolate"] * (where == "isolated")]
         loop = loopd.json("run", "Count", "--verify", "./check", "--task", "Write both", *options)["loop"]
 
