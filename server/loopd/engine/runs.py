@@ -13,7 +13,6 @@ from typing import Any, Literal
 
 from loopd.agents.contract import Agent, AgentError, Launch, Listener, Session, ToolEndpoint
 from loopd.agents.launch import start_session
-from loopd.agents.prompts.sandbox import SANDBOX_NOTICE
 from loopd.client.places import SERVER_VARIABLE, TOKEN_VARIABLE, Place
 from loopd.domain.agents import Identity
 from loopd.domain.callers import Caller, Role
@@ -106,7 +105,6 @@ class Run:
         self._recordings: set[asyncio.Task[None]] = set()
         self._alarm = asyncio.Event()
         self._questions_open = 0
-        self._has_had_turn = False
         self._renew()
 
     @property
@@ -125,9 +123,6 @@ class Run:
 
     async def turn(self, prompt: str) -> TurnResult:
         """`cancelled` when the budget ran out or `session.cancel` was called; a `silent` fault on silence."""
-        if self.confinement and not self._has_had_turn:
-            prompt = f"{prompt}\n\n{SANDBOX_NOTICE}"
-        self._has_had_turn = True
         self.said(TranscriptEntry(role="user", content=prompt))
         self.responded = False
         prompting = asyncio.create_task(self.session.prompt(prompt))

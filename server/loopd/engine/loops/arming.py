@@ -98,6 +98,7 @@ async def draft_loop(workshop: Workshop, caller: Caller, params: SetupParams, lo
     workdir = await workshop.workdirs.open(loop_id, folder, caller.env, spec.settings)
     if params.metric:
         await require_commit(workdir.checkout, "invalid_workdir", "A loop with a metric")
+    await workdir.sandboxes.require(workdir)
     if params.parallelism > 1:
         await require_commit(workdir.checkout, "invalid_parallelism", "Parallelism above 1")
     if workdir.checkout:
@@ -252,6 +253,12 @@ def _only_problems(workdir: Path, result: CheckResult) -> Iterator[str]:
 
 def _require_useful(result: CheckResult, params: SetupParams, draft: Draft) -> None:
     cure = " ".join(draft.warnings[-1:]) if params.isolate else ""
+    if (
+        result.denial
+        and params.force
+        and draft.workdir.sandboxes.is_news(draft.workdir.subject, result.denial)
+    ):
+        draft.warnings.append(result.denial)
     require_runnable(draft.workdir, result, "The verify command", cure)
     if result.timed_out and result.seconds >= _ARMING_VERIFY_SECONDS:
         raise Refusal(

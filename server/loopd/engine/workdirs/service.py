@@ -14,6 +14,7 @@ from loopd.domain.settings import WorkSettings
 from loopd.engine.core import Engine, Service
 from loopd.engine.documents import Documents
 from loopd.engine.runs import Runs
+from loopd.engine.sandbox.checkout import WaryCheckout
 from loopd.engine.sandbox.service import Sandboxes
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.processes.births import note_births_in
@@ -45,7 +46,7 @@ class Workdirs(Service):
             self.forget(folder)
             raise folder_is_gone(folder)
         if folder not in self._checkouts and (found := await open_checkout(folder, self.engine.state_dir)):
-            self._checkouts.setdefault(folder, found)
+            self._checkouts.setdefault(folder, WaryCheckout(found, self.sandboxes.may_be_rigged))
         return self._checkouts.get(folder)
 
     async def require_checkout(self, root: Path) -> Checkout:
