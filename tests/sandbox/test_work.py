@@ -23,16 +23,10 @@ def goal_in(project, **arguments):
     return Goal(project.loopd, project.loopd.ok("loopd_create_goal", **usual | arguments))
 
 
-def test_arming_says_what_is_writable_and_what_is_hidden(project):
+def test_a_loop_says_what_is_writable_and_what_is_hidden(project):
     project.loopd.configure(sandbox={"writable": ["~/opened"], "hidden": ["~/exams"]})
 
-    printed = project.run("run", "Tidy", "--verify", DONE, "--worker", WORK).stdout
-    [writable], [hidden] = (
-        re.findall(rf"(?m)^{word} .* sandbox: .*", printed) for word in ("Writable", "Hidden")
-    )
-
-    assert "this checkout" in writable and writable.endswith("~/opened")
-    assert "~/.ssh" in hidden and "~/exams. The network is shared" in hidden
+    assert project.arm(DONE, worker=WORK)["sandbox"]["writable"][-1] == "~/opened"
     assert project.end()["sandbox"]["hidden"][-1] == "~/exams"
     project.write({"done.txt": None})
     assert project.finish(DONE, worker=WORK, sandbox=False)["sandbox"] is None

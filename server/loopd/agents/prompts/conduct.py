@@ -66,13 +66,17 @@ def guard_rules(rules: Rules, way_out: str) -> Iterator[str]:
     )
 
 
-def sandbox_rule(sandbox: SandboxSettings) -> str:
+def sandbox_rule(sandbox: SandboxSettings, *, may_install: bool = False) -> str:
     more = f", as well as {_names(sandbox.writable)}" if sandbox.writable else ""
+    installing = (
+        "and you may install packages in this worktree's own environment."
+        if may_install
+        else "and installed packages are read-only, so don't install any: say which one is missing."
+    )
     return (
         f"You run in a sandbox. You can write to the work's files, the temporary folder and caches{more}. "
-        "The user's logins are hidden, and installed packages are read-only, so don't install any: "
-        "say which one is missing." + ("" if sandbox.network else " The checks have no network.")
-    )
+        f"The user's logins are hidden, {installing}"
+    ) + ("" if sandbox.network else " The checks have no network.")
 
 
 def _permission(allowance: str) -> str:

@@ -156,5 +156,5 @@ def _writers_rules(contract: Contract, rules: Rules) -> Iterator[str]:
     place = ", a git worktree that Loopd made, and stay out of the user's checkout" * contract.isolated
     yield f"Edit files in {contract.workdir}{place}. Don't commit, stash, switch branches or push."
     sandbox = contract.settings.sandbox if contract.settings else None
-    yield sandbox_rule(sandbox) if sandbox and sandbox.enabled else MAY_INSTALL
+    yield sandbox_rule(sandbox, may_install=contract.isolated) if sandbox and sandbox.enabled else MAY_INSTALL
     yield from guard_rules(rules, "call `block_goal` with the reason")

@@ -194,7 +194,7 @@ def _rules(rules: Rules) -> str:
 
 def _where(brief: Brief) -> str:
     if brief.sandbox.enabled:
-        installing = sandbox_rule(brief.sandbox)
+        installing = sandbox_rule(brief.sandbox, may_install=brief.place == "branch")
     else:
         installing = MAY_INSTALL if brief.place in ("checkout", "branch") else _INSTALLS_ARE_LOST
     return section("Where you are", _PLACES[brief.place].format(folder=brief.folder), installing)
