@@ -23,10 +23,16 @@ def goal_in(project, **arguments):
     return Goal(project.loopd, project.loopd.ok("loopd_create_goal", **usual | arguments))
 
 
-def test_a_loop_says_what_is_writable_and_what_is_hidden(project):
+def test_arming_says_what_is_writable_and_what_is_hidden(project):
     project.loopd.configure(sandbox={"writable": ["~/opened"], "hidden": ["~/exams"]})
 
-    assert project.arm(DONE, worker=WORK)["sandbox"]["writable"][-1] == "~/opened"
+    printed = project.run("run", "Tidy", "--verify", DONE, "--worker", WORK).stdout
+    [writable], [hidden] = (
+        re.findall(rf"(?m)^{word} .* sandbox: .*", printed) for word in ("Writable", "Hidden")
+    )
+
+    assert "this checkout" in writable and writable.endswith("~/opened")
+    assert "~/.ssh" in hidden and "~/exams. The network is shared" in hidden
     assert project.end()["sandbox"]["hidden"][-1] == "~/exams"
     project.write({"done.txt": None})
     assert project.finish(DONE, worker=WORK, sandbox=False)["sandbox"] is None
@@ -221,3 +227,13 @@ def test_it_never_lapses_and_nothing_outlives_a_killed_server(confined):
     loopd.configure(sandbox={"enabled": False})
     assert loopd.ok("resume_loop")["loop"]["sandbox"]
     assert loop_when(lambda loop: loop["status"] == "stopped")["outcome"] == "goal_met"
+
+
+def test_a_repositorys_job_cant_turn_it_off(project):
+    job = f'[jobs.tidy]\ngoal = "Tidy"\nverify_command = "{DONE}"\nsandbox = false\n'
+    project.write({".loopd.toml": job})
+
+    done = project.run("job", "run", "tidy", "--worker", WORK)
+
+    assert done.returncode and "can only tighten the sandbox" in done.stderr
+    assert not (project.folder / "done.txt").exists()
