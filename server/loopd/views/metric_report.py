@@ -15,9 +15,10 @@ def metric_section(loop: Loop) -> str:
         return ""
     metric, climb = climbing(loop)
     target = "" if metric.target is None else f", to {metric.words(metric.target)}"
+    result = result_in_words(metric, climb)
     lines = [
         "## The metric\n",
-        f"**{result_in_words(metric, climb)}**\n",
+        *([] if result in loop.reason else [f"**{result}**\n"]),
         f"- {'Minimize' if metric.minimize else 'Maximize'}: {markdown_code(metric.command)}{target}",
     ]
     if climb.history:
@@ -28,13 +29,13 @@ def metric_section(loop: Loop) -> str:
             "|---|---|---|---|",
         ]
     for tried in climb.history[-MOST_ROWS:]:
-        result = fate(loop, tried).capitalize()
-        result = f"**{result}**" if tried.kept else f"{result}. {markdown_text(tried.why)}"
+        end = fate(loop, tried).capitalize()
+        end = f"**{end}**" if tried.kept else f"{end}. {markdown_text(tried.why)}"
         cells = [
             markdown_text(tried.task_id),
             markdown_text(tried.idea),
             value_in_words(metric, tried),
-            result,
+            end,
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)

@@ -21,6 +21,7 @@ _RULES = """\
 beats the best by more than the noise. Otherwise, your changes are dropped.
 - Improve the real thing. Don't change tests, the measuring scripts or their inputs, and don't skip, \
 store or special-case the work that is measured: the host looks for that, and drops the try.
+- Your try is measured in another folder, so ignored files and what you install here don't count.
 - If you see no honest way to improve it, say so and change nothing.
 - Don't commit, stash, switch branches or push. Nobody is watching, so don't wait for an answer.
 - End your reply with one line that starts with `Idea:` and says what you tried. It becomes the commit's \
