@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import posixpath
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
@@ -62,8 +62,6 @@ class Checkout:
         self._index = _indexes.setdefault(folder, PrivateIndex(self.git, git_dir, common_dir, folder))
         self.unstored: Collection[str] = ()
         """The files that the latest snapshot met and didn't store."""
-        self.keeps_out: Callable[[Path], bool] = lambda folder: False
-        """Tells the nested repositories in which git must not be run."""
         self._submodules: dict[str, tuple[object, Checkout | None]] = {}
 
     async def snapshot(self, ignore: Collection[str] = ()) -> Snapshot:
@@ -100,7 +98,7 @@ class Checkout:
         """The repository at this path, whether or not .gitmodules names it."""
         folder = self.root / path
         marker = version_of(folder / ".git")
-        if marker is None or folder.resolve() != folder or self.keeps_out(folder):
+        if marker is None or folder.resolve() != folder:
             return None
         # A git folder changes with every command run in it, so only its inode says that it is the same.
         identity = marker[0] if (folder / ".git").is_dir() else marker
@@ -109,8 +107,6 @@ class Checkout:
                 found = await locate(folder, self.state_dir)
             except Refusal:
                 return None
-            if found:
-                found.keeps_out = self.keeps_out
             self._submodules[path] = identity, found if found and found.root == folder else None
         return self._submodules[path][1]
 
