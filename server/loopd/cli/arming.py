@@ -13,6 +13,7 @@ import typer
 
 from loopd.cli.calls import Refused, ask, ask_once, connect
 from loopd.cli.output import say, warn
+from loopd.cli.setting_up import show_setup
 from loopd.cli.signals import Signalled, signals_as_interrupts
 from loopd.client.connection import Connection, Disconnected, Json
 from loopd.client.places import checkout_root
@@ -62,6 +63,8 @@ def _arm(tool: str, arguments: dict[str, Any], lasting: contextlib.ExitStack) ->
         try:
             if sys.stderr.isatty() and not arguments.get("queue"):
                 say("Arming: the verify command runs once first…", file=sys.stderr)
+            if arguments.get("isolate"):
+                show_setup(connection)
             return ask(connection, tool, **arguments)
         except KeyboardInterrupt as interrupt:
             _hang_up(connection)
