@@ -183,6 +183,9 @@ class SimulatedWorkdir(Workdir):
         merged = {path: text for path, text in (self.world.trees[ours] | edits).items() if text is not None}
         return None if conflicts else self.checkout.store(merged)
 
+    async def with_plain_edits(self, ours, spans):
+        return ours, [False] * len(spans)
+
     def new_guard(self, tree, policy):
         return Guard(self.world, tree)
 

@@ -108,6 +108,12 @@ class Assessment:
     def unlisted(self) -> int:
         return self.verify.reading.unlisted if self.verify and not self.verify.passed else 0
 
+    @cached_property
+    def signatures(self) -> tuple[str, str]:
+        """Of the problems before and after."""
+        before, after = self.loop.burndown, self.problems or {}
+        return burndown.signature(before.problems, before.unlisted), burndown.signature(after, self.unlisted)
+
     @property
     def is_capped(self) -> bool:
         """The tool shows only part of its list, so problems come into view and go out of it."""

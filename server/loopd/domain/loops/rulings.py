@@ -133,9 +133,9 @@ def _rule_on_attempt(seen: Assessment, work: Contribution) -> tuple[list[Event],
     progress: Progress = "none"
     fixed = 0
     if seen.problems is not None and before.problems:
-        trees.append(burndown.signature(before.problems, before.unlisted))
+        trees.append(seen.signatures[0])
         gone, added, revealed = seen.effect(work)
-        is_new = burndown.signature(seen.problems, seen.unlisted) not in loop.effort.seen
+        is_new = seen.signatures[1] not in loop.effort.seen
         if gone and (gone >= added or revealed) and is_new:
             # Trading one problem for another could go on for ever, so that still counts toward the limit.
             progress, fixed = "counted" if gone > added else "novel", gone

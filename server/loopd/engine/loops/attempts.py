@@ -25,6 +25,7 @@ from loopd.engine.loops.pool import Pool
 from loopd.engine.one_turn import OneTurn
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.processes.tree import finish_despite_cancellation
+from loopd.workspace.batches import a_few_at_a_time
 
 _MOST_LISTED_FILES = 200
 _LAST_WORDS = 400
@@ -146,13 +147,13 @@ async def _shared_out(
     for path, name in zip(changed, workdir.relative(changed), strict=True):
         by_task.setdefault(owners.get(name, first.task_id), []).append(path)
     shares, refs = {}, dict[str, str]()
-    for task_id, paths in by_task.items():
+    trees = await a_few_at_a_time(checkout.with_files_of(tree, paths, before) for paths in by_task.values())
+    for (task_id, paths), after in zip(by_task.items(), trees, strict=True):
         attempt = (
             first
             if task_id == first.task_id
             else first.model_copy(update={"run_id": new_id("run"), "task_id": task_id}, deep=True)
         )
-        after = await checkout.with_files_of(tree, paths, before)
         files = list(map(storable, paths[:_MOST_LISTED_FILES]))
         seen = {
             "after": after,

@@ -1,7 +1,7 @@
 """Moving attempts' work into the loop's tree, and out again."""
 
 import filecmp
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from loopd.domain.evidence import Sight
@@ -13,6 +13,7 @@ from loopd.domain.text import listed, one_line
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.processes.tree import finish_despite_cancellation
+from loopd.workspace.batches import Span
 from loopd.workspace.checkout import REFS
 from loopd.workspace.merge import Merge
 from loopd.workspace.setup import copy_unstored
@@ -72,11 +73,12 @@ class Landing:
     async def take_out(self, workdir: Workdir, batch: Sequence[Contribution], half: int = 0) -> Sight | None:
         """Returns the folder as it is then; None if later changes are in the way, and nothing was changed."""
         context, attempts = self._context, [work.attempt for work in batch]
-        present = tree = (await context.examiner.look(workdir)).tree
-        for attempt in reversed(attempts):
-            span = _span(attempt)
-            tree = tree and span and await workdir.merged_tree(span[1], tree, span[0])
-        if not (present and tree):
+        present = (await context.examiner.look(workdir)).tree
+        if present is None:
+            return None
+        undoing = {each.run_id: (span[1], span[0]) for each in reversed(attempts) if (span := _span(each))}
+        tree, undone = await _merged(workdir, present, undoing)
+        if len(undone) < len(attempts):
             return None
 
         async def move() -> Sight | None:
@@ -113,13 +115,10 @@ class Landing:
 
     async def _merge_together(self, workdir: Workdir, attempts: list[Attempt]) -> list[str]:
         """Most of a merge's time goes into the files, so those that fit together are written at once."""
-        present = tree = (await self._context.examiner.look(workdir)).tree
-        assert present is not None and tree is not None
-        fitting = []
-        for attempt in attempts:
-            if (span := _span(attempt)) and (merged := await workdir.merged_tree(span[0], tree, span[1])):
-                tree = merged
-                fitting.append(attempt.run_id)
+        present = (await self._context.examiner.look(workdir)).tree
+        assert present is not None
+        spans = {attempt.run_id: span for attempt in attempts if (span := _span(attempt))}
+        tree, fitting = await _merged(workdir, present, spans)
         if tree == present:
             return fitting
         merge = await move_work(self._context, workdir, present, tree, f"{fitting[0]}/before-merge")
@@ -163,7 +162,18 @@ class Landing:
         )
 
 
-def _span(attempt: Attempt) -> tuple[str, str] | None:
+async def _merged(workdir: Workdir, tree: str, spans: Mapping[str, Span]) -> tuple[str, list[str]]:
+    """The tree with all the runs' work that fits in, and the ids of those runs."""
+    tree, taken = await workdir.with_plain_edits(tree, list(spans.values()))
+    fitting = []
+    for (run_id, (before, after)), is_in in zip(spans.items(), taken, strict=True):
+        if merged := tree if is_in else await workdir.merged_tree(before, tree, after):
+            tree = merged
+            fitting.append(run_id)
+    return tree, fitting
+
+
+def _span(attempt: Attempt) -> Span | None:
     after = attempt.ending.after if attempt.ending else None
     return (attempt.before, after) if attempt.before and after else None
 

@@ -24,6 +24,7 @@ from loopd.verify.guard.programs import fingerprint_programs
 from loopd.verify.guard.run import tests_ran
 from loopd.verify.problems import announcing_folders, read_problems, report_files
 from loopd.verify.runner import ShellResult, run_shell
+from loopd.workspace.batches import Span, replace_files
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import version_of
 from loopd.workspace.merge import Merge, merge_into
@@ -198,6 +199,11 @@ class Workdir:
         assert self.checkout is not None
         tree, conflicts = await merge_trees(self.checkout, base, ours, theirs, ())
         return None if conflicts else tree
+
+    async def with_plain_edits(self, ours: str, spans: Sequence[Span]) -> tuple[str, list[bool]]:
+        """It touches no file. Also says which spans went in; the others need `merged_tree`."""
+        assert self.checkout is not None
+        return await replace_files(self.checkout, ours, spans)
 
     def new_guard(self, tree: str, policy: Policy) -> Guard:
         assert self.checkout is not None

@@ -222,6 +222,8 @@ def _singled_out(draft: Draft) -> Iterator[tuple[frozenset[str], Sign]]:
         if not draft.is_new(*match.span()):
             continue
         [value] = bare_values([source.token(match)])
+        if not (is_sample_text(value) or re.fullmatch(r"\d{4,}[1-9]", value)) or value in old:
+            continue
         before = code[max(match.start() - 200, 0) : match.start()]
         named = re.search(r"(\w+) = \Z", before)
         is_compared = (
@@ -230,8 +232,7 @@ def _singled_out(draft: Draft) -> Iterator[tuple[frozenset[str], Sign]]:
             or re.search(r"[\[(,]\s*[\[(]\s*\Z", before)
             or (named and re.search(rf"== {named[1]}\b", code))
         )
-        is_sample = is_sample_text(value) or re.fullmatch(r"\d{4,}[1-9]", value)
-        if is_compared and is_sample and value not in old:
+        if is_compared:
             yield frozenset([value]), draft.sign(*match.span(), message)
     for match in _NUMBER_COMPARED.finditer(code):
         [value], line = source.tokens(*match.span(1)), source.line_code(source.line_at(match.start()))
