@@ -178,7 +178,7 @@ def test_a_set_up_command_shows_its_progress(project):
         client.wait(
             lambda: any(node["description"] == "3 of 9" for node in client.cards["progress"].values())
         )
-    running.communicate()
+    assert "Setting up the worktree: echo 3 of 9" in running.communicate()[1]
     assert running.returncode == 0
     client.wait(lambda: not any(name.startswith("setup/") for name in client.cards["progress"]))
 
