@@ -163,7 +163,8 @@ class _Builder:
                 elif self._policy.access(real(path.parent)) == "writable":
                     settings += path.parent.glob(path.name)
         for path in settings:
-            if path.name == ".git" or real(path) not in self._opened or not self._is_direct(path):
+            is_named = bool(self._opened) and path.name != ".git" and real(path) in self._opened
+            if not (is_named and self._is_direct(path)):
                 self._policy.guard(path)
         for path in layout.git_folders:
             self._policy.show(path)

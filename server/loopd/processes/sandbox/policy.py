@@ -41,6 +41,7 @@ class Policy:
     """Writable folders that can't be renamed, since that would carry a rule away from its path."""
     watched: dict[Path, str | None] = field(default_factory=dict)
     """Guarded paths that no mount can cover: the target of each link, and None for what is missing."""
+    _followed: dict[Path, tuple[Path, bool]] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def temporary(self) -> Path:
@@ -82,17 +83,31 @@ class Policy:
 
     def guard(self, path: Path) -> None:
         """As `protect`, for a path where nothing else may appear either."""
-        for step in (*reversed(path.parents[:-1]), path):
-            place = real(step.parent) / step.name
-            if self.access(place) != "writable":
-                continue
+        folder, is_there = self._follow(path.parent)
+        place = folder / path.name
+        if is_there:
+            self._watch(place)
+        target = real(place) if path.name == ".." or os.path.islink(place) else place
+        if self.access(target) == "writable":
+            self.rules[target] = "read_only"
+        self.pin_parents(target)
+
+    def _follow(self, folder: Path) -> tuple[Path, bool]:
+        """Where it really is, and whether it exists. Each step on the way there is watched, once."""
+        if folder not in self._followed:
+            above, is_there = self._follow(folder.parent) if folder.name else (ROOT, True)
+            place = above / folder.name
+            if is_there:
+                self._watch(place)
+            self._followed[folder] = real(place), is_there and os.path.lexists(place)
+        return self._followed[folder]
+
+    def _watch(self, place: Path) -> None:
+        if self.access(place) == "writable":
             if os.path.islink(place):
                 self.watched[place] = os.readlink(place)
             elif not os.path.exists(place):
                 self.watched[place] = None
-                break
-        self.protect(path)
-        self.pin_parents(real(path))
 
     def hide(self, path: Path, but: Collection[Path] = ()) -> None:
         """With all that is in it, except for the folders in `but`."""
@@ -107,6 +122,8 @@ class Policy:
             self.pin_parents(target)
 
     def pin_parents(self, path: Path) -> None:
-        for folder in path.parents:
-            if folder not in self.rules and self.access(folder) == "writable" and folder.is_dir():
+        access = self.rules[ROOT]
+        for folder in reversed(path.parents):
+            access = self.rules.get(folder, access)
+            if folder not in self.rules and access == "writable" and folder.is_dir():
                 self.pinned.add(folder)
