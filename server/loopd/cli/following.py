@@ -105,7 +105,7 @@ def _line_by_line(console: Console) -> Draw:
     def draw(nodes: list[Json]) -> None:
         for node in nodes:
             is_news = node["state"] != "pending" or node["id"] in printed
-            is_chatter = node["id"].endswith(("/spend", "/reason")) or "/warning/" in node["id"]
+            is_chatter = node["id"].endswith(("/spend", "/reason", "/workers")) or "/warning/" in node["id"]
             mark = (node["state"], node["label"])
             if is_news and not is_chatter and printed.get(node["id"]) != mark:
                 printed[node["id"]] = mark
