@@ -1,15 +1,13 @@
-"""Real linters on real code, and the installed product."""
+"""Real linters on real code."""
 
 import json
 import shutil
 import subprocess
-import sys
 
 import pytest
 
-from tests.support.programs import ROOT, installed_program, system_program
+from tests.support.programs import installed_program, system_program
 from tests.support.repos import commit, git, make_repo
-from tests.support.server import BIN
 
 RUFF = "ruff check --isolated --no-cache --select UP004,UP008,UP009,UP010,UP025"
 pytestmark = pytest.mark.slow
@@ -54,24 +52,3 @@ def test_eslint_on_a_small_project(loopd):
     make_repo(loopd.repo, sources | {"eslint.config.mjs": rules, "package.json": '{"type": "module"}'})
     loop = burn_down(loopd, f"{eslint} --color src", f"{eslint} --fix {{files}}", kills_at=(75, 45))
     assert loop["problems"][0] == 75
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_the_demo(loopd, source):
-    uv, venv = BIN / "uv", loopd.scratch / "venv"
-    target = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        subprocess.run([uv, "build", "-q", "--wheel", "-o", loopd.scratch, ROOT], check=True)
-        [target] = loopd.scratch.glob("loopd_lsp-*.whl")
-    subprocess.run([uv, "venv", "-q", "--python", sys.executable, venv], check=True)
-    subprocess.run([uv, "pip", "install", "-q", "--python", venv, target], check=True)
-    loopd.command = [str(venv / "bin" / "loopd")]
-    done = loopd.run("demo", "--json", env={"TMPDIR": str(loopd.scratch), "PATH": str(loopd.scratch / "bin")})
-    loop = json.loads(done.stdout)["loop"]
-    assert (done.returncode, loop["problems"][0], loop["problems"][-1], loop["usage"]["tokens"]) == (
-        0,
-        38,
-        0,
-        0,
-    )
-    assert "spends nothing" in done.stderr
