@@ -14,8 +14,9 @@ from loopd.client.places import ClientError
 from loopd.discovery import import_all
 
 app = Commands(
-    "Keeps coding agents at work until a command of your choice confirms that they are done.",
-    epilog='loopd demo\nloopd run "No mypy errors" --verify "mypy src"\nloopd run --help',
+    "Keeps coding agents at work until a command of your choice confirms that they are done.\n\n"
+    "A loop gives each of its tasks to a fresh worker. A goal keeps one worker at one objective.",
+    epilog='loopd demo\nloopd init\nloopd run "No mypy errors" --verify "mypy src"\nloopd run --help',
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

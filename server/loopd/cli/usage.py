@@ -14,9 +14,11 @@ from typer.models import CommandFunctionType
 
 from loopd.cli.calls import Refused
 
-_SECTIONS = ["Loops", "Review", "Goals and commands", "Overview", "Agents", "Set-up", "For programs"]
+_SECTIONS = ["Set-up", "Loops", "Review", "Overview", "Goals and commands", "Agents", "For programs"]
 _FIRST_COLUMN = 28
 _OPTION_SECTIONS = ["Arguments", "Main options", "Tasks", "Workers", "Checking", "Where", "Limits"]
+# These head their sections, whatever the order of their declarations.
+_LEADING = {"run", "--verify", "--task", "--metric"}
 # Arguments of operations whose option has a name of its own.
 _OPTION_FOR = {"timeoutseconds": "timeout", "waitseconds": "wait"}
 
@@ -69,7 +71,7 @@ class Group(TyperGroup):
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in [*_SECTIONS, "Commands"]}
-        for name, command in sorted(self.commands.items(), key=lambda entry: entry[0] != "run"):
+        for name, command in sorted(self.commands.items(), key=lambda entry: entry[0] not in _LEADING):
             summary = (command.help or "").partition("\n\n")[0]
             sections[_section(command, "Commands")].append((name, summary))
         _write_page(self, ctx, formatter, sections)
@@ -98,17 +100,22 @@ def bad_usage(error: typer.TyperException) -> Refused:
     return refused
 
 
-def _write_page(command: Any, ctx: Any, formatter: Any, sections: dict[str, list[tuple[str, str]]]) -> None:
-    sections |= {title: [] for title in _OPTION_SECTIONS}
-    for each in command.get_params(ctx):
+def option_sections(parameters: list[Any]) -> dict[str, list[tuple[str, str]]]:
+    """The usage and the help of each parameter, under the headings of a help page and in their order."""
+    sections: dict[str, list[tuple[str, str]]] = {title: [] for title in _OPTION_SECTIONS}
+    for each in sorted(parameters, key=lambda each: each.opts[0] not in _LEADING):
         if _is_argument(each):
             sections["Arguments"].append((each.metavar, each.help))
         elif not each.hidden:
             sections.setdefault(_section(each, "Options"), []).append((_option_usage(each), each.help))
+    return dict(sorted(sections.items(), key=lambda section: section[0] == "Options"))
+
+
+def _write_page(command: Any, ctx: Any, formatter: Any, sections: dict[str, list[tuple[str, str]]]) -> None:
     command.format_usage(ctx, formatter)
     formatter.write_paragraph()
     formatter.write_text(command.help)
-    for title, rows in sorted(sections.items(), key=lambda section: section[0] == "Options"):
+    for title, rows in (sections | option_sections(command.get_params(ctx))).items():
         if rows:
             with formatter.section(title):
                 formatter.write_dl(rows, col_max=_FIRST_COLUMN)

@@ -7,12 +7,15 @@ from pydantic import BaseModel, Field
 
 class AgentSettings(BaseModel, extra="forbid", frozen=True):
     command: list[str] | None = Field(default=None, min_length=1)
-    """May be left out for a known agent, to change only the other settings."""
+    """The program and its arguments. A known agent needs none."""
     protocol: Literal["acp", "exec"] = "acp"
+    """How Loopd drives the program; `"exec"` is for a plain command."""
     env: dict[str, str] = Field(default_factory=dict)
+    """Variables for this agent."""
     manual: bool = False
+    """Whether loops are kept from using it."""
     rate_limit_pattern: str | None = Field(default=None, min_length=1, max_length=1000)
-    """For an exec agent: what the end of a failed run's output holds when it met a limit."""
+    """What a plain command prints when it meets a rate limit."""
 
 
 class Choice(BaseModel, frozen=True):

@@ -5,10 +5,15 @@ from pydantic import BaseModel, Field
 
 class SandboxSettings(BaseModel, extra="forbid", frozen=True, strict=True):
     enabled: bool = False
+    """Whether the sandbox confines agents and checks."""
     writable: list[str] = Field(default_factory=list)
+    """More paths that they may write."""
     hidden: list[str] = Field(default_factory=list)
+    """More paths that they can't read."""
     pass_env: list[str] = Field(default_factory=list)
+    """More variables that they get."""
     network: bool = True
+    """Whether checks, fixers and `--worker` commands may use the network."""
 
 
 class WorkSettings(BaseModel, frozen=True):

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from loopd.domain.errors import Refusal
 from loopd.protocol.documents import DocumentResult
 from loopd.protocol.goal_shapes import GoalDetail, GoalInfo, GoalSummary, TranscriptMessage
-from loopd.protocol.loops import AGENT_FLAG, FALLBACK_FLAG, MAIN, MODEL_FLAG, Holdout, Reviewer
+from loopd.protocol.loops import AGENT_FLAG, FALLBACK_FLAG, MAIN, MODEL_FLAG, PR_FLAG, Holdout, Reviewer
 from loopd.protocol.rows import (
     OWNERS,
     USERS,
@@ -103,12 +103,12 @@ class CreateParams(Params):
     """The name of isolated work's branch, which must be new."""
     commit_message: Annotated[Text | None, Flag("TEMPLATE", "Where")] = None
     """The subject of each commit on that branch; `{title}` and `{id}` are the goal's."""
-    pr: Annotated[bool, Flag(section="Where")] = False
+    pr: Annotated[bool, PR_FLAG] = False
     """When isolated work stops, push its branch and open a pull request. Only if the user asked."""
     setup: Annotated[Text | None, Flag("CMD", "Where")] = None
-    """A command that makes a new worktree fit to work in, in place of `worktree.setup`."""
+    """A command that prepares each new worktree, such as `npm ci`. It overrides `worktree.setup`."""
     sandbox: Annotated[bool | None, Flag(section="Where")] = None
-    """Whether to confine the worker and the checks, in place of `sandbox.enabled`."""
+    """Whether to confine the worker and the checks. It overrides `sandbox.enabled`."""
     holdout: Holdout = None
     """A second check, run when the others pass. The worker never learns its command or output."""
     reviewer: Reviewer = None

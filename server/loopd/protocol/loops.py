@@ -36,6 +36,8 @@ FALLBACK_FLAG = Flag("AGENT", "Workers", "--fallback")
 _FOREGROUND = "The loop lives and dies with this process, as CI needs."
 _TIME_BUDGET = "The most time at work, such as 90m or 8h."
 _VERIFY_TIMEOUT = "The most time for one verify run (default 30m, or more if it is slow)."
+_FORCE = "Start even if verify passes already, or an earlier plan has unfinished tasks, which are dropped."
+PR_FLAG = Flag(section="Where", help="When isolated work stops, push its branch and open a pull request.")
 
 Holdout = Annotated[Text | None, Flag("CMD", "Checking")]
 Reviewer = Annotated[Text | None, choices("agents"), Flag("AGENT", "Checking")]
@@ -56,7 +58,7 @@ class Adjustable(Params):
     worker: Annotated[Text | None, Flag("CMD", "Workers")] = None
     """A shell command to use in place of an agent; `{files}` stands for the task's files."""
     fix: Annotated[Text | None, Flag("CMD", "Workers")] = None
-    """A fixer, such as `ruff check --fix {files}`, that gets each task's files before any worker does."""
+    """A command, such as `ruff check --fix {files}`, that gets each task's files before any worker does."""
     learn: Annotated[bool, Flag(section="Workers")] = False
     """Turn repeated fixes of one kind of problem into an ast-grep rule, which fixes the rest."""
     escalate: Annotated[list[Text], Flag("AGENT", "Workers")] = Field(default_factory=list, max_length=16)
@@ -80,7 +82,7 @@ class Adjustable(Params):
     time_budget: Annotated[PositiveFloat | None, Flag("TIME", "Limits", help=_TIME_BUDGET)] = None
     """Seconds at work, for the whole loop."""
     max_iterations: Annotated[PositiveInt | None, Flag("N", "Limits")] = None
-    """A hard cap on worker runs. Without it, the loop allows 50 that make no countable progress."""
+    """A hard cap on worker runs. By default the cap is 50, and runs that make progress don't count."""
     max_no_progress: Annotated[PositiveInt | None, Flag("N", "Limits")] = None
     """Stop after this many iterations in a row without progress (default 5)."""
     max_attempts: Annotated[PositiveInt | None, Flag("N", "Limits")] = None
@@ -105,7 +107,7 @@ class SetupParams(Adjustable):
     maximize: Annotated[bool, Flag(section="Metric")] = False
     """A higher metric is better."""
     metric_pattern: Annotated[Text | None, Flag("REGEX", "Metric")] = None
-    """Its first group is the metric's value. Without it, the last number that is printed counts."""
+    """A pattern whose first group is the metric's value. By default, the last number printed is."""
     first_task_hint: Annotated[Text | None, Flag("TEXT", "Tasks", "--hint")] = None
     """Where to start, when there are no tasks."""
     tracking_file: Text | None = None
@@ -113,7 +115,7 @@ class SetupParams(Adjustable):
     any_order: Annotated[bool, Flag(section="Tasks")] = False
     """The boxes of an imported checklist don't depend on each other."""
     workdir: Annotated[Text | None, Flag("DIR", "Where")] = None
-    """A folder in this checkout, or in a worktree of the same repository."""
+    """The folder to work in, inside this checkout or a worktree of the same repository."""
     isolate: Annotated[bool, choices("isolation"), Flag(section=MAIN)] = Field(
         default=False, title="Where to work"
     )
@@ -124,12 +126,12 @@ class SetupParams(Adjustable):
     """The name of isolated work's branch, which must be new."""
     commit_message: Annotated[Text | None, Flag("TEMPLATE", "Where")] = None
     """The subject of each commit on that branch; `{title}` and `{id}` are the task's."""
-    pr: Annotated[bool, Flag(section="Where")] = False
+    pr: Annotated[bool, PR_FLAG] = False
     """When isolated work stops, push its branch and open a pull request. Only if the user asked."""
     setup: Annotated[Text | None, Flag("CMD", "Where")] = None
-    """A command that makes a new worktree fit to work in, in place of `worktree.setup`."""
+    """A command that prepares each new worktree, such as `npm ci`. It overrides `worktree.setup`."""
     sandbox: Annotated[bool | None, Flag(section="Where")] = None
-    """Whether to confine agents and checks, in place of `sandbox.enabled`."""
+    """Whether to confine agents and checks. It overrides `sandbox.enabled`."""
     protect: Annotated[list[Text], Flag("GLOB", "Checking")] = Field(default_factory=list)
     """Globs of paths that workers must not change."""
     confirm: Annotated[int, Flag("N", "Checking")] = Field(default=0, ge=0, le=100)
@@ -137,12 +139,12 @@ class SetupParams(Adjustable):
     fallback_models: Annotated[list[Text], FALLBACK_FLAG] = Field(default_factory=list)
     """Tried in order on a rate limit or an outage: `agent`, `provider/model` or `agent:provider/model`."""
     queue: Annotated[bool, Flag(section="Unattended")] = False
-    """Wait for the checkout, behind the loops that are queued already, instead of being refused."""
+    """If other work is using the checkout, wait in line instead of being refused."""
     foreground: Annotated[bool, Flag(section="Unattended", help=_FOREGROUND)] = False
     """The loop stops when this connection closes. It is for CI scripts, not for agents."""
     report: Annotated[Text | None, Flag("FILE", "Unattended")] = None
     """A file to write the report to whenever the loop stops."""
-    force: Annotated[bool, Flag()] = False
+    force: Annotated[bool, Flag(help=_FORCE)] = False
     """Arm although verify passes, or over an earlier plan's unfinished tasks, which are dropped."""
 
 
