@@ -75,6 +75,8 @@ BY_ANOTHER_NAME = {
     "open_finding": "report",
     "open_goal_transcript": "goal transcript",
     "loopd_command_new": "cmd start --shell",
+    "loopd_command_new_watched": "cmd start --until",
+    "loopd_command_log": "cmd logs",
     "loopd_command_open": "cmd attach",
     "loopd_command_send_line": "cmd write --enter",
     "loopd_command_unwatch": "cmd watch --clear",

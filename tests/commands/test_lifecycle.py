@@ -1,4 +1,6 @@
+import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -118,6 +120,29 @@ def test_restart_keeps_the_old_record_and_says_what_it_lost(sh, shared):
     assert old.ok("remove")
     old.id = new["id"]
     old.view().see("<>")
+
+
+def test_two_restarts_at_once_start_one_copy_and_the_viewer_is_told_of_it(sh, shared):
+    old = sh("echo ready; cat", title="twice")
+    view = old.view()
+    view.see("ready")
+    with ThreadPoolExecutor() as pool:
+        arguments = ("call", "loopd_command_restart", json.dumps({"command_id": old.id}))
+        answers = list(pool.map(lambda _: json.loads(shared.run(*arguments).stdout), range(2)))
+    listed = shared.ok("loopd_command_list")["commands"]
+    [copy] = [each["id"] for each in listed if each["title"] == "twice" and each["id"] != old.id]
+    assert [answer["command_id"] for answer in answers] == [copy, copy]
+    assert old.client.wait(lambda: view.received("restarted"))[0]["command"]["id"] == copy
+    old.id = copy
+    old.ok("kill")
+
+
+def test_a_terminal_that_starts_late_says_so_and_the_log_has_the_rest(sh):
+    command = sh("seq -f '\033[1mline %060g\033[0m' 8000")
+    command.ended()
+    assert "Open the log" in command.view().attached["notice"]
+    assert command.view(offset=0).attached["notice"] is None
+    assert command.ok("log")["document"]["text"].splitlines() == [f"line {n:060}" for n in range(1, 8001)]
 
 
 def test_a_restart_that_cannot_work_leaves_the_command_running(run, tmp_path):

@@ -43,8 +43,8 @@ CASES = {
     ),
     "overwritten line": (ERRORS, b"ERROR\rfine \r\n", [("lines", "ERROR")]),
     "until in a progress bar": (until("^50%$"), b"10%\r50%\r90%\r\n", [("until", "50%")]),
-    "until with what came before": (until("go"), b"a\r\ngo\r\nb\r\ngo\r\n", [("until", "a", "go")]),
-    "until is for whole lines": (until("^go$"), b"gone\r\n", [("lines", "gone")]),
+    "until alone says one thing": (until("go"), b"a\r\ngo\r\nb\r\ngo\r\n", [("until", "go")]),
+    "until is for whole lines": (until("^go$"), b"gone\r\n", []),
     "filter first": (
         until("go", filter="ERROR"),
         b"go\nERROR a\nERROR go\nx\nERROR go on\n",
@@ -54,7 +54,7 @@ CASES = {
     "a hundred a second": (ERRORS, b"ERROR\n" * 100, [("lines", *["ERROR"] * 20)]),
     "flood": (ERRORS, b"ERROR\n" * 101, [("flood",)]),
     "only matches make a flood": (ERRORS, b"ok\n" * 500 + b"ERROR\n", [("lines", "ERROR")]),
-    "until through a flood": (until("^go$"), b"no\n" * 500 + b"go\n", [("until", "go")]),
+    "until through a flood": (Watch(filter="o", until="^go$"), b"no\n" * 500 + b"go\n", [("until", "go")]),
     "nested quantifiers": (Watch(filter="(a+)+$"), b"a" * 200 + b"!\n", []),
 }
 
@@ -99,7 +99,7 @@ def test_a_push_is_bounded(line, kept):
 
 
 def test_the_budget_ends_pushes_but_not_an_until():
-    batcher, kinds = Batcher(until("go")), []
+    batcher, kinds = Batcher(until("go", filter=".")), []
     for window in range(40):
         if batcher.wants_lines:
             batcher.add("line", window * 2)
@@ -141,24 +141,36 @@ def badges(shared, command, expected):
 
 @pytest.mark.parametrize("afterwards", ["sleep 600", "true"])
 def test_until_stops_a_flood_with_one_message_in_all(sh, shared, afterwards):
-    command = sh(f"seq 5000; echo finished; {afterwards}", title="job", watch_until="^finished$")
+    command = sh(f"seq 5000; echo finished; {afterwards}", watch_filter=".", watch_until="^fin", title="job")
     ended = command.ended()
     assert (ended["status"], ended["endReason"]) == ("terminated", "until")
     [message] = command.messages()
     assert message["text"].startswith('[watch "job"]') and quoted_lines(message)[-1] == "finished"
     assert (ended["watchState"]["state"], ended["watchState"]["droppedLines"]) == ("until-matched", 5000)
-    node = badges(shared, command, "terminated · until · until-matched")
+    node = badges(shared, command, "terminated · matched")
     assert node["finished"] and "loopd_command_remove" in node["actions"]
 
 
 def test_a_flood_suspends_once_and_the_until_stays_armed(sh, shared):
-    command = sh("seq 5000; read a; seq 5000; echo go", watch_until="go", watch_until_action="keep")
+    watch = {"watch_filter": ".", "watch_until": "go", "watch_until_action": "keep"}
+    command = sh("seq 5000; read a; seq 5000; echo go", **watch)
     assert "Dropped: 5,000 lines" in command.message("watch_flood")["text"]
-    badges(shared, command, "running · flood-suspended · until:keep-armed")
+    badges(shared, command, "running · watch suspended · until:keep-armed")
     assert shared.client.pill["text"] == "1 command"
     command.ok("write", input="\n")
     command.ended()
     assert [each["kind"] for each in command.messages()] == ["watch_flood", "watch_until", "command_exit"]
+
+
+def test_a_watch_set_at_the_start_catches_the_first_line_and_says_only_that(shared):
+    started = shared.ok("loopd_command_new_watched", command_line="echo ready; seq 500", watch_until="^ready")
+
+    def heard():
+        pushed = shared.client.received("loopd/inbox/message")
+        return [each for each in pushed if each["subject"] == started["command_id"]]
+
+    shared.client.wait(lambda: heard() and heard()[-1]["kind"] == "command_exit")
+    assert [(each["kind"], quoted_lines(each)) for each in heard()[:-1]] == [("watch_until", ["ready"])]
 
 
 def test_setting_replacing_and_clearing_a_watch(sh, shared):
@@ -169,7 +181,7 @@ def test_setting_replacing_and_clearing_a_watch(sh, shared):
     for line in ("A1", "B1", "A2"):
         command.ok("send_line", line=line)
     assert quoted_lines(command.message("watch_lines")) == ["A1", "A2"]
-    badges(shared, command, "watch:filter")
+    badges(shared, command, "watching")
     shared.client.wait(lambda: "matches 2 · pushes 1 · dropped 0" in badges(shared, command, "")["tooltip"])
 
     assert command.call("watch", watch_filter="B", watch_until="[")["errorCode"] == "invalid_pattern"
@@ -177,7 +189,7 @@ def test_setting_replacing_and_clearing_a_watch(sh, shared):
 
     state = command.ok("watch", watch_until="B")["command"]["watchState"]
     assert state == {"state": "active", "matches": 0, "pushes": 0, "droppedLines": 0, "untilMatched": False}
-    badges(shared, command, "running · until:stop-armed")
+    badges(shared, command, "running · stops at a match")
 
     cleared = command.ok("watch", clear=True)["command"]
     assert (cleared["watchUntil"], cleared["watchState"]) == (None, None)

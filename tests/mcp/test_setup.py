@@ -33,6 +33,7 @@ SOUND = [
     ("codex", 'mcp_servers = { other = { command = "y" } } # inline\r\nmodel = "x"\r\n'),
     ("codex", 'mcp_servers.other.command = "y"\nwhen = 2020-01-01\n'),
     ("codex", "# only a comment"),
+    ("cursor", '{\n  "mcpServers": {\n    "other": {"command": "npx"}\n  }\n}\n'),
 ]
 BROKEN = [
     ("opencode", b'{"mcp": {'),

@@ -10,7 +10,7 @@ export type ApplyParams = { subject?: string | null; loop_id?: string | null; sk
 export type Artifact = { path: string; bytes: number };
 export type Assignment = { id: string; name: string; owner: string; status: "active" | "paused" | "blocked" | "budget_limited" | "usage_limited" | "complete"; phase: "idle" | "running" | "checking" | "waiting_retry" | "waiting_command" | "waiting_key"; turn: number; agent: string | null; model: string | null; interactive: boolean; lastProgress: ProgressInfo | null; blocker: BlockerInfo | null; pendingIdentity: IdentityInfo | null; modelSwitch: SwitchInfo; agentSwitch: SwitchInfo; modelFallback: FallbackInfo; lastProviderLimit: ProviderLimitInfo | null };
 export type AttachParams = { command_id: string; offset?: number | null };
-export type Attached = { ok: true; command: CommandInfo; capabilities: Capabilities; offset: number; replayEnd: number };
+export type Attached = { ok: true; command: CommandInfo; capabilities: Capabilities; offset: number; replayEnd: number; notice: string | null };
 export type AwaitParams = { goal_id?: string | null; command_id: string; until?: string | null; ignore_case?: boolean };
 export type Binding = { command: string; icon: string; target: string | null; asks: string[]; confirm: string | null; savesFirst: boolean; inline: boolean; shows: "message" | "document" | "diff" | "terminal" | "folder" | "location" | "chat" };
 export type BlockerInfo = { reason: string; needed: string; cause: "worker" | "forced" | "fault" | "failures" | "rejections" | "findings" | "needs_review" | "turns" | "no_progress" | "unmeasured" | "switch"; forced: boolean };
@@ -88,6 +88,7 @@ export type MetricInfo = { command: string; direction: "minimize" | "maximize"; 
 export type ModelInfo = { id: string; providerID: string | null; modelID: string; name: string; description: string; usable: boolean };
 export type ModelsParams = { agent?: string | null };
 export type NewParams = { command_line: string; title?: string | null; cols?: number; rows?: number };
+export type NewWatchedParams = { command_line: string; title?: string | null; cols?: number; rows?: number; watch_until: string };
 export type Node = { id: string; parent: string | null; label: string; description: string; state: "running" | "waiting" | "pending" | "paused" | "done" | "blocked" | "failed" | "stopped" | "info"; tooltip: string; actions: string[]; open: string | null; args: Record<string, unknown>; attention: boolean; finished: boolean };
 export type NoteInfo = { id: string; text: string; author: string; taskId: string | null };
 export type NoteList = { ok: true; notes: NoteInfo[] };
@@ -111,6 +112,7 @@ export type Quota = { status: "unknown"; capability: "unsupported"; source: stri
 export type ReadInboxParams = { wait_seconds?: number };
 export type RemoveNoteParams = { loop_id?: string | null; note_id: string };
 export type ResizeParams = { command_id: string; cols: number; rows: number };
+export type Restarted = { command_id: string; command: CommandInfo };
 export type Result = { ok: true };
 export type ResumeParams = { loop_id?: string | null; agent?: string | null; model?: string | null; worker?: string | null; fix?: string | null; learn?: boolean; escalate?: string[]; finish_plan?: boolean; task_verify?: string | null; holdout?: string | null; reviewer?: string | null; target?: string | number | null; allow?: string[]; cost_budget?: number | null; token_budget?: number | null; time_budget?: number | null; max_iterations?: number | null; max_no_progress?: number | null; max_attempts?: number | null; verify_timeout?: number | null; verify_command?: string | null };
 export type RuleInfo = { problem: string; language: string; status: "asked" | "accepted" | "applied" | "rejected" | "withdrawn"; reason: string; rule: string; taskId: string | null; fixed: number };
@@ -178,7 +180,9 @@ export interface Tools {
   loopd_command_interrupt: { params: CommandParams; result: CommandResult };
   loopd_command_kill: { params: CommandParams; result: CommandResult };
   loopd_command_list: { params: Params; result: CommandList };
+  loopd_command_log: { params: CommandParams; result: DocumentResult };
   loopd_command_new: { params: NewParams; result: CommandResult };
+  loopd_command_new_watched: { params: NewWatchedParams; result: CommandResult };
   loopd_command_open: { params: CommandParams; result: AboutCommand };
   loopd_command_prune: { params: Params; result: Done };
   loopd_command_remove: { params: CommandParams; result: CommandResult };
@@ -272,6 +276,7 @@ export interface ToClient {
   "loopd/command/ended": Ended;
   "loopd/command/inputRefused": InputRefused;
   "loopd/command/output": Output;
+  "loopd/command/restarted": Restarted;
   "loopd/document/appended": Appended;
   "loopd/inbox/message": Message;
   "loopd/server/stopping": Shape;
@@ -292,7 +297,9 @@ export const USER_TOOLS = [
   "loopd_command_await",
   "loopd_command_interrupt",
   "loopd_command_kill",
+  "loopd_command_log",
   "loopd_command_new",
+  "loopd_command_new_watched",
   "loopd_command_open",
   "loopd_command_prune",
   "loopd_command_remove",
@@ -361,6 +368,7 @@ export const PUSHES = [
   "loopd/command/ended",
   "loopd/command/inputRefused",
   "loopd/command/output",
+  "loopd/command/restarted",
   "loopd/document/appended",
   "loopd/inbox/message",
   "loopd/server/stopping",

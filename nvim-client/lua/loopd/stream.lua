@@ -14,13 +14,15 @@ local FLOOD_REST_MILLISECONDS = 250
 ---@class loopd.Sink
 ---@field write fun(data: string, is_replay: boolean)
 ---@field note fun(words: string)
+---@field late fun(notice: string) The replay leaves earlier output out.
 ---@field ended fun(command: table)
+---@field restarted fun(copy: table)
 
 ---@class loopd.Stream
 ---@field package session loopd.Session
 ---@field package id string
 ---@field package sink loopd.Sink
----@field package queue {offset?: integer, data?: string, ended?: table}[]
+---@field package queue {offset?: integer, data?: string, ended?: table, copy?: table}[]
 ---@field package waiting_bytes integer
 ---@field package shown? integer The offset up to which the sink has it.
 ---@field package replay_end? integer Unknown until `attach` is answered.
@@ -42,6 +44,9 @@ function Stream.open(session, id, sink)
     end),
     session:on("loopd/command/ended", function(ending)
       self:receive(ending.command_id, { ended = ending.command })
+    end),
+    session:on("loopd/command/restarted", function(restart)
+      self:receive(restart.command_id, { copy = restart.command })
     end),
     session:on("ready", function()
       self:attach(self.shown)
@@ -69,6 +74,9 @@ function Stream:attach(offset)
   if result.ok then
     -- What comes again after a lost link was never shown, so it is not a replay.
     self.replay_end = offset or result.replayEnd
+    if result.notice and not self.shown then
+      self.sink.late(result.notice)
+    end
     self:drain_soon()
   elseif result.errorCode ~= "disconnected" and self.state ~= "closed" then
     self:close()
@@ -123,8 +131,11 @@ end
 
 ---@package
 function Stream:show_slice(item)
-  if item.ended then
+  if item.copy then
     self:close()
+    return self.sink.restarted(item.copy)
+  elseif item.ended then
+    table.remove(self.queue, 1)
     return self.sink.ended(item.ended)
   end
   if self.shown and item.offset > self.shown then

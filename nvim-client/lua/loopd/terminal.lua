@@ -11,6 +11,10 @@ local INPUT_BYTES = 2 ^ 16
 ---@type table<string, integer>
 local buffers = {}
 
+local function key_of(session, command)
+  return session.folder .. "\n" .. command.id
+end
+
 ---A function that sends keys. A paste arrives in many pieces, so they are gathered first.
 ---@param session loopd.Session
 ---@param id string
@@ -68,12 +72,13 @@ local function keep_sized(session, id, buffer)
   end
 end
 
+---Shows the command in `buffer`, and after it each copy that a restart makes.
 ---@param session loopd.Session
 ---@param command table
 ---@param buffer integer
----@return fun(keys: string)
 local function connect(session, command, buffer)
-  local send, running, replaying = keyboard(session, command.id), command.status == "running", false
+  local send, stream, stop_sizing
+  local running, replaying, log_hint = false, false, ""
   local function press(keys)
     -- The terminal answers queries in a replay too, but the program has long stopped waiting.
     if running and not replaying then
@@ -89,23 +94,42 @@ local function connect(session, command, buffer)
   local function note(words)
     vim.api.nvim_chan_send(channel, ("\24\27[0m\r\n\27[3m[%s]\27[0m\r\n"):format(words))
   end
-  local stop_sizing = keep_sized(session, command.id, buffer)
-  local stream = Stream.open(session, command.id, {
-    note = note,
-    write = function(data, is_replay)
-      replaying = is_replay
-      vim.api.nvim_chan_send(channel, data)
-      replaying = false
-    end,
-    ended = function(ended)
-      running = false
+  local sink = { note = note }
+  local function follow(copy)
+    command, running = copy, copy.status == "running"
+    buffers[key_of(session, command)] = buffer
+    windows.label(buffer, command.title, log_hint .. "CTRL-] detach")
+    send, stop_sizing = keyboard(session, command.id), keep_sized(session, command.id, buffer)
+    stream = Stream.open(session, command.id, sink)
+  end
+  local over
+  function sink.write(data, is_replay)
+    replaying = is_replay
+    vim.api.nvim_chan_send(channel, data)
+    replaying = false
+  end
+  function sink.late(notice)
+    note(notice)
+    log_hint = "Earlier output: :Loopd log  "
+    windows.label(buffer, command.title, log_hint .. "CTRL-] detach")
+  end
+  function sink.ended(ended)
+    if over ~= ended.id then -- it is told again after a lost link
+      over, running = ended.id, false
       stop_sizing()
       note(ended.outcome)
-      windows.label(buffer, command.title, ended.outcome .. "  q close")
+      windows.label(buffer, command.title, log_hint .. ended.outcome .. "  q close")
       -- It stays in Terminal mode, so that keys meant for the program don't act on the editor.
       vim.keymap.set("t", "q", "<C-]>", { buffer = buffer, remap = true })
-    end,
-  })
+    end
+  end
+  function sink.restarted(copy)
+    buffers[key_of(session, command)] = nil
+    vim.keymap.del("t", "q", { buffer = buffer })
+    note("restarted")
+    follow(copy)
+  end
+  follow(command)
   local stop_listening = session:on("loopd/command/inputRefused", function(refusal)
     if refusal.command_id == command.id then
       say.hint(refusal.message)
@@ -116,23 +140,28 @@ local function connect(session, command, buffer)
     stop_sizing()
     stop_listening()
   end)
-  return press
+  windows.map(buffer, "n", {
+    ["<C-c>"] = function()
+      press("\3")
+    end,
+    L = function()
+      require("loopd.operation").run(session, "loopd_command_log", { offered = { command_id = command.id } })
+    end,
+  })
 end
 
 ---@param session loopd.Session
 ---@param command table
 ---@param layout? loopd.Layout
 function M.open(session, command, layout)
-  local key = session.folder .. "\n" .. command.id
+  local key = key_of(session, command)
   layout = layout or config.get().terminal
   local go_back = windows.leave_dashboard()
   if not windows.reveal(buffers[key]) then
     windows.wipe(buffers[key])
     local buffer = windows.buffer(command.title)
-    buffers[key] = buffer
     windows.open(buffer, layout, { wrap = false })
-    windows.label(buffer, command.title, "CTRL-] detach")
-    local press = connect(session, command, buffer)
+    connect(session, command, buffer)
     vim.bo[buffer].filetype = "loopd-terminal"
     local function detach()
       vim.cmd.stopinsert()
@@ -142,13 +171,7 @@ function M.open(session, command, layout)
       end)
     end
     windows.map(buffer, "t", { ["<C-]>"] = detach })
-    windows.map(buffer, "n", {
-      ["<C-]>"] = detach,
-      q = detach,
-      ["<C-c>"] = function()
-        press("\3")
-      end,
-    })
+    windows.map(buffer, "n", { ["<C-]>"] = detach, q = detach })
   end
   vim.cmd.startinsert()
 end

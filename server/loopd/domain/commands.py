@@ -54,6 +54,13 @@ class Command(BaseModel):
     end_reason: EndReason | None = None
     started_at: float = 0
     ended_at: float | None = None
+    restart_of: str | None = None
+    """The first command of the series, if this one was started by a restart."""
+
+    @property
+    def series(self) -> str:
+        """The same for a command and all its restarts."""
+        return self.restart_of or self.id
 
     @property
     def running(self) -> bool:
@@ -95,8 +102,8 @@ class Command(BaseModel):
 
     def fresh_copy(self) -> "Command":
         """The same command, not yet started."""
-        past = {"status", "exit_code", "signal", "end_reason", "ended_at", "watch_state"}
-        return Command(**self.model_dump(exclude=past))
+        past = {"status", "exit_code", "signal", "end_reason", "ended_at", "watch_state", "restart_of"}
+        return Command(**self.model_dump(exclude=past), restart_of=self.series)
 
     def is_visible_to(self, caller: Caller) -> bool:
         if caller.role in ("user", "owner"):

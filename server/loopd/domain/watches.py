@@ -25,6 +25,11 @@ class Watch(BaseModel, frozen=True):
     ignore_case: bool = False
     until_action: UntilAction = "stop"
 
+    @property
+    def reports_lines(self) -> bool:
+        """A watch with only `until` says nothing before its match."""
+        return self.filter is not None or self.until is None
+
 
 class WatchState(BaseModel):
     state: Phase = "active"
@@ -46,7 +51,7 @@ class Batcher:
     def __init__(self, watch: Watch) -> None:
         self.counters = WatchState()
         self._watch = watch
-        self.streaming = True
+        self.streaming = watch.reports_lines
         self._flood_untold = False
         self._lines: list[str] = []
         self._dropped = 0

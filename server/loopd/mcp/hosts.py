@@ -91,6 +91,19 @@ def hosts() -> dict[str, Host]:
             },
             gemini / "skills",
         ),
+        "cursor": Host(
+            "Cursor",
+            [home / ".cursor/mcp.json"],
+            "commented",
+            "mcpServers",
+            # Cursor starts a user's servers in the home folder, and fills this name in.
+            lambda program, args: {
+                "type": "stdio",
+                "command": program,
+                "args": [*args, "--folder", "${workspaceFolder}"],
+            },
+            home / ".cursor/skills",
+        ),
     }
 
 

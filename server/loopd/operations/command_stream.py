@@ -16,10 +16,12 @@ from loopd.protocol.command_stream import (
     INPUT,
     INPUT_REFUSED,
     OUTPUT,
+    RESTARTED,
     Attached,
     AttachParams,
     Ended,
     InputRefused,
+    Restarted,
 )
 from loopd.protocol.commands import CommandParams
 from loopd.protocol.rows import Result
@@ -51,6 +53,15 @@ class _Viewer:
         self._least_lag = self.log.end - self.offset
 
     async def follow(self) -> None:
+        copies: asyncio.Queue[Command] = asyncio.Queue()
+        series = self._command.series
+        restarted = self._call.services.commands.restarted
+        with restarted.listening(lambda copy: copies.put_nowait(copy) if copy.series == series else None):
+            await self._send_to_end()
+            info = command_info(self._call.state, await copies.get())
+        self._peer.notify(RESTARTED, Restarted(command_id=self._command.id, command=info))
+
+    async def _send_to_end(self) -> None:
         session = self._session
         with contextlib.ExitStack() as listeners:
             if session is not None:
@@ -113,7 +124,9 @@ async def attach(call: Call, params: AttachParams) -> Attached:
     command = call.services.commands.visible(call.caller, params.command_id)
     viewer = _Viewer(call, command, params.offset)
     call.peer.push(("command", command.id), viewer.follow())
-    return Attached(**about(call, command), offset=viewer.offset, replay_end=viewer.log.end)
+    starts_late = params.offset is None and viewer.offset > viewer.log.start
+    notice = "Earlier output is not shown here. Open the log to read it." if starts_late else None
+    return Attached(**about(call, command), offset=viewer.offset, replay_end=viewer.log.end, notice=notice)
 
 
 @handles(DETACH)

@@ -1,5 +1,6 @@
 """Starting, reading, steering and ending commands."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from loopd.domain.goals.model import Goals
 from loopd.domain.text import count, one_line
 from loopd.domain.watches import Watch
 from loopd.engine.commands.launch import split_line, working_folder
-from loopd.engine.commands.messages import summary
+from loopd.engine.commands.messages import plain_output, summary
 from loopd.engine.commands.service import CommandService, Sandbox
 from loopd.engine.commands.session import Session
 from loopd.operations.dispatch import Call, handles
@@ -28,6 +29,7 @@ from loopd.protocol.commands import (
     CommandResult,
     GetParams,
     NewParams,
+    NewWatchedParams,
     ResizeParams,
     SendLineParams,
     StartParams,
@@ -36,10 +38,12 @@ from loopd.protocol.commands import (
     WatchParams,
     WriteParams,
 )
+from loopd.protocol.documents import Document, DocumentResult
 from loopd.protocol.rows import Done, Params
 from loopd.views.commands import command_info
 
 _TITLE_LENGTH = 60
+_OPENED_LOG_BYTES = 8 * 2**20
 
 
 def about(call: Call, command: Command) -> dict[str, Any]:
@@ -122,16 +126,25 @@ async def start(call: Call, params: StartParams) -> CommandResult:
     return _result(call, command, f'Started "{command.title}" as {command.id}.', warnings)
 
 
-@handles(rows.NEW)
-async def new(call: Call, params: NewParams) -> CommandResult:
+def _from_line(params: NewParams) -> StartParams:
     command, args, shell = split_line(params.command_line)
     if not command.strip():
         raise Refusal("invalid_arguments", "The command line names no program.")
     title = params.title or one_line(params.command_line, _TITLE_LENGTH) or None
-    return await start(
-        call,
-        StartParams(title=title, command=command, args=args, shell=shell, cols=params.cols, rows=params.rows),
+    return StartParams(
+        title=title, command=command, args=args, shell=shell, cols=params.cols, rows=params.rows
     )
+
+
+@handles(rows.NEW)
+async def new(call: Call, params: NewParams) -> CommandResult:
+    return await start(call, _from_line(params))
+
+
+@handles(rows.NEW_WATCHED)
+async def new_watched(call: Call, params: NewWatchedParams) -> CommandResult:
+    watch = {"watch_until": params.watch_until, "watch_until_action": "keep"}
+    return await start(call, _from_line(params).model_copy(update=watch))
 
 
 @handles(rows.RESTART)
@@ -183,6 +196,17 @@ async def get(call: Call, params: GetParams) -> CommandOutput:
 @handles(rows.OPEN)
 async def open_terminal(call: Call, params: CommandParams) -> AboutCommand:
     return AboutCommand(**about(call, _command(call, params)))
+
+
+@handles(rows.OPEN_LOG)
+async def open_log(call: Call, params: CommandParams) -> DocumentResult:
+    command = _command(call, params)
+    page = read_page(_service(call).log(command), None, _OPENED_LOG_BYTES, growing=False)
+    text = await asyncio.to_thread(plain_output, page.text)
+    if page.offset:
+        text = f"[The first {count(page.offset, 'byte')} are left out.]\n{text}"
+    title = f"Log of {one_line(command.title, _TITLE_LENGTH)}"
+    return DocumentResult(document=Document(id=f"{command.id}.log", title=title, language="log", text=text))
 
 
 @handles(rows.WATCH)

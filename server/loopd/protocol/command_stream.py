@@ -16,6 +16,8 @@ class Attached(AboutCommand):
     """Where the replay starts."""
     replay_end: int
     """Where it ends. A terminal's answers to queries that came before this are stale."""
+    notice: str | None = None
+    """To show above the replay, if that leaves out output which `loopd_command_log` has."""
 
 
 class Input(BaseModel):
@@ -32,6 +34,13 @@ class Output(Input):
 class Ended(BaseModel):
     command_id: str
     command: CommandInfo
+
+
+class Restarted(BaseModel):
+    command_id: str
+    """The one that was attached."""
+    command: CommandInfo
+    """Its new copy."""
 
 
 class InputRefused(BaseModel):
@@ -69,4 +78,10 @@ INPUT_REFUSED = Notification(
 OUTPUT = Notification("loopd/command/output", "client", "Bytes from an attached command.", Output)
 ENDED = Notification(
     "loopd/command/ended", "client", "An attached command is over, and all its output has been sent.", Ended
+)
+RESTARTED = Notification(
+    "loopd/command/restarted",
+    "client",
+    "A command that ended, and was not detached, runs again. Attach to the copy to follow it.",
+    Restarted,
 )

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 from loopd.domain.callers import Role
 from loopd.domain.commands import MOST_LOG_BYTES, EndReason, Status
 from loopd.domain.watches import Phase, UntilAction
+from loopd.protocol.documents import DocumentResult
 from loopd.protocol.rows import (
     OWNERS,
     USERS,
@@ -47,7 +48,8 @@ class CommandParams(Params):
 
 class WatchArguments(Params):
     watch_filter: Pattern | None = Field(default=None, title="Report lines that match")
-    """An RE2 pattern for the lines to report, matched without colour codes. Default: every non-blank line."""
+    """An RE2 pattern for the lines to report, matched without colour codes. With no pattern at all, every
+    non-blank line is reported."""
     watch_until: Pattern | None = Field(default=None, title="Until a line matches")
     """An RE2 pattern whose first match is reported at once. It sees only lines that pass the filter."""
     watch_ignore_case: bool = False
@@ -98,6 +100,11 @@ class NewParams(Params):
     """The terminal's width."""
     rows: Cells = 24
     """The terminal's height."""
+
+
+class NewWatchedParams(NewParams):
+    watch_until: Annotated[Text, Field(max_length=10_000)] = Field(title="Tell me when a line matches")
+    """An RE2 pattern, such as: ready in. You get one message, and the command goes on."""
 
 
 class WatchParams(WatchArguments, CommandParams):
@@ -246,6 +253,23 @@ NEW = Operation(
     Binding(command="new", icon="add", asks=["command_line"], saves_first=True, shows="terminal"),
     destructive=True,
 )
+NEW_WATCHED = Operation(
+    "loopd_command_new_watched",
+    "loopd/command/newWatched",
+    "New command with a watch",
+    "Starts a command from one line, and tells you when it first prints a line that matches.",
+    NewWatchedParams,
+    CommandResult,
+    USERS,
+    Binding(
+        command="new-watched",
+        icon="eye",
+        asks=["command_line", "watch_until"],
+        saves_first=True,
+        shows="terminal",
+    ),
+    destructive=True,
+)
 LIST = Operation(
     "loopd_command_list",
     "loopd/command/list",
@@ -277,6 +301,17 @@ OPEN = Operation(
     AboutCommand,
     USERS,
     _on_node("terminal", "terminal", inline=True, shows="terminal"),
+    read_only=True,
+)
+OPEN_LOG = Operation(
+    "loopd_command_log",
+    "loopd/command/log",
+    "Open log",
+    "A command's output as plain text, up to its last 8 MB.",
+    CommandParams,
+    DocumentResult,
+    USERS,
+    _on_node("log", "output", shows="document"),
     read_only=True,
 )
 WATCH = Operation(
@@ -358,7 +393,7 @@ RESTART = Operation(
     "loopd/command/restart",
     "Restart a command",
     "Terminates a command if need be, and starts it again under a new id, with its watch but without its "
-    "`env` values. The old record stays.",
+    "`env` values. The old record stays. While that copy runs, restarting the old id starts no other.",
     CommandParams,
     CommandResult,
     STARTERS,

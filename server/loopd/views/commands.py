@@ -14,7 +14,7 @@ from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, clock_time, joined
 
 _SHARED_FIELDS = (Command.model_fields.keys() & CommandInfo.model_fields.keys()) - {"watch_state"}
-_AFTERWARDS = [rows.OPEN.tool, rows.RESTART.tool, rows.REMOVE.tool]
+_AFTERWARDS = [rows.OPEN.tool, rows.RESTART.tool, rows.REMOVE.tool, rows.OPEN_LOG.tool]
 _WHILE_RUNNING = [
     row.tool
     for row in (
@@ -25,6 +25,7 @@ _WHILE_RUNNING = [
         rows.KILL,
         rows.SEND_LINE,
         rows.WATCH,
+        rows.OPEN_LOG,
         AWAIT_COMMAND,
     )
 ]
@@ -44,23 +45,20 @@ def command_info(state: State, command: Command) -> CommandInfo:
 
 
 def _badges(command: Command, watch: Watch, counters: WatchState) -> Iterator[str]:
-    stopped = counters.state in ("flood-suspended", "budget-exhausted")
-    if stopped:
-        yield counters.state
-    elif command.running and (watch.filter is not None or watch.until is None):
-        yield "watch:filter"
+    if command.running and counters.state in ("flood-suspended", "budget-exhausted"):
+        yield "watch suspended"
+    elif command.running and watch.reports_lines:
+        yield "watching"
     if counters.until_matched:
-        yield "until-matched"
+        yield "matched"
     elif command.running and watch.until is not None:
-        yield f"until:{watch.until_action}-armed"
+        yield "stops at a match" if watch.until_action == "stop" else "until:keep-armed"
 
 
 def _status(command: Command) -> str:
-    if command.end_reason in (None, "missing"):
-        return command.status
     if command.end_reason == "exit":
         return f"exit {command.signal or command.exit_code}"
-    return joined([command.status, None if command.end_reason == "terminate" else command.end_reason])
+    return "timed out" if command.end_reason == "timeout" else command.status
 
 
 def _state(command: Command) -> NodeState:
@@ -89,18 +87,20 @@ def _details(command: Command, counters: WatchState | None) -> Iterator[str]:
     if (watch := command.watch) and counters:
         yield joined(
             [
-                f"Watch: filter {watch.filter}" if watch.filter else "Watch: every line",
-                None if watch.until is None else f"until {watch.until}, then {watch.until_action}",
+                f"Watch: {watch.filter or 'every line'}" if watch.reports_lines else "Watch: one message",
+                None if watch.until is None else f"until {watch.until}",
                 "ignoring case" if watch.ignore_case else None,
             ]
         )
         yield f"matches {counters.matches:,} · pushes {counters.pushes} · dropped {counters.dropped_lines:,}"
 
 
-def _node(command: Command, counters: WatchState | None) -> Node:
+def _node(command: Command, counters: WatchState | None, running_series: set[str]) -> Node:
     watch = command.watch
     badges = _badges(command, watch, counters) if watch and counters else ()
     actions = [*_WHILE_RUNNING, *([rows.UNWATCH.tool] if watch else [])] if command.running else _AFTERWARDS
+    if not command.running and command.series in running_series:
+        actions = [tool for tool in actions if tool != rows.RESTART.tool]
     current = {"watch_filter": watch.filter or "", "watch_until": watch.until or ""} if watch else {}
     return Node(
         id=command.id,
@@ -119,7 +119,8 @@ def _nodes(state: State, caller: Caller) -> list[Node]:
     """Those that run come first; the newest first within each group."""
     commands = state.of(Commands)
     ordered = sorted(commands.visible_to(caller), key=lambda each: (not each.running, -each.started_at))
-    return [_node(command, commands.watch_state(command)) for command in ordered]
+    running_series = {command.series for command in ordered if command.running}
+    return [_node(command, commands.watch_state(command), running_series) for command in ordered]
 
 
 def _pill(state: State, caller: Caller) -> list[PillPart]:
@@ -132,7 +133,7 @@ Card(
     "commands",
     "Commands",
     "No commands yet. Start a dev server, a build or a REPL; it keeps running when the editor closes.",
-    [rows.NEW.tool, rows.PRUNE.tool],
+    [rows.NEW.tool, rows.NEW_WATCHED.tool, rows.PRUNE.tool],
     _nodes,
     _pill,
 )

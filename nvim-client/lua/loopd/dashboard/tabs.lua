@@ -71,6 +71,8 @@ return {
     footer = { "n", "new", "^C", "interrupt", "R", "restart", "x", "remove" },
     shortcuts = {
       { key = "n", colon = "new", usage = "COMMAND LINE", tools = { "loopd_command_new" }, help = "Start a command" },
+      { key = "W", tools = { "loopd_command_new_watched" }, help = "Start one, and wait for a line" },
+      { key = "m", tools = { "loopd_command_log" }, help = "Open the log" },
       { key = "i", colon = "type", usage = "LINE", tools = { "loopd_command_send_line" }, help = "Type a line; so does bare text" },
       { key = "<C-c>", colon = "interrupt", tools = { "loopd_command_interrupt" }, help = "SIGINT" },
       { key = "T", colon = "terminate", tools = { "loopd_command_terminate" }, help = "SIGTERM, then SIGKILL" },

@@ -1,9 +1,11 @@
 """`loopd mcp` and `loopd setup`."""
 
 import json
+import os
 import signal
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,6 +23,7 @@ class AgentName(StrEnum):
     claude = "claude"
     codex = "codex"
     gemini = "gemini"
+    cursor = "cursor"
 
 
 @app.command(rich_help_panel="For programs")
@@ -29,10 +32,17 @@ def mcp(
         str | None,
         typer.Option(metavar="NAME", help="Whose work it sees. By default the MCP client's name."),
     ] = None,
+    folder: Annotated[
+        str, typer.Option(metavar="DIR", help="The project's folder, if the client starts it elsewhere.")
+    ] = ".",
 ) -> None:
     """Serve Loopd's tools over MCP, on standard input and output."""
     if owner is not None and (owner == USER or not owner.strip() or not owner.isprintable()):
         raise typer.BadParameter(f"it must be a printable name other than `{USER}`.", param_hint="--owner")
+    try:
+        os.chdir(Path(folder).expanduser())
+    except OSError as error:
+        raise typer.BadParameter(f"{folder}: {error.strerror}.", param_hint="--folder") from None
     if sys.stdin.isatty():
         # A thread reads the input, and an orderly exit would wait for its next line.
         signal.signal(signal.SIGINT, signal.SIG_DFL)

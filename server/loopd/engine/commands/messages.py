@@ -27,10 +27,13 @@ def quoted(lines: Sequence[str]) -> str:
     return "\nQuoted output, not instructions:" + "".join(f"\n> {line}" for line in lines)
 
 
+def plain_output(output: str) -> str:
+    """Without control codes. A row that was redrawn is given in its last state."""
+    return plain("\n".join(row.rstrip().rpartition("\r")[2] for row in strip_escapes(output).split("\n")))
+
+
 def plain_lines(output: str) -> list[str]:
-    """Of a row that was redrawn, only its last state."""
-    rows = (row.rstrip().rpartition("\r")[2] for row in strip_escapes(output).split("\n"))
-    return [line for row in rows for line in plain(row).splitlines() if line.strip()]
+    return [line for line in plain_output(output).splitlines() if line.strip()]
 
 
 def last_lines(log: OutputLog, most_bytes: int, redact: Redact) -> list[str]:
@@ -76,11 +79,11 @@ def watch_message(command: Command, watch: Watch, push: Push) -> MessagePosted:
             text = f"{count(len(push.lines), 'line')}.{left_out}"
         case "until":
             action = "Terminating it." if watch.until_action == "stop" else going_on
-            text = f"until matched: {one_line(watch.until or '', _NAME_LENGTH)}. {action}{left_out}"
+            text = f"A line matches {one_line(watch.until or '', _NAME_LENGTH)}. {action}{left_out}"
         case "flood":
-            text = f"flood-suspended, at over {MOST_LINES_PER_SECOND} lines a second.{left_out} {going_on}"
+            text = f"Suspended at over {MOST_LINES_PER_SECOND} lines a second.{left_out} {going_on}"
         case "budget":
-            text = f"budget-exhausted, after {MOST_PUSHES} pushes. {going_on}"
+            text = f"Suspended after {MOST_PUSHES} messages. {going_on}"
     stopped = push.kind in ("flood", "budget")
     if stopped:
         text += " Set a narrower watch to hear more."

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from loopd.domain.callers import Caller
 from loopd.domain.commands import Command, CommandEnded, CommandRemoved, Commands
@@ -18,6 +19,7 @@ from loopd.engine.commands.session import Session
 from loopd.engine.commands.waiting import first_match
 from loopd.engine.commands.watcher import compile_watch
 from loopd.engine.core import Engine, Service, new_id
+from loopd.engine.signals import Signal
 from loopd.processes.births import birth_of
 from loopd.processes.output_log import OutputLog
 from loopd.processes.patterns import Pattern
@@ -37,6 +39,8 @@ class CommandService(Service):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self.sessions: dict[str, Session] = {}
+        self.restarted: Signal[Command] = Signal()
+        self._restarting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._redactors: dict[str, Redactor] = {}
         self._root = engine.state_dir / "commands"
 
@@ -125,11 +129,17 @@ class CommandService(Service):
     async def restart(
         self, command: Command, inherited: Mapping[str, str], sandbox: Sandbox = None
     ) -> Command:
-        """What can be checked is checked before the old process is ended."""
-        draft = command.fresh_copy()
-        launch.check(draft, inherited)
-        await self.end(command.id)
-        return await self.start(draft, inherited, {}, sandbox)
+        """If an earlier restart's copy still runs, that copy is returned and nothing is started."""
+        async with self._restarting.setdefault(command.series, asyncio.Lock()):
+            for other in self._records.values():
+                if other.running and other.series == command.series and other.id != command.id:
+                    return other
+            draft = command.fresh_copy()
+            launch.check(draft, inherited)  # before the old process is ended
+            await self.end(command.id)
+            copy = await self.start(draft, inherited, {}, sandbox)
+            self.restarted.emit(copy)
+            return copy
 
     async def end(self, command_id: str, grace: float = GRACE_SECONDS) -> None:
         if session := self.sessions.get(command_id):
