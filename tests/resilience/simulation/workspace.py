@@ -88,7 +88,7 @@ class Checkout:
             if old.get(path) != new.get(path)
         ]
 
-    async def diff(self, before, after):
+    async def diff(self, before, after, paths=()):
         return b""
 
     async def keep(self, refs):

@@ -96,7 +96,6 @@ async def _examples(context: LoopContext, workdir: Workdir, problems: Sequence[P
 async def _patch(workdir: Workdir, before: str | None, after: str | None, paths: Sequence[str]) -> str:
     if workdir.checkout and before and after and paths:
         with contextlib.suppress(Refusal):  # A worker can do without it.
-            after = await workdir.checkout.with_files_of(after, paths[:_MOST_FILES_IN_A_PATCH], before)
-            patch = await workdir.checkout.diff(before, after)
+            patch = await workdir.checkout.diff(before, after, paths[:_MOST_FILES_IN_A_PATCH])
             return patch.decode(errors="replace")
     return ""

@@ -13,10 +13,11 @@ from loopd.agents.known import BUILTIN, KNOWN_AGENTS, UNTESTED_AGENTS
 from loopd.domain.loops.loop import Spec
 from loopd.domain.loops.width import Room, Width, width_that_fits
 from loopd.engine.workdirs.workdir import Workdir
+from loopd.engine.workdirs.worktrees import MOST_COPIED_FOR_A_TASK
+from loopd.workspace.dependencies import installed_in
 from loopd.workspace.git import split
 
 _BLOCK = 4096
-_INSTALLED = ("node_modules", ".venv", "venv", "vendor")
 _AGENT_MEMORY = 500 * 10**6
 _COMMAND_MEMORY = 100 * 10**6
 _CONTAINER = Path("/sys/fs/cgroup")
@@ -26,12 +27,13 @@ async def fitting_width(workdir: Workdir, spec: Spec, worktrees: Path) -> Width:
     """A set-up command is taken to install as much as the checkout has installed."""
     assert workdir.checkout is not None
     listed = await workdir.checkout.git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    installed = {folder / name for folder in (workdir.root, workdir.folder) for name in _INSTALLED}
+    installed = await installed_in(workdir.checkout)
 
     def measure() -> Width:
         size = _size_of(workdir.root / path for path in split(listed))
-        for folder in installed if workdir.settings.setup else ():
-            size += _size_of(Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+        walks = (step for folder in installed for step in os.walk(workdir.root / folder))
+        packages = _size_of(Path(parent, name) for parent, _, names in walks for name in names)
+        size += packages if workdir.settings.setup else min(packages, MOST_COPIED_FOR_A_TASK)
         existing = next(folder for folder in (worktrees, *worktrees.parents) if folder.exists())
         is_large = (spec.identity.agent or "").partition("/")[0] in {*KNOWN_AGENTS, *UNTESTED_AGENTS, BUILTIN}
         return width_that_fits(

@@ -21,7 +21,7 @@ from loopd.workspace.worktrees import add_worktree, remove_worktree, reset_workt
 
 _SETUP_SECONDS = 3600
 _MOST_COPIED_BYTES = 2 * 10**9
-_MOST_COPIED_FOR_A_TASK = 200 * 10**6
+MOST_COPIED_FOR_A_TASK = 200 * 10**6
 """A wide loop makes up to 32 such copies."""
 _TAIL_BYTES = 2000
 
@@ -113,4 +113,4 @@ class Worktrees:
 
 
 def _most_bytes(for_a_task: bool) -> int:
-    return _MOST_COPIED_FOR_A_TASK if for_a_task else _MOST_COPIED_BYTES
+    return MOST_COPIED_FOR_A_TASK if for_a_task else _MOST_COPIED_BYTES
