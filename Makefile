@@ -52,6 +52,7 @@ lint-editors: $(NODE_READY)
 generate: $(READY)
 	$(BIN)/python -m loopd.protocol.reference > docs/protocol.md
 	$(BIN)/python -m loopd.protocol.flags > server/loopd/cli/options.jsonl
+	$(BIN)/python docs/generate.py
 	$(BIN)/python vscode-client/generate.py
 	$(BIN)/python nvim-client/generate.py
 

@@ -23,55 +23,78 @@ class _Table(BaseModel, extra="forbid", frozen=True, strict=True, allow_inf_nan=
 
 class LimitSettings(_Table):
     max_iterations: PositiveInt | None = None
+    """A loop's worker runs."""
     max_no_progress: PositiveInt = 5
+    """Iterations or turns in a row without progress."""
     max_attempts: PositiveInt = 3
+    """Failed attempts per task."""
     cost_budget: PositiveFloat | None = None
+    """Dollars per loop or goal."""
     token_budget: PositiveInt | None = None
+    """Tokens per loop or goal."""
     time_budget: PositiveFloat | None = None
+    """A loop's seconds at work."""
     verify_timeout: PositiveFloat | None = None
+    """Seconds per verify run or check; 1800 if unset, or more for a slow verify command."""
     silence_timeout: PositiveFloat = 600
+    """Seconds of silence that end a loop's or the chat's turn; twelve times that during a tool call."""
 
 
 class GuardSettings(_Table):
     protect: list[str] = Field(default_factory=list)
+    """Globs of paths that workers must not change."""
     allow: list[Annotated[str, AfterValidator(spelt_rightly)]] = Field(default_factory=list)
+    """Kinds of finding, or globs, that the guard lets through."""
 
 
 class WorktreeSettings(_Table):
     include: list[str] = Field(default_factory=list)
+    """Globs of ignored files to copy into each new worktree."""
     setup: str | None = None
+    """A command that prepares each new worktree."""
 
 
 class ServerSettings(_Table):
     idle_seconds: PositiveFloat = 600
+    """How long a server with no client and no work stays."""
     keep_awake: bool = True
+    """Whether to hold off idle sleep while there is work."""
 
 
 class CapSettings(_Table):
     max_iterations: PositiveInt | None = None
+    """Runs per loop, or turns per goal, whatever the options say."""
     cost_per_day: PositiveFloat | None = None
+    """Dollars in any 24 hours, over all repositories."""
 
 
 class NotifySettings(_Table):
     urls: list[str] = Field(default_factory=list, max_length=20)
+    """Apprise addresses that get notifications."""
     command: str | None = None
+    """A command that gets each notification as JSON."""
     long_wait: PositiveFloat = 1800
+    """Seconds of waiting that are worth a notification."""
 
 
 class RepositoryConfig(_Table):
     default_checks: list[str] = Field(default_factory=list)
+    """The checks of a goal that names none. Editors suggest them as verify commands."""
     limits: LimitSettings = LimitSettings()
     guard: GuardSettings = GuardSettings()
     worktree: WorktreeSettings = WorktreeSettings()
     sandbox: SandboxSettings = SandboxSettings()
     jobs: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """A job's keys are checked when it is used, so that a fault in one stops no other work."""
+    """Saved jobs, by name. Each is checked only when it is used."""
 
 
 class Config(RepositoryConfig):
     default_agent: str | None = None
+    """The agent to use without `--agent`."""
     default_model: str | None = None
+    """The model to use without `--model`."""
     permissions: Literal["allow", "ask"] = "allow"
+    """`"ask"` sends an agent's permission requests to you."""
     agents: dict[str, AgentSettings] = Field(default_factory=dict)
     server: ServerSettings = ServerSettings()
     caps: CapSettings = CapSettings()
