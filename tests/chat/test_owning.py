@@ -93,7 +93,7 @@ def test_work_inherits_the_chats_agent_and_model_and_its_outcome_wakes_the_chat_
     assert {prompt["model"] for prompt in chat.agent.events("prompt")} == {"large"}
     wakes = [prompt for prompt in chat.agent.prompts if "News from Loopd" in prompt]
     assert len(wakes) == 2 and "goal_met" in wakes[0] and "No ink" in wakes[1] and "goal_met" not in wakes[1]
-    assert chat.text().count("ended goal_met") == 1
+    assert chat.text().count("ended, goal met") == 1
 
 
 def test_news_waits_while_the_chat_is_busy_and_comes_as_one_batch(chat, loopd):

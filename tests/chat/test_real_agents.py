@@ -20,7 +20,7 @@ def test_it_arms_a_loop_cannot_edit_and_is_woken_in_the_same_session(name, chat,
     agent, edited = REAL_AGENTS[name], loopd.repo / "edited.txt"
 
     def script(call):
-        if "ended goal_met" in call.text:
+        if "ended, goal met" in call.text:
             return "The loop is done." if "Arm it please" in call.text else "I forgot what you asked."
         steps = [call.use("setup_loop", **chat.loop | {"worker": f"{chat.gate.wait}; touch done"})]
         steps += [agent.write(Unchecked(), edited, "x"), "It is armed."]
@@ -32,7 +32,7 @@ def test_it_arms_a_loop_cannot_edit_and_is_woken_in_the_same_session(name, chat,
         assert "verify_command: test -e done" in chat.allow("Arm it please")
         assert chat.idle()["readOnly"] and not edited.exists()
         chat.gate.open()
-        woken = model.wait_for(lambda call: "ended goal_met" in call.text)
+        woken = model.wait_for(lambda call: "ended, goal met" in call.text)
         assert chat.idle()["trouble"] is None
 
     assert "The loop is done." in chat.text()

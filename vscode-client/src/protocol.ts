@@ -4,7 +4,7 @@ export type AboutCommand = { ok: true; command: CommandInfo; capabilities: Capab
 export type AddNoteParams = { loop_id?: string | null; text: string };
 export type AgentOffer = { name: string; description: string; mode: string | null; usable: boolean };
 export type AnswerParams = { question_id?: string | null; answer: string };
-export type Appended = { id: string; text: string; nextOffset: number };
+export type Appended = { id: string; text: string; nextOffset: number; entries: Entry[] };
 export type Applied = { ok: true; message: string; changed: string[]; conflicts: string[]; verified: boolean | null };
 export type ApplyParams = { subject?: string | null; loop_id?: string | null; skip_conflicts?: boolean };
 export type Artifact = { path: string; bytes: number };
@@ -12,15 +12,18 @@ export type Assignment = { id: string; name: string; owner: string; status: "act
 export type AttachParams = { command_id: string; offset?: number | null };
 export type Attached = { ok: true; command: CommandInfo; capabilities: Capabilities; offset: number; replayEnd: number; notice: string | null };
 export type AwaitParams = { goal_id?: string | null; command_id: string; until?: string | null; ignore_case?: boolean };
-export type Binding = { command: string; icon: string; target: string | null; asks: string[]; confirm: string | null; savesFirst: boolean; inline: boolean; shows: "message" | "document" | "diff" | "terminal" | "folder" | "location" | "chat" };
+export type Binding = { command: string; icon: string; target: string | null; asks: string[]; more: string[]; needsAgent: boolean; confirm: string | null; savesFirst: boolean; inline: boolean; shows: "message" | "document" | "diff" | "terminal" | "folder" | "location" | "chat" };
 export type BlockerInfo = { reason: string; needed: string; cause: "worker" | "forced" | "fault" | "failures" | "rejections" | "findings" | "needs_review" | "turns" | "no_progress" | "unmeasured" | "switch"; forced: boolean };
 export type BudgetParams = { goal_id?: string | null; costBudget?: number | null; tokenBudget?: number | null; maxTurns?: number | null; lift?: ("costBudget" | "tokenBudget")[] };
 export type Capabilities = { spawn: boolean; write: boolean; interruptSignal: boolean; terminate: boolean; resize: boolean; terminalEmulation: boolean };
 export type CardChange = { upsert: Node[]; remove: string[]; order: string[] | null };
 export type CardContent = { title: string; empty: string; actions: string[]; nodes: Node[] };
 export type CatalogInfo = { capability: "supported" | "unsupported" | "unavailable"; source: string | null; switching: boolean; reason: string | null };
+export type Chart = { title: string; svg: string };
+export type ChartParams = { id: string };
+export type Charts = { ok: true; charts: Chart[] };
 export type ChatIdentity = { agent?: string | null; model?: string | null };
-export type ChatInfo = { id: string; owner: string; agent: string | null; model: string | null; busy: boolean; readOnly: boolean; question: string | null; trouble: string | null; documentId: string; documentEnd: number };
+export type ChatInfo = { id: string; owner: string; agent: string | null; model: string | null; busy: boolean; readOnly: boolean; question: string | null; questions: Consent[]; trouble: string | null; documentId: string; documentEnd: number };
 export type ChatResult = { ok: true; chat: ChatInfo; document: Document };
 export type Check = { name: string; passed: boolean; required: boolean; detail: string };
 export type Choices = { ok: true; options: Option[]; closed: boolean; prompt: string | null };
@@ -31,15 +34,17 @@ export type CommandOutput = { ok: true; command: CommandInfo; capabilities: Capa
 export type CommandParams = { command_id: string };
 export type CommandResult = { ok: true; command: CommandInfo; capabilities: Capabilities; command_id: string; message: string; warnings: string[] };
 export type CompletionInfo = { summary: string; evidence: string; forced: boolean; tree: string | null };
+export type Consent = { id: string; text: string; options: string[] };
 export type Created = { ok: true; message: string; goal: GoalInfo; goalID: string; workerSessionID: string; artifactDir: string; agent: string | null; model: string | null; costBudget: number | null; tokenBudget: number | null; checks: string[]; workspaceWrite: boolean; defaultsApplied: DefaultsApplied; guarded: string[]; details: string[]; warnings: string[] };
 export type DefaultsApplied = { agent: boolean; model: boolean; checks: boolean };
 export type Diagnosis = { ok: true; checks: Check[] };
 export type Diff = { ok: true; title: string; diff: string; files: FileDiff[]; diffBase64: string | null; isCut: boolean };
 export type DiffParams = { loop_id?: string | null; task_id?: string | null };
-export type Document = { id: string; title: string; language: "markdown" | "log" | "diff"; text: string; nextOffset: number | null };
+export type Document = { id: string; title: string; language: "markdown" | "log" | "diff"; text: string; nextOffset: number | null; entries: Entry[] };
 export type DocumentResult = { ok: true; document: Document };
 export type Done = { ok: true; message: string };
 export type Ended = { command_id: string; command: CommandInfo };
+export type Entry = { role: string; heading: string; text: string; continues: boolean };
 export type EntryInfo = { id: string; owner: string; goal: string; job: string | null; checkout: string; status: "queued" | "started" | "nothing_to_do" | "refused" | "cancelled"; reason: string; queuedAt: number };
 export type EntryParams = { loop_id: string };
 export type FallbackInfo = { attempted: string[]; status: "none" | "ready" | "applied" | "exhausted" };
@@ -83,13 +88,14 @@ export type LoopParams = { loop_id?: string | null };
 export type LoopResult = { ok: true; loop: LoopInfo; message: string; warnings: string[]; details: string[] };
 export type ManualParams = { goal_id?: string | null; interactive?: boolean | null };
 export type Message = { id: string; at: number; owner: string; subject: string; kind: string; level: "info" | "warning" | "error"; text: string; offers: Offer[] };
+export type MessageParams = { message_id: string };
 export type Messages = { ok: true; messages: Message[] };
 export type MetricInfo = { command: string; direction: "minimize" | "maximize"; unit: string; baseline: number; best: number; target: number | null; improved: boolean; interval: number[] | null; history: TryInfo[] };
 export type ModelInfo = { id: string; providerID: string | null; modelID: string; name: string; description: string; usable: boolean };
 export type ModelsParams = { agent?: string | null };
 export type NewParams = { command_line: string; title?: string | null; cols?: number; rows?: number };
 export type NewWatchedParams = { command_line: string; title?: string | null; cols?: number; rows?: number; watch_until: string };
-export type Node = { id: string; parent: string | null; label: string; description: string; state: "running" | "waiting" | "pending" | "paused" | "done" | "blocked" | "failed" | "stopped" | "info"; tooltip: string; actions: string[]; open: string | null; args: Record<string, unknown>; attention: boolean; finished: boolean };
+export type Node = { id: string; parent: string | null; label: string; description: string; lead: string; state: "running" | "waiting" | "pending" | "paused" | "done" | "blocked" | "failed" | "stopped" | "info"; tooltip: string; actions: string[]; open: string | null; args: Record<string, unknown>; attention: boolean; finished: boolean };
 export type NoteInfo = { id: string; text: string; author: string; taskId: string | null };
 export type NoteList = { ok: true; notes: NoteInfo[] };
 export type NoteResult = { ok: true; note: NoteInfo; message: string };
@@ -99,7 +105,7 @@ export type Operations = { ok: true; operations: OperationInfo[] };
 export type Option = { value: unknown; label: string; description: string };
 export type Output = { command_id: string; data: string; offset: number };
 export type Params = Record<string, unknown>;
-export type Pill = { text: string; state: "idle" | "running" | "waiting" | "attention"; tooltip: string; attention: number };
+export type Pill = { text: string; state: "idle" | "running" | "waiting" | "attention"; tooltip: string; attention: number; unseen: number };
 export type PlanParams = { path: string; any_order?: boolean };
 export type PlanPreview = { ok: true; format: string; tasks: TaskInfo[]; counts: Record<string, number>; goal: string | null; verifyCommand: string | null; prose: string; warnings: string[] };
 export type ProgressInfo = { at: number; summary: string; next: string | null; evidence: string | null };
@@ -110,6 +116,7 @@ export type PullRequestParams = { subject?: string | null; loop_id?: string | nu
 export type QueueList = { ok: true; message: string; entries: EntryInfo[] };
 export type Quota = { status: "unknown"; capability: "unsupported"; source: string | null; observedAt: number };
 export type ReadInboxParams = { wait_seconds?: number };
+export type RemarkParams = { loop_id?: string | null; path: string; line: number; text: string; quote?: string };
 export type RemoveNoteParams = { loop_id?: string | null; note_id: string };
 export type ResizeParams = { command_id: string; cols: number; rows: number };
 export type Restarted = { command_id: string; command: CommandInfo };
@@ -122,6 +129,7 @@ export type SandboxInfo = { writable: string[]; hidden: string[]; network: boole
 export type ScheduleInfo = { cron: string; timer: "systemd" | "launchd" | "cron"; checkout: string; nextAt: number; paused: string | null };
 export type ScheduleParams = { name: string; force?: boolean };
 export type Scheduled = { ok: true; message: string; scheduled: ScheduleInfo; warnings: string[] };
+export type SeenParams = { message_id?: string | null; subject?: string | null; loop_id?: string | null; goal_id?: string | null; command_id?: string | null };
 export type SendLineParams = { command_id: string; line?: string };
 export type SendParams = { agent?: string | null; model?: string | null; message: string };
 export type Sent = { ok: true; chat: ChatInfo; warnings: string[] };
@@ -141,7 +149,7 @@ export type TaskFields = { id?: string | null; title: string; description?: stri
 export type TaskInfo = { id: string; title: string; description: string; headings: string[]; check: string | null; status: "pending" | "running" | "completed" | "blocked" | "failed" | "dropped"; needs: string[]; worktree: string | null; files: string[]; notes: string[]; attempts: number; origin: "user" | "problems" | "agent" | "verify" | "guard" | "holdout" | "reviewer" | "rule" | "try"; optional: boolean; changedFiles: string[] };
 export type TaskList = { ok: true; tasks: TaskInfo[]; counts: Record<string, number>; omitted: number };
 export type TaskParams = { loop_id?: string | null; task_id: string };
-export type TaskResult = { ok: true; task: TaskInfo; message: string };
+export type TaskResult = { ok: true; task: TaskInfo; message: string; offers: Offer[] };
 export type TerminateParams = { command_id: string; remove?: boolean };
 export type TranscriptMessage = { role: string; content: string; timestamp: number; messageID: string };
 export type TranscriptParams = { goal_id?: string | null; limit?: number };
@@ -194,11 +202,14 @@ export interface Tools {
   loopd_command_unwatch: { params: CommandParams; result: CommandResult };
   loopd_command_watch: { params: WatchParams; result: CommandResult };
   loopd_command_write: { params: WriteParams; result: CommandResult };
+  get_charts: { params: ChartParams; result: Charts };
   follow_document: { params: FollowParams; result: Result };
   unfollow_document: { params: UnfollowParams; result: Result };
   accept_finding: { params: FindingParams; result: Done };
   accept_all_findings: { params: SubjectParams; result: Done };
   open_finding: { params: FindingParams; result: Location };
+  show_finding: { params: FindingParams; result: Diff };
+  undo_finding: { params: FindingParams; result: Done };
   abort_goal_worker: { params: GoalParams; result: GoalResult };
   clear_goal: { params: GoalParams; result: Done };
   loopd_create_goal: { params: loopd__protocol__goals__CreateParams; result: Created };
@@ -222,7 +233,10 @@ export interface Tools {
   switch_goal_identity: { params: loopd__protocol__goal_identities__SwitchParams; result: Switched };
   toggle_goal_manual: { params: ManualParams; result: GoalResult };
   read_goal_transcript: { params: TranscriptParams; result: GoalTranscript };
+  dismiss_message: { params: MessageParams; result: Done };
+  dismiss_all_messages: { params: Params; result: Done };
   read_inbox: { params: ReadInboxParams; result: Messages };
+  mark_seen: { params: SeenParams; result: Result };
   list_jobs: { params: Params; result: JobList };
   run_job: { params: RunJobParams; result: JobRun };
   schedule_job: { params: ScheduleParams; result: Scheduled };
@@ -250,6 +264,7 @@ export interface Tools {
   list_queue: { params: Params; result: QueueList };
   list_choices: { params: ChoicesParams; result: Choices };
   list_operations: { params: Params; result: Operations };
+  start_demo: { params: Params; result: CommandResult };
   loopd_doctor: { params: Params; result: Diagnosis };
   loopd_init: { params: InitParams; result: Steps };
   loopd_status: { params: Params; result: Status };
@@ -261,6 +276,7 @@ export interface Tools {
   task_integrate: { params: TaskParams; result: TaskResult };
   task_list: { params: loopd__protocol__tasks__ListParams; result: TaskList };
   preview_plan: { params: PlanParams; result: PlanPreview };
+  add_remark: { params: RemarkParams; result: TaskResult };
   task_retry: { params: TaskParams; result: TaskResult };
   task_revert: { params: TaskParams; result: TaskResult };
   task_update: { params: UpdateParams; result: TaskResult };
@@ -311,6 +327,8 @@ export const USER_TOOLS = [
   "accept_finding",
   "accept_all_findings",
   "open_finding",
+  "show_finding",
+  "undo_finding",
   "abort_goal_worker",
   "clear_goal",
   "loopd_create_goal",
@@ -330,6 +348,8 @@ export const USER_TOOLS = [
   "send_goal_input",
   "switch_goal_identity",
   "toggle_goal_manual",
+  "dismiss_message",
+  "dismiss_all_messages",
   "list_jobs",
   "run_job",
   "schedule_job",
@@ -348,12 +368,14 @@ export const USER_TOOLS = [
   "remove_note",
   "answer_question",
   "cancel_queued_loop",
+  "start_demo",
   "loopd_init",
   "send_trial_notification",
   "task_create",
   "task_diff",
   "task_drop",
   "task_integrate",
+  "add_remark",
   "task_retry",
   "task_revert",
   "task_update",
@@ -375,4 +397,4 @@ export const PUSHES = [
   "loopd/view/changed",
 ] as const;
 
-export const CARDS = ["progress", "tasks", "jobs", "goals", "commands"] as const;
+export const CARDS = ["inbox", "progress", "tasks", "jobs", "goals", "commands"] as const;

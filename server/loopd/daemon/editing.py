@@ -1,4 +1,4 @@
-"""The standard LSP features: diagnostics, a code action, and hearing of the user's saves."""
+"""The standard LSP features: diagnostics, quick fixes, and hearing of the user's saves."""
 
 import asyncio
 from collections import defaultdict
@@ -19,7 +19,9 @@ from loopd.domain.state import Event
 from loopd.domain.text import one_line
 from loopd.engine.checking.unstored import digest_of
 from loopd.operations.dispatch import Call
+from loopd.protocol.registry import operations
 from loopd.verify.narrowing import command_for_rule
+from loopd.views.review import finding_actions
 
 MOST_DIAGNOSTICS_PER_FILE = 200
 MOST_FILES_WITH_DIAGNOSTICS = 1000
@@ -45,7 +47,8 @@ def add_editor_features(language: LanguageServer, call: Call) -> None:
 
     @language.feature(types.TEXT_DOCUMENT_CODE_ACTION)
     def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-        return _loops_on_rules(call, Path(to_fs_path(params.text_document.uri) or "/"), params.range)
+        path = Path(to_fs_path(params.text_document.uri) or "/")
+        return [*_finding_fixes(call, path, params.range), *_loops_on_rules(call, path, params.range)]
 
 
 async def _note_save(call: Call, path: Path) -> None:
@@ -79,12 +82,14 @@ def _sources(call: Call) -> list[tuple[str, Sequence[Problem] | Sequence[Finding
     for loop in current:
         if (latest := call.services.loops.latest(loop)) and not latest.passed:
             sources.append((loop.site.workdir, latest.reading.problems))
-    past = loops.by_id.keys() - {loop.id for loop in current}
-    return sources + [
-        (reviews.checkouts[key], found)
-        for key, found in reviews.findings.items()
-        if found and key not in past
-    ]
+    return sources + [(reviews.checkouts[key], reviews.findings[key]) for key in _with_findings(call)]
+
+
+def _with_findings(call: Call) -> list[str]:
+    """The goals and current loops that have any."""
+    loops = call.state.of(Loops)
+    past = loops.by_id.keys() - {loop.id for loop in loops.current()}
+    return [key for key, found in call.state.of(Reviews).findings.items() if found and key not in past]
 
 
 def _by_file(sources: Sequence[tuple[str, Sequence[Problem] | Sequence[Finding]]]) -> Items:
@@ -134,6 +139,26 @@ def _diagnostic(item: Problem | Finding) -> types.Diagnostic:
     )
 
 
+def _quick_fix(title: str, tool: str, args: dict[str, str]) -> types.CodeAction:
+    command = types.Command(title=title, command="loopd.runOperation", arguments=[tool, args])
+    return types.CodeAction(title=title, kind=types.CodeActionKind.QuickFix, command=command)
+
+
+def _finding_fixes(call: Call, path: Path, span: types.Range) -> list[types.CodeAction]:
+    reviews = call.state.of(Reviews)
+    return [
+        _quick_fix(
+            f"Loopd: {operations()[tool].title.lower()}", tool, {"subject": key, "finding_id": finding.id}
+        )
+        for key in _with_findings(call)
+        for finding in reviews.undecided(key)
+        if Path(reviews.checkouts[key], finding.path) == path.resolve()
+        and span.start.line <= (finding.line or 1) - 1 <= span.end.line
+        for tool in finding_actions(call.state, key, finding)
+        if tool != "open_finding"
+    ]
+
+
 def _loops_on_rules(call: Call, path: Path, span: types.Range) -> list[types.CodeAction]:
     actions = []
     for loop in call.state.of(Loops).current():
@@ -152,7 +177,5 @@ def _loops_on_rules(call: Call, path: Path, span: types.Range) -> list[types.Cod
             }
             if narrowed is None:
                 args["first_task_hint"] = args["goal"]
-            title = f"Loopd: start a loop on {rule}"
-            command = types.Command(title=title, command="loopd.runOperation", arguments=["setup_loop", args])
-            actions.append(types.CodeAction(title=title, kind=types.CodeActionKind.QuickFix, command=command))
+            actions.append(_quick_fix(f"Loopd: start a loop on {rule}", "setup_loop", args))
     return actions

@@ -80,7 +80,7 @@ def posting(question: Question) -> list[Event]:
 
 
 def is_consent(answer: str) -> bool:
-    return answer.strip().lower() in (YES.lower(), "yes", "y")
+    return answer.strip().rstrip(".!").lower() in (YES.lower(), "yes", "y")
 
 
 def _withdrawals(state: State) -> list[Event]:

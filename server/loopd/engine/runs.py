@@ -186,6 +186,8 @@ class Run:
                 "too_many", f"{MOST_OPEN_QUESTIONS} questions are open already. Wait for their answers."
             )
         self._questions_open += 1
+        if kind == "question":
+            self.note(f"Asked: {text}")
         try:
             answer = await self._questions.ask(
                 self.request.subject,

@@ -10,7 +10,7 @@ from loopd.engine.chat.service import ChatService
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.documents import open_document
 from loopd.protocol import chat as rows
-from loopd.protocol.chat import ChatIdentity, ChatInfo, ChatResult, SendParams, Sent, SwitchParams
+from loopd.protocol.chat import ChatIdentity, ChatInfo, ChatResult, Consent, SendParams, Sent, SwitchParams
 from loopd.protocol.rows import Done, Params, Result
 
 
@@ -105,6 +105,7 @@ def _info(call: Call, chat: Chat) -> ChatInfo:
         busy=chat.has_work(call.state),
         read_only=bool(chat.armed_loops(call.state)),
         question=questions[0].text if questions else None,
+        questions=[Consent(id=each.id, text=each.text, options=each.options) for each in questions],
         trouble=chat.trouble,
         document_id=chat.transcript,
         document_end=end,

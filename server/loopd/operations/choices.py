@@ -43,10 +43,17 @@ async def verify_commands(call: Call, args: dict[str, Any]) -> Choices:
 @offers_choices("agents")
 async def agents(call: Call, args: dict[str, Any]) -> Choices:
     config = call.engine.config()
-    default = agent_for(Identity(agent=config.default_agent), config, call.caller.env).name
     usable = [
         agent for agent in list_agents(config.agents, call.caller.env) if agent.installed and not agent.manual
     ]
+    try:
+        default = agent_for(Identity(agent=config.default_agent), config, call.caller.env).name
+    except Refusal as refusal:
+        offers = [
+            {"title": "Set up Loopd", "tool": "loopd_init", "args": {}},
+            {"title": "Try the demo", "tool": "start_demo", "args": {}},
+        ]
+        raise Refusal(refusal.code, "Loopd has no agent to work with yet.", offers=offers) from None
     options = [
         Option(value=None, label=agent.name, description="default")
         if agent.name == default
@@ -78,3 +85,21 @@ async def models(call: Call, args: dict[str, Any]) -> Choices:
     default = Option(value=None, label="Default", description=config.default_model or catalog.model or "")
     options = [Option(value=model.id, label=model.id, description=model.name) for model in catalog.models]
     return Choices(options=[default, *options], closed=not options, prompt="Which model?")
+
+
+@offers_choices("budgets")
+async def budgets(call: Call, args: dict[str, Any]) -> Choices:
+    config = call.engine.config()
+    identity = Identity(agent=args.get("agent") or config.default_agent, worker=args.get("worker"))
+    if agent_for(identity, config, call.caller.env).protocol == "exec":  # it reports no spend
+        return Choices(options=[], closed=True)
+    usual = config.limits.cost_budget
+    options = [Option(value=None, label=f"${usual:g}, as configured" if usual else "No budget")]
+    options += [Option(value=dollars, label=f"${dollars}") for dollars in (1, 5, 20)]
+    return Choices(options=options, prompt="How many dollars may it spend?")
+
+
+@offers_choices("new_limits")
+async def new_limits(call: Call, args: dict[str, Any]) -> Choices:
+    """There is nothing to ask of one who lifts the budget."""
+    return Choices(options=[], closed=bool(args.get("lift")))

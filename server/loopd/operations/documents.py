@@ -14,7 +14,7 @@ from loopd.protocol.documents import (
     UnfollowParams,
 )
 from loopd.protocol.rows import Result
-from loopd.views.transcripts import document_text
+from loopd.views.transcripts import chat_entries, document_text
 
 _OPENING_BYTES = 2**20
 _PUSH_BYTES = 2**16
@@ -27,7 +27,10 @@ def open_document(documents: Documents, document_id: str, title: str) -> Documen
     text = document_text(document_id, data).lstrip("\n")
     if next_offset > len(data):
         text = f"[The start is in {documents.path(document_id)}]\n{text}"
-    return Document(id=document_id, title=title, language="log", text=text, next_offset=next_offset)
+    entries = chat_entries(document_id, data)
+    return Document(
+        id=document_id, title=title, language="log", text=text, next_offset=next_offset, entries=entries
+    )
 
 
 @handles(FOLLOW)
@@ -45,8 +48,10 @@ async def follow(call: Call, params: FollowParams) -> Result:
                 grew.clear()
                 data, offset = documents.read(params.id, offset, _PUSH_BYTES)
                 if data:
-                    text = document_text(params.id, data)
-                    call.peer.notify(APPENDED, Appended(id=params.id, text=text, next_offset=offset))
+                    text, entries = document_text(params.id, data), chat_entries(params.id, data)
+                    call.peer.notify(
+                        APPENDED, Appended(id=params.id, text=text, next_offset=offset, entries=entries)
+                    )
                 else:
                     await grew.wait()
 

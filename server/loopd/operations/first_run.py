@@ -92,4 +92,5 @@ def _what_next(steps: list[Step], params: InitParams) -> tuple[str, list[Offer]]
     login = next((step for step in steps if step.name == "login"), None)
     if login and login.done:
         return f"Loopd is ready. {login.text}", [Offer(title="Start a loop", tool="setup_loop")]
-    return (login or steps[0]).text, [carried_on(Offer(title="Check again", tool=INIT.tool))]
+    again = carried_on(Offer(title="Check again", tool=INIT.tool))
+    return (login or steps[0]).text, [again, Offer(title="Try the demo", tool="start_demo")]

@@ -39,7 +39,7 @@ async def open_questions(call: Call, args: dict[str, Any]) -> Choices:
 async def answers(call: Call, args: dict[str, Any]) -> Choices:
     question = _question(call, args.get("question_id"))
     options = [Option(value=option, label=option) for option in question.options]
-    return Choices(options=options, closed=question.kind == "permission", prompt=one_line(question.text, 500))
+    return Choices(options=options, closed=question.kind == "permission", prompt=question.text)
 
 
 def _question(call: Call, question_id: str | None) -> Question:

@@ -23,7 +23,7 @@ _REASON_CHARACTERS = 2000
 _REMARKS_CHARACTERS = 8000
 
 
-def _finding(call: Call, params: FindingParams) -> tuple[str, Finding]:
+def find_finding(call: Call, params: FindingParams) -> tuple[str, Finding]:
     for subject, findings in reversed(call.state.of(Reviews).findings.items()):
         for finding in findings:
             if finding.id == params.finding_id and params.subject in (None, subject):
@@ -35,7 +35,7 @@ def _finding(call: Call, params: FindingParams) -> tuple[str, Finding]:
 
 @handles(rows.ACCEPT_FINDING)
 async def accept_finding(call: Call, params: FindingParams) -> Done:
-    subject, finding = _finding(call, params)
+    subject, finding = find_finding(call, params)
     await call.engine.journal.commit(FindingAccepted(subject=subject, finding_id=finding.id))
     accepted = f"Accepted {one_line(describe(finding)).rstrip('.')}."
     return Done(message=f"{accepted} {await _settle(call, subject)}".strip())
@@ -142,7 +142,7 @@ async def review_verdict(call: Call, params: VerdictParams) -> Done:
 
 @handles(rows.OPEN_FINDING)
 async def open_finding(call: Call, params: FindingParams) -> Location:
-    subject, finding = _finding(call, params)
+    subject, finding = find_finding(call, params)
     path = Path(call.state.of(Reviews).checkouts[subject], finding.path)
     if not path.is_file():
         raise Refusal(

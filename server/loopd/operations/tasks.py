@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from loopd.domain.errors import Refusal
+from loopd.domain.inbox import Offer
 from loopd.domain.loops.attempts import AttemptReported
 from loopd.domain.loops.events import TaskEdited, TaskMoved, TaskNoted, TasksAdded
 from loopd.domain.loops.loop import Loop
@@ -65,9 +66,15 @@ async def task_create(call: Call, params: CreateParams) -> TaskResult:
     [added] = await call.engine.journal.transact(add)
     assert isinstance(added, TasksAdded)
     task = loop.plan.tasks[added.tasks[0].id]
-    return TaskResult(
-        task=task_info(task), message=f"Added {task}.{'' if loop.armed else ' Resume the loop to run it.'}"
-    )
+    return _with_next_step(loop, task, f"Added {task}.")
+
+
+def _with_next_step(loop: Loop, task: Task, message: str) -> TaskResult:
+    if loop.armed or task.status != "pending":
+        return TaskResult(task=task_info(task), message=message)
+    more = {"finish_plan": True} if loop.outcome == "oracle_too_weak" else {}
+    offer = Offer(title="Resume", tool="resume_loop", args={"loop_id": loop.id, **more})
+    return TaskResult(task=task_info(task), message=f"{message} Resume the loop to run it.", offers=[offer])
 
 
 @handles(rows.TASK_UPDATE)
@@ -100,8 +107,7 @@ async def task_update(call: Call, params: UpdateParams) -> TaskResult:
     if is_worker and task.run_id == call.caller.run_id and params.status:
         info.status = params.status
         return TaskResult(task=info, message="Noted. The host checks it when your run ends.")
-    resume = " Resume the loop to run it." if params.status == "pending" and not loop.armed else ""
-    return TaskResult(task=info, message=f"Task {task} is {task.status}.{resume}")
+    return _with_next_step(loop, task, f"Task {task} is {task.status}.")
 
 
 def _keep_secrets_out(call: Call, params: CreateParams | UpdateParams) -> None:

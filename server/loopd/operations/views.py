@@ -35,6 +35,7 @@ from loopd.protocol.views import (
     ViewsChanged,
 )
 from loopd.views.cards import Card, cards, change_between, render_pill
+from loopd.views.inbox import as_notice
 
 _SHORTEST_PAUSE_SECONDS = 0.05
 # Rendering gets at most about a twentieth of the server's time, however long the plan.
@@ -140,7 +141,10 @@ class _Subscription:
     def _announce(self, events: Sequence[Event]) -> None:
         for event in events:
             if isinstance(event, MessagePosted) and self._call.caller.sees(event.owner):
-                self._call.peer.notify(INBOX_MESSAGE, event.message())
+                message, is_user = event.message(), self._call.caller.role == "user"
+                self._call.peer.notify(
+                    INBOX_MESSAGE, as_notice(self._call.state, message) if is_user else message
+                )
 
 
 @handles(SUBSCRIBE)

@@ -19,6 +19,13 @@ from loopd.protocol.rows import (
 )
 
 
+class Consent(Shape):
+    id: str
+    """For `answer_question`."""
+    text: str
+    options: list[str]
+
+
 class ChatInfo(Shape):
     id: str
     owner: str
@@ -31,6 +38,8 @@ class ChatInfo(Shape):
     """A loop of its own is armed, so it can't edit."""
     question: str | None
     """What it asks permission for. A message that is just `yes` or `no` answers it."""
+    questions: list[Consent]
+    """All that it asks permission for."""
     trouble: str | None
     """Why its last turn failed, or why it is no longer woken."""
     document_id: str

@@ -2,9 +2,20 @@
 
 from typing import Literal
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from loopd.protocol.rows import USERS, Notification, Operation, Params, Result, Shape
+
+
+class Entry(Shape):
+    """One message of a chat, or one more piece of it."""
+
+    role: str
+    """`user`, `assistant`, `thought`, `tool`, `output` or `host`. Only an assistant writes Markdown."""
+    heading: str
+    text: str
+    continues: bool
+    """Its text goes on the end of the entry before it."""
 
 
 class Document(Shape):
@@ -14,6 +25,8 @@ class Document(Shape):
     text: str
     next_offset: int | None = None
     """Set when the document can grow: pass it to `follow_document`."""
+    entries: list[Entry] = Field(default_factory=list)
+    """For a chat, the same text in parts."""
 
 
 class DocumentResult(Result):
@@ -34,6 +47,7 @@ class Appended(Shape):
     id: str
     text: str
     next_offset: int
+    entries: list[Entry] = Field(default_factory=list)
 
 
 FOLLOW = Operation(

@@ -73,7 +73,7 @@ class CreateParams(Params):
     """A shell line to run each turn, in place of an agent."""
     fallback_models: Annotated[list[Text], FALLBACK_FLAG] = Field(default_factory=list)
     """Tried in order on a rate limit or an outage: `agent`, `provider/model` or `agent:provider/model`."""
-    cost_budget: Annotated[Dollars | None, Flag("DOLLARS", MAIN)] = None
+    cost_budget: Annotated[Dollars | None, choices("budgets"), Flag("DOLLARS", MAIN)] = None
     """Dollars. The worker is stopped, in mid-turn too, when they are spent."""
     token_budget: Annotated[Tokens | None, Flag("N", "Limits")] = None
     """Tokens. The worker is stopped, in mid-turn too, when they are used."""
@@ -210,12 +210,19 @@ class ManualParams(GoalParams):
     """True for manual mode, false for automatic; left out, the other one."""
 
 
+_LIMIT = choices("new_limits")
+
+
 class BudgetParams(GoalParams):
-    cost_budget: Dollars | None = Field(default=None, alias="costBudget", title="Cost budget")
+    cost_budget: Annotated[Dollars | None, _LIMIT] = Field(
+        default=None, alias="costBudget", title="Cost budget"
+    )
     """The new total, in dollars."""
-    token_budget: Tokens | None = Field(default=None, alias="tokenBudget", title="Token budget")
+    token_budget: Annotated[Tokens | None, _LIMIT] = Field(
+        default=None, alias="tokenBudget", title="Token budget"
+    )
     """The new total, in tokens."""
-    max_turns: Count | None = Field(default=None, alias="maxTurns", title="Turn limit")
+    max_turns: Annotated[Count | None, _LIMIT] = Field(default=None, alias="maxTurns", title="Turn limit")
     """The new total of turns."""
     lift: list[Literal["costBudget", "tokenBudget"]] = Field(default_factory=list)
     """Budgets to do away with."""
@@ -238,7 +245,9 @@ CREATE = Operation(
     Binding(
         command="goal-start",
         icon="target",
-        asks=["isolate", "objective", "checks", "agent", "model"],
+        asks=["isolate", "objective", "checks", "agent", "model", "costBudget"],
+        more=["tokenBudget", "maxTurns", "workspaceWrite", "holdout", "reviewer", "sandbox", "worker"],
+        needs_agent=True,
         saves_first=True,
     ),
     destructive=True,

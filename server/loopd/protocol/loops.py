@@ -34,6 +34,10 @@ AGENT_FLAG = Flag("NAME", MAIN, help="The agent to use; `loopd doctor` lists you
 MODEL_FLAG = Flag("NAME", "Workers", help="The agent's model, usually as provider/model.")
 FALLBACK_FLAG = Flag("AGENT", "Workers", "--fallback")
 _FOREGROUND = "The loop lives and dies with this process, as CI needs."
+_MORE_OPTIONS = """
+    agent model cost_budget time_budget max_iterations parallelism holdout reviewer sandbox fix learn escalate
+    metric minimize maximize target tracking_file protect setup worker branch pr queue
+"""
 _TIME_BUDGET = "The most time at work, such as 90m or 8h."
 _VERIFY_TIMEOUT = "The most time for one verify run (default 30m, or more if it is slow)."
 _FORCE = "Start even if verify passes already, or an earlier plan has unfinished tasks, which are dropped."
@@ -259,7 +263,9 @@ SETUP_LOOP = Operation(
     Binding(
         command="start",
         icon="play",
-        asks=["isolate", "goal", "verify_command", "agent", "model"],
+        asks=["isolate", "goal", "verify_command"],
+        more=_MORE_OPTIONS.split(),
+        needs_agent=True,
         saves_first=True,
     ),
     destructive=True,

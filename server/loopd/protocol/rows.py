@@ -92,6 +92,10 @@ class Binding(Shape):
     """The card from which to pick a node that offers it, when none is selected."""
     asks: list[str] = Field(default_factory=list)
     """The arguments to prompt for, in order, unless the node or offer gave them."""
+    more: list[str] = Field(default_factory=list)
+    """Further arguments, which the user can pick from behind one "More options"."""
+    needs_agent: bool = False
+    """Before any question, `list_choices` for `agents` says whether set-up must come first."""
     confirm: str | None = None
     """A question to put first."""
     saves_first: bool = False

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from loopd.domain.inbox import Offer
 from loopd.domain.loops.plan import Origin, TaskStatus
 from loopd.protocol.rows import LOOP_WORKERS, OWNERS, USERS, Binding, Operation, Params, Result, Shape, Text
 
@@ -95,6 +96,8 @@ class TaskInfo(Shape):
 class TaskResult(Result):
     task: TaskInfo
     message: str = ""
+    offers: list[Offer] = Field(default_factory=list)
+    """The next step that `message` names."""
 
 
 class TaskList(Result):

@@ -16,6 +16,8 @@ class Node(Shape, frozen=True):
     parent: str | None = None
     label: str
     description: str = ""
+    lead: str = ""
+    """How `description` starts, if that is a state which a narrow view should put before the label."""
     state: NodeState
     tooltip: str = ""
     """Lines of detail, for a tooltip or a detail pane."""
@@ -55,11 +57,13 @@ class Pill(Shape):
     tooltip: str
     attention: int
     """How many things need the user."""
+    unseen: int = 0
+    """How many messages on the Inbox card are new."""
 
 
 class SubscribeParams(Params):
     cards: list[str] | None = None
-    """Any of `progress`, `tasks`, `goals`, `commands` and `jobs`; all by default."""
+    """Any of `inbox`, `progress`, `tasks`, `goals`, `commands` and `jobs`; all by default."""
 
 
 class Views(Result):

@@ -14,12 +14,12 @@ from loopd.domain.usage import Usage
 from loopd.protocol.views import CardChange, Node, Pill
 
 _CARDS: dict[str, "Card"] = {}
-_ORDER = ("progress", "tasks", "jobs", "goals", "commands")
+_ORDER = ("inbox", "progress", "tasks", "jobs", "goals", "commands")
 
 
 class PillPart(NamedTuple):
     text: str
-    state: Literal["running", "waiting", "attention"]
+    state: Literal["idle", "running", "waiting", "attention"]
     tooltip: str = ""
 
 
@@ -33,6 +33,7 @@ class Card:
     actions: list[str]
     nodes: Callable[[State, Caller], Iterable[Node]]
     pill: Callable[[State, Caller], Iterable[PillPart]] = lambda state, caller: ()
+    unseen: Callable[[State, Caller], int] = lambda state, caller: 0
 
     def __post_init__(self) -> None:
         _CARDS[self.name] = self
@@ -57,6 +58,7 @@ def render_pill(state: State, caller: Caller) -> Pill:
         state=next((name for name in ("attention", "waiting", "running") if name in states), "idle"),
         tooltip="\n".join(part.tooltip or part.text for part in parts),
         attention=attention,
+        unseen=sum(card.unseen(state, caller) for card in cards().values()),
     )
 
 

@@ -13,7 +13,8 @@ from loopd.domain.text import count, duration, excerpt, one_line, plain
 from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, clock_time, joined, question_nodes, spend
 from loopd.views.isolation import isolation_nodes
-from loopd.views.review import finding_nodes
+from loopd.views.review import finding_nodes, waits_for_review
+from loopd.views.sandbox import sandbox_info, sandbox_lines
 
 _STOPPED_STATES: dict[Status, NodeState] = {
     "paused": "paused",
@@ -30,6 +31,7 @@ def goal_nodes(state: State, caller: Caller) -> Iterator[Node]:
         children = [
             *question_nodes(state, goal.id),
             *_notes(goal),
+            *_budget_nodes(goal),
             *finding_nodes(state, goal.id),
             *isolation_nodes(state, goal.id),
         ]
@@ -37,11 +39,12 @@ def goal_nodes(state: State, caller: Caller) -> Iterator[Node]:
             id=goal.id,
             label=goal.contract.name,
             description=_badges(state, goal),
+            lead=_doing(state, goal),
             state=_state(goal),
             tooltip=_details(state, goal),
-            actions=_actions(goal),
+            actions=goal_actions(state, goal),
             open="open_goal_transcript",
-            args={"goal_id": goal.id},
+            args={"goal_id": goal.id, "subject": goal.id},
             attention=_needs_user(goal),
             finished=goal.status == "complete" and not any("apply_work" in node.actions for node in children),
         )
@@ -160,6 +163,25 @@ def _notes(goal: Goal) -> Iterator[Node]:
         )
 
 
+def _budget_nodes(goal: Goal) -> Iterator[Node]:
+    if goal.status != "budget_limited":
+        return
+    ways: dict[str, tuple[str, dict[str, list[str]]]] = {
+        "raise": ("Raise the budget", {}),
+        "lift": ("Go on with no budget", {"lift": ["costBudget", "tokenBudget"]}),
+    }
+    for key, (label, args) in ways.items():
+        yield Node(
+            id=f"{goal.id}/{key}",
+            parent=goal.id,
+            label=label,
+            state="info",
+            actions=["raise_goal_budget"],
+            open="raise_goal_budget",
+            args={"goal_id": goal.id, **args},
+        )
+
+
 def _details(state: State, goal: Goal) -> str:
     contract, limits, limit = goal.contract, goal.limits, goal.trouble.provider_limit
     budget = joined(
@@ -188,12 +210,17 @@ def _details(state: State, goal: Goal) -> str:
         "Failed switch": goal.switching.failure,
         "Next step": goal.headway.reports[-1].next if goal.headway.reports and not goal.completion else None,
         "Evidence": goal.completion and goal.completion.evidence,
+        "Reviewer": contract.reviewer and str(contract.reviewer),
+        "Sandbox": ". ".join(
+            sandbox_lines(sandbox_info(contract.settings, isolated=False, writes=contract.writes))[1:]
+        )
+        or "off",
         "Artifacts": contract.artifact_dir,
     }
     return plain("\n".join(f"{name}: {excerpt(text, 1200)}" for name, text in rows.items() if text))
 
 
-def _actions(goal: Goal) -> list[str]:
+def goal_actions(state: State, goal: Goal) -> list[str]:
     status, unfinished = goal.status, goal.status != "complete"
     valid = {
         "open_goal_transcript": True,
@@ -210,6 +237,7 @@ def _actions(goal: Goal) -> list[str]:
         "goal_diff": goal.contract.base_tree is not None,
         "open_goal_progress": bool(goal.headway.reports),
         "open_goal_checks": bool(goal.verdicts.rejection and goal.verdicts.rejection.failed),
+        "accept_all_findings": waits_for_review(state, goal.id),
         "force_complete_goal": unfinished,
         "force_block_goal": unfinished and status != "blocked",
         "clear_goal": True,

@@ -7,7 +7,7 @@ from loopd.domain.callers import Caller
 from loopd.domain.caps import DAY_SECONDS, Caps
 from loopd.domain.cron import cron_in_words
 from loopd.domain.jobs import Job, KnownJobs, Schedule, Schedules, is_at_work, why_paused
-from loopd.domain.loops.loop import Loops
+from loopd.domain.loops.loop import OUTCOME_WORDS, Loops
 from loopd.domain.queue import Entry, Queue, is_waiting, waiting
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
@@ -16,7 +16,6 @@ from loopd.domain.text import one_line, plain
 from loopd.protocol.jobs import JobInfo, ScheduleInfo
 from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, joined, spend
-from loopd.views.loop_info import OUTCOME_WORDS
 
 _FATES: dict[str, tuple[str, NodeState]] = {
     "nothing_to_do": ("nothing to do", "done"),

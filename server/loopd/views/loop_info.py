@@ -16,17 +16,6 @@ from loopd.views.rules import rule_infos
 from loopd.views.sandbox import sandbox_info
 
 _BARS = "▁▂▃▄▅▆▇█"
-OUTCOME_WORDS = {
-    "goal_met": "goal met",
-    "needs_review": "needs your review",
-    "plateau": "no more gain",
-    "oracle_too_weak": "verify is too weak",
-    "oracle_tampered": "the check was weakened",
-    "no_progress": "no progress",
-    "limit_reached": "limit reached",
-    "blocked": "blocked",
-    "stopped_by_user": "stopped",
-}
 
 
 def task_info(task: Task) -> TaskInfo:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from loopd.domain.callers import Caller
 from loopd.domain.isolation import Isolations
-from loopd.domain.loops.loop import Loop, Loops
+from loopd.domain.loops.loop import OUTCOME_WORDS, Loop, Loops
 from loopd.domain.loops.plan import CLOSED, Task, TaskStatus
 from loopd.domain.loops.width import FIRST_WAVE
 from loopd.domain.metrics.deciding import is_success
@@ -16,7 +16,6 @@ from loopd.views.cards import Card, PillPart, clock_time, joined, question_nodes
 from loopd.views.isolation import isolation_nodes, starting_nodes
 from loopd.views.ladder import has_ladder, ladder_in_words, rungs, workers_in_words
 from loopd.views.loop_info import (
-    OUTCOME_WORDS,
     done_of_total,
     limits_in_words,
     problems_in_words,
@@ -26,8 +25,10 @@ from loopd.views.loop_info import (
 )
 from loopd.views.metric_cards import metric_nodes, metric_pill, tries_in_words
 from loopd.views.notes import note_nodes
-from loopd.views.review import finding_nodes
+from loopd.views.review import finding_nodes, waits_for_review
 from loopd.views.rules import rule_in_words, rule_infos
+from loopd.views.sandbox import sandbox_info, sandbox_lines
+from loopd.views.wording import for_people
 
 _TASK_STATES: dict[TaskStatus, NodeState] = {
     "pending": "pending",
@@ -63,24 +64,82 @@ def _needs_user(loop: Loop) -> bool:
     return stuck or not (loop.outcome in (None, "stopped_by_user") or is_success(loop, loop.outcome))
 
 
-def _loop_node(loop: Loop) -> Node:
+def _is_open(state: State, loop: Loop) -> bool:
+    """Its files are still there to work on."""
+    isolated = state.of(Isolations).by_subject.get(loop.id)
+    return isolated is None or isolated.status == "open"
+
+
+def loop_actions(state: State, loop: Loop) -> list[str]:
+    is_open, has_work = _is_open(state, loop), loop.outcome != "goal_met" or any(loop.plan.unfinished())
+    can_resume = not loop.armed and is_open and has_work
+    valid = {
+        "resume_loop_now": loop.wait is not None,
+        "stop_loop": loop.armed,
+        "resume_loop": can_resume or (loop.wait is not None and loop.wait.cause == "missing_key"),
+        "adjust_loop": can_resume,
+        "get_loop_report": True,
+        "get_verify_output": True,
+        "task_create": is_open,
+        "add_note": is_open,
+        "get_loop_transcript": loop.last_run is not None,
+        "task_diff": bool(
+            loop.site.base_tree and loop.effort.iterations + len(loop.plan.by_status["completed"])
+        ),
+        "accept_all_findings": waits_for_review(state, loop.id),
+        "clear_loop": not loop.armed,
+    }
+    return [tool for tool, is_valid in valid.items() if is_valid]
+
+
+def next_step_nodes(state: State, loop: Loop) -> list[Node]:
+    """The way on that the reason for stopping names, as a row to click."""
+    label, tool, more = "Resume the loop", "resume_loop", {}
+    if loop.outcome == "oracle_too_weak":
+        label, more = "Finish the plan", {"finish_plan": True}
+    elif loop.outcome == "limit_reached":
+        label, tool = "Resume with a higher limit", "adjust_loop"
+    elif loop.outcome in ("goal_met", "needs_review") and any(loop.plan.having("pending")):
+        label = f"Run {count(loop.plan.counts()['pending'], 'waiting task')}"
+    elif loop.outcome == "needs_review":
+        label, tool = "Accept all changes", "accept_all_findings"
+    if tool not in loop_actions(state, loop) or loop.armed or loop.outcome == "plateau":
+        return []
+    args = {"loop_id": loop.id, "subject": loop.id, **more}
+    return [
+        Node(
+            id=f"{loop.id}/next",
+            parent=loop.id,
+            label=label,
+            state="info",
+            actions=[tool],
+            open=tool,
+            args=args,
+        )
+    ]
+
+
+def _standing(loop: Loop) -> str:
+    if loop.outcome == "goal_met" and any(loop.plan.unfinished()):
+        return "tasks wait"
+    if loop.outcome == "goal_met" and not loop.verdict_current:
+        return "not verified"
+    return OUTCOME_WORDS[loop.outcome] if loop.outcome else loop.status
+
+
+def _loop_node(state: State, loop: Loop) -> Node:
     done, total = done_of_total(loop)
     node_state: NodeState = "waiting" if loop.wait else "running"
-    actions = ["resume_loop_now", "stop_loop"] if loop.wait else ["stop_loop"]
     if loop.outcome:
-        is_done = is_success(loop, loop.outcome)
+        is_done = is_success(loop, loop.outcome) and _standing(loop) == OUTCOME_WORDS[loop.outcome]
         node_state = "blocked" if _needs_user(loop) else "done" if is_done else "stopped"
-        actions = [] if loop.outcome == "goal_met" else ["resume_loop", "adjust_loop"]
-    actions += ["get_loop_report", "get_verify_output", "task_create", "add_note"]
-    actions += ["get_loop_transcript"] * bool(loop.last_run) + ["task_diff"] * bool(
-        loop.site.base_tree and loop.effort.iterations
-    )
     details = [
         excerpt(plain(loop.spec.goal), 1000),
         f"Verify: {one_line(loop.spec.verify_command, 500)}",
         f"Worker: {one_line(str(loop.spec.identity), 500)}",
         f"Folder: {one_line(loop.site.workdir, 500)}",
         f"Limits: {limits_in_words(loop)}",
+        *(sandbox_lines(sandbox_info(loop.spec.settings, isolated=loop.site.isolated)) or ["Sandbox: off"]),
         f"Id: {loop.id}",
     ]
     return Node(
@@ -88,7 +147,7 @@ def _loop_node(loop: Loop) -> Node:
         label=one_line(loop.spec.goal),
         description=joined(
             [
-                OUTCOME_WORDS[loop.outcome] if loop.outcome else loop.status,
+                _standing(loop),
                 tries_in_words(loop.climb.history)
                 if loop.climb
                 else f"{done:,}/{total:,} tasks"
@@ -96,11 +155,12 @@ def _loop_node(loop: Loop) -> Node:
                 else None,
             ]
         ),
+        lead=_standing(loop),
         state=node_state,
         tooltip="\n".join(details),
-        actions=actions + ["clear_loop"] * (not loop.armed),
+        actions=loop_actions(state, loop),
         open="get_loop_transcript" if loop.armed and loop.last_run else "get_loop_report",
-        args={"loop_id": loop.id},
+        args={"loop_id": loop.id, "subject": loop.id},
         attention=_needs_user(loop),
     )
 
@@ -117,10 +177,10 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
         return Node(
             id=f"{loop.id}/{name}",
             parent=loop.id,
-            label=one_line(label, 1000),
+            label=one_line(for_people(state, label), 1000),
             description=description,
             state=shown,
-            tooltip=plain(tip or label),
+            tooltip=plain(tip or for_people(state, label)),
             actions=[tool] if tool else [],
             open=None if tool == "resume_loop_now" else tool,
             args={"loop_id": loop.id},
@@ -128,11 +188,12 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
 
     if loop.outcome:
         yield row("reason", loop.reason, tool="get_loop_report")
+        yield from next_step_nodes(state, loop)
     if loop.wait:
         yield row(
             "wait",
             wait_in_words(loop.wait),
-            one_line(loop.wait.message),
+            one_line(for_people(state, loop.wait.message)),
             "waiting",
             "resume_loop_now",
             loop.wait.message,
@@ -157,6 +218,10 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
         yield row("spend", label, count(loop.effort.iterations, "iteration"))
     if loop.armed and loop.spec.parallelism > FIRST_WAVE:
         yield row("workers", *workers_in_words(state, loop))
+    sandbox = sandbox_lines(sandbox_info(loop.spec.settings, isolated=loop.site.isolated))
+    reviewer = f"reviewed by {loop.spec.reviewer}" if loop.spec.reviewer else None
+    if safeguards := joined(["sandboxed" * bool(sandbox), loop.spec.holdout and "held-out check", reviewer]):
+        yield row("safeguards", safeguards[0].upper() + safeguards[1:], tip="\n".join(sandbox))
     if has_ladder(loop) and (shares := ladder_in_words(rungs(loop))):
         yield row("ladder", shares, tool="get_loop_report")
     for number, rule in enumerate(rule_infos(loop)):
@@ -170,7 +235,9 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
         yield row("planner", _ADVISERS[loop.adviser.role], shown="running", tool="get_loop_transcript")
 
 
-def _task_rows(loop: Loop, task: Task, drawn: dict[str, tuple[object, list[Node]]]) -> list[Node]:
+def _task_rows(
+    loop: Loop, task: Task, drawn: dict[str, tuple[object, list[Node]]], is_open: bool
+) -> list[Node]:
     """The task's own row, then one for each failed approach."""
     attempt = loop.attempts.get(task.run_id) if task.run_id else None
     unmet = loop.plan.unmet_needs(task) if task.needs and task.status == "pending" else None
@@ -179,9 +246,10 @@ def _task_rows(loop: Loop, task: Task, drawn: dict[str, tuple[object, list[Node]
         attempt is not None and attempt.ending is not None,
         unmet,
         bool(task.runs) and loop.armed,
+        is_open,
     )
     if task.id not in drawn or drawn[task.id][0] != source:
-        own = _task_node(loop, task, verifying=source[1], unmet=unmet or [])
+        own = _task_node(loop, task, verifying=source[1], unmet=unmet or [], is_open=is_open)
         notes = [
             Node(
                 id=f"{own.id}/{number}",
@@ -196,13 +264,11 @@ def _task_rows(loop: Loop, task: Task, drawn: dict[str, tuple[object, list[Node]
     return drawn[task.id][1]
 
 
-def _task_node(loop: Loop, task: Task, *, verifying: bool, unmet: list[str]) -> Node:
+def _task_node(loop: Loop, task: Task, *, verifying: bool, unmet: list[str], is_open: bool) -> Node:
     changed = task.changed_files()
     has_diff = any(run.files for run in task.runs)
     has_transcript = bool(task.runs or task.run_id)
-    offered = {
-        "task_diff": has_diff,
-        "get_loop_transcript": has_transcript,
+    changes = {
         "task_retry": task.status in ("failed", "blocked", "dropped"),
         "task_update": task.status not in CLOSED,
         "task_drop": task.status not in CLOSED,
@@ -210,6 +276,7 @@ def _task_node(loop: Loop, task: Task, *, verifying: bool, unmet: list[str]) -> 
         and any(run.files and not run.landed for run in task.runs[-1:]),
         "task_revert": bool(changed) and not loop.armed,
     }
+    offered = {"task_diff": has_diff, "get_loop_transcript": has_transcript} | (changes if is_open else {})
     phase = "verifying" if verifying else "done" if task.status == "completed" else task.status
     description = [
         f"needs {one_line(', '.join(unmet), 40)}" if unmet else phase,
@@ -250,16 +317,20 @@ def _progress_nodes(state: State, caller: Caller) -> Iterator[Node]:
     yield from storage_nodes(state)
     yield from starting_nodes(state, caller)
     for loop in _shown(state, caller):
-        stalled = {"state": "waiting", "description": "waiting for the disk"} if state.storage_fault else {}
-        yield _loop_node(loop).model_copy(update=stalled if loop.armed else {})
+        stalled = (
+            {"state": "waiting", "description": "waiting for the disk", "lead": ""}
+            if state.storage_fault
+            else {}
+        )
+        yield _loop_node(state, loop).model_copy(update=stalled if loop.armed else {})
         yield from _status_nodes(state, loop)
         for nodes_of in (isolation_nodes, question_nodes, finding_nodes, note_nodes):
             yield from nodes_of(state, loop.id)
-        drawn = _drawn.setdefault(loop.id, {})
+        drawn, is_open = _drawn.setdefault(loop.id, {}), _is_open(state, loop)
         yield from metric_nodes(loop) if loop.climb else ()
         for task in loop.plan.tasks.values():
             if task.status != "dropped" and not (loop.climb and task.status == "completed"):
-                yield _task_rows(loop, task, drawn)[0]
+                yield _task_rows(loop, task, drawn, is_open)[0]
 
 
 def _plan_nodes(state: State, caller: Caller) -> Iterator[Node]:
@@ -267,13 +338,15 @@ def _plan_nodes(state: State, caller: Caller) -> Iterator[Node]:
         counts = [f"{number:,} {status}" for status, number in loop.plan.counts().items() if number]
         heading = {
             "description": joined(counts) or "no tasks yet",
-            "actions": ["task_create"],
+            "lead": "",
+            "actions": ["task_create"] * _is_open(state, loop),
+            "open": None,
             "attention": False,
         }
-        yield _loop_node(loop).model_copy(update=heading)
-        drawn = _drawn.setdefault(loop.id, {})
+        yield _loop_node(state, loop).model_copy(update=heading)
+        drawn, is_open = _drawn.setdefault(loop.id, {}), _is_open(state, loop)
         for task in loop.plan.tasks.values():
-            yield from _task_rows(loop, task, drawn)
+            yield from _task_rows(loop, task, drawn, is_open)
 
 
 def _pill(state: State, caller: Caller) -> Iterator[PillPart]:
@@ -288,7 +361,9 @@ def _pill(state: State, caller: Caller) -> Iterator[PillPart]:
             )
         elif _needs_user(loop):
             why = OUTCOME_WORDS[loop.outcome] if loop.outcome else "API key missing"
-            yield PillPart(f"Loop: {why}", "attention", f"{goal}: {one_line(loop.reason or why)}")
+            yield PillPart(
+                f"Loop: {why}", "attention", f"{goal}: {one_line(for_people(state, loop.reason) or why)}"
+            )
         elif loop.armed and loop.climb:
             yield PillPart(metric_pill(loop), "running", goal)
         elif loop.armed:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from loopd.domain.isolation import Isolations
 from loopd.domain.loops.briefings import Briefings
-from loopd.domain.loops.loop import Loop
+from loopd.domain.loops.loop import OUTCOME_WORDS, Loop
 from loopd.domain.loops.plan import CLOSED, Task
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
@@ -12,7 +12,6 @@ from loopd.domain.summaries import account_of
 from loopd.domain.text import count, duration, one_line
 from loopd.views.cards import joined, spend
 from loopd.views.loop_info import (
-    OUTCOME_WORDS,
     done_of_total,
     limits_in_words,
     problems_in_words,
@@ -83,7 +82,7 @@ def spans_shown(loop: Loop) -> list[tuple[str, str]]:
 def _verdict(loop: Loop) -> str:
     if loop.outcome:
         words = OUTCOME_WORDS[loop.outcome].capitalize()
-        return f"**{words}** (`{loop.outcome}`). {markdown_text(loop.reason)}"
+        return f"**{words}**. {markdown_text(loop.reason)}"
     return (
         f"**{wait_in_words(loop.wait)}.** {markdown_text(loop.wait.message)}"
         if loop.wait

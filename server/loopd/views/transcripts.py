@@ -3,6 +3,7 @@
 from loopd.domain.chat import CHAT_PREFIX, HOST_BLOCK
 from loopd.domain.text import one_line, plain
 from loopd.domain.transcripts import read_lines
+from loopd.protocol.documents import Entry
 from loopd.views.cards import clock_time
 
 _HEADINGS = {
@@ -30,3 +31,21 @@ def document_text(document_id: str, data: bytes) -> str:
             parts.append(f"\n\n── {headings.get(line.role, line.role)} · {clock_time(line.at)} ──\n")
         parts.append(one_line(line.content) if is_chat and line.role == "tool" else plain(line.content))
     return "".join(parts)
+
+
+def chat_entries(document_id: str, data: bytes) -> list[Entry]:
+    """Empty for any other document. Nothing that an agent writes can pass for the start of an entry."""
+    headings, entries = _HEADINGS | {"user": "You"}, list[Entry]()
+    for line in read_lines(data) if document_id.startswith(CHAT_PREFIX) else ():
+        if line.role == "user" and line.content.startswith(HOST_BLOCK):
+            continue
+        is_tool, text = line.role == "tool", plain(line.content)
+        if line.continues and entries and not is_tool:
+            entries[-1].text += text
+            continue
+        heading = "" if is_tool else f"{headings.get(line.role, line.role)} · {clock_time(line.at)}"
+        text = one_line(text) if is_tool else text
+        entries.append(
+            Entry(role=line.role, heading=heading, text=text, continues=line.continues and not is_tool)
+        )
+    return entries

@@ -23,7 +23,7 @@ return {
   {
     name = "loops",
     title = "Loops",
-    cards = { "progress", "tasks", "jobs" },
+    cards = { "inbox", "progress", "tasks", "jobs" },
     log = "get_loop_transcript",
     footer = { "n", "start", "p", "stop", "r", "resume", "d", "diff" },
     shortcuts = {

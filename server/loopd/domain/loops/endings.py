@@ -2,7 +2,7 @@
 
 from loopd.domain.inbox import MessagePosted, Offer
 from loopd.domain.loops.events import LoopStopped, TaskMoved
-from loopd.domain.loops.loop import Loop, Outcome
+from loopd.domain.loops.loop import OUTCOME_WORDS, Loop, Outcome
 from loopd.domain.metrics.deciding import is_success
 from loopd.domain.review import Reviews, describe, place_of
 from loopd.domain.state import Event, State
@@ -48,7 +48,7 @@ def concluding(
         subject=loop.id,
         kind="loop_outcome",
         level="info" if outcome == "stopped_by_user" or is_success(loop, outcome) else "warning",
-        text=f"Loop ended {outcome}: “{one_line(loop.spec.goal, 60)}” ({loop.id}). {reason}",
+        text=f"Loop ended, {OUTCOME_WORDS[outcome]}: “{one_line(loop.spec.goal, 60)}” ({loop.id}). {reason}",
         offers=offers,
     )
     return [*events, message]

@@ -29,6 +29,17 @@ Outcome = Literal[
 ]
 ProblemCounts = dict[str, dict[str, int]]
 """Per file, how often each problem occurs. A problem's key leaves out its line."""
+OUTCOME_WORDS = {
+    "goal_met": "goal met",
+    "needs_review": "needs your review",
+    "plateau": "no more gain",
+    "oracle_too_weak": "verify is too weak",
+    "oracle_tampered": "the check was weakened",
+    "no_progress": "no progress",
+    "limit_reached": "limit reached",
+    "blocked": "blocked",
+    "stopped_by_user": "stopped",
+}
 
 
 class LoopLimits(BaseModel, frozen=True):

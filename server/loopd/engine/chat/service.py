@@ -154,7 +154,7 @@ class ChatService(Service):
 
     async def _answers_question(self, chat: Chat, text: str) -> bool:
         questions = self.engine.state.of(Questions).about(chat.id)
-        if not questions or not (is_consent(text) or text.strip().lower() in _DENIALS):
+        if not questions or not (is_consent(text) or text.strip().rstrip(".!").lower() in _DENIALS):
             return False
         if len(questions) > 1:
             message = "The chat has several questions open, so it isn't clear which you mean. Answer each"
