@@ -10,4 +10,10 @@ await build({
   target: "node20",
   external: ["vscode"],
 });
+await build({
+  entryPoints: ["media/chat.mjs", "media/chat.css"],
+  outdir: "dist",
+  bundle: true,
+  minify: true,
+});
 await copyFile("../LICENSE", "dist/LICENSE");

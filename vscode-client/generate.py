@@ -47,6 +47,7 @@ OWN_COMMANDS = {
     "loopd.hideCompleted": ("Hide completed", "eye"),
     "loopd.showCompleted": ("Show completed", "eye-closed"),
     "loopd.connect": ("Connect to the server", "plug"),
+    "loopd.sendRemark": ("Send to the loop", "send"),
 }
 SETTINGS = {
     "loopd.path": {
@@ -68,6 +69,7 @@ NOT_INSTALLED = (
     "[Look again](command:loopd.connect)\n"
     "If it is installed outside PATH, [set its path](command:workbench.action.openSettings?%22loopd.path%22)."
 )
+_TOUR = "[take the tour](command:workbench.action.openWalkthrough?%22loopd.loopd%23start%22)"
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 
 
@@ -126,10 +128,40 @@ def protocol() -> str:
     return "\n".join(lines)
 
 
+def _button(tool: str, title: str = "") -> str:
+    return f"[{title or operations()[tool].title}](command:loopd.{tool})"
+
+
+def _walkthrough() -> Json:
+    steps = {
+        "set-up": ("Set up Loopd", "Choose an agent, or watch a loop without one.", "loopd_init start_demo"),
+        "start": ("Start a loop", "Say what you want, and which command proves it.", "setup_loop"),
+        "review": ("Review the work", "What happened while you were away is in the inbox.", ""),
+    }
+    inbox = "[Open the inbox](command:loopd.inbox.focus)"
+    return {
+        "id": "start",
+        "title": "Get started with Loopd",
+        "description": "From no configuration to a reviewed change.",
+        "steps": [
+            {
+                "id": name,
+                "title": title,
+                "description": "\n".join([text, *(map(_button, tools.split()) if tools else [inbox])]),
+                "media": {"markdown": f"media/walkthrough/{name}.md"},
+            }
+            for name, (title, text, tools) in steps.items()
+        ],
+    }
+
+
 def _welcome(card: Card) -> list[Json]:
     # Tasks are empty only while there is no loop to add one to.
-    tools = [] if card.name == "tasks" else card.actions[:1]
-    buttons = [f"[{operations()[tool].title}](command:loopd.{tool})" for tool in tools]
+    tools = [] if card.name in ("tasks", "inbox") else card.actions[:1]
+    buttons = [_button(tool) for tool in tools]
+    if card.name == "progress":
+        links = f"{_button('loopd_init')}, {_button('start_demo', 'try the demo')} or {_TOUR}."
+        buttons.append(f"New here? {links}")
     view = {"view": f"loopd.{card.name}"}
     return [
         view | {"contents": "\n".join([card.empty, *buttons]), "when": "!loopd.state"},
@@ -170,12 +202,17 @@ def contributions() -> Json:
         for place, tool in enumerate(card.actions + ["open_chat"] * (card.name == "progress"))
     ]
     title_menu += [
-        {"command": command, "when": f"view =~ /^loopd\\./ && {when}", "group": "navigation@9"}
+        {
+            "command": command,
+            "when": f"view =~ /^loopd\\./ && view != loopd.inbox && {when}",
+            "group": "navigation@9",
+        }
         for command, when in (
             ("loopd.hideCompleted", "!loopd.hidingCompleted"),
             ("loopd.showCompleted", "loopd.hidingCompleted"),
         )
     ]
+    remark = {"command": "loopd.sendRemark", "group": "inline", "when": "commentController == loopd"}
     stopped = "The server is not running.\n[Start it](command:loopd.connect)"
     return {
         "configuration": {"title": "Loopd", "properties": SETTINGS},
@@ -185,11 +222,13 @@ def contributions() -> Json:
             {"language": "loopd-log", "scopeName": "text.loopd", "path": "media/log.tmLanguage.json"}
         ],
         "mcpServerDefinitionProviders": [{"id": "loopd", "label": "Loopd"}],
+        "walkthroughs": [_walkthrough()],
         "viewsContainers": {"activitybar": [{"id": "loopd", "title": "Loopd", "icon": "media/loopd.svg"}]},
         "views": {
             "loopd": [
                 {"id": f"loopd.{card.name}", "name": card.title, "icon": "media/loopd.svg"}
-                | {"initialSize": 3 if card.name == "progress" else 2}
+                | {"initialSize": 3 if card.name in ("inbox", "progress") else 2}
+                | ({"visibility": "collapsed"} if card.name == "jobs" else {})
                 for card in cards().values()
             ]
         },
@@ -202,7 +241,11 @@ def contributions() -> Json:
             {"command": command, "category": "Loopd", "title": title, "icon": f"$({icon})"}
             for command, (title, icon) in (commands | OWN_COMMANDS).items()
         ],
-        "menus": {"view/title": title_menu, "view/item/context": row_menu},
+        "menus": {
+            "view/title": title_menu,
+            "view/item/context": row_menu,
+            "comments/commentThread/context": [remark],
+        },
         "keybindings": [key for card in cards().values() for key in _keys(card)],
     }
 

@@ -35,10 +35,10 @@ def test_from_the_inbox_through_undo_accept_and_a_remark_to_applied_work(loopd):
     make_repo(loopd.repo, {"alpha.py": "A = 1\n\nimport os\n"})
 
     def views():
-        return loopd.ok("subscribe_views")
+        return loopd.lsp().subscribe()
 
     def inbox():
-        return {node["label"]: node for node in views()["cards"]["inbox"]["nodes"]}
+        return {node["label"]: node for node in views().cards["inbox"].values()}
 
     def stopped():
         loopd.until(lambda: loopd.ok("get_loop")["loop"]["outcome"] and inbox())
@@ -72,9 +72,9 @@ def test_from_the_inbox_through_undo_accept_and_a_remark_to_applied_work(loopd):
         "Open a pull request",
         "Discard the work",
     ]
-    assert (views()["pill"]["text"], views()["pill"]["unseen"]) == ("Loop: goal met", 1)
+    assert (views().pill["text"], views().pill["unseen"]) == ("Loop: goal met", 1)
     loopd.ok("mark_seen", loop_id=loop["id"])
-    assert (views()["pill"]["text"], views()["pill"]["unseen"]) == ("", 0)
+    assert (views().pill["text"], views().pill["unseen"]) == ("", 0)
 
     assert loopd.call("add_remark", path="../x", line=1, text="No")["errorCode"] == "invalid_path"
     task = loopd.ok("add_remark", path="alpha.py", line=1, text="Rename it", quote="A = 10")["task"]
@@ -86,7 +86,7 @@ def test_from_the_inbox_through_undo_accept_and_a_remark_to_applied_work(loopd):
     loopd.ok("apply_work")
     assert (loopd.repo / "alpha.py").read_text().startswith("ALPHA = 10")
     assert inbox() == {}
-    offered = {tool for node in views()["cards"]["progress"]["nodes"] for tool in node["actions"]}
+    offered = {tool for node in views().cards["progress"].values() for tool in node["actions"]}
     assert offered.isdisjoint({"resume_loop", "task_revert", "task_retry", "task_create", "undo_finding"})
 
 
@@ -97,7 +97,7 @@ def test_a_dismissed_message_stays_away_and_a_window_without_an_agent_is_led_to_
     assert "--" not in refusal["message"]
 
     loopd.ok("loopd_command_start", command="false", title="broken")
-    loopd.until(lambda: loopd.ok("subscribe_views")["pill"]["unseen"] == 1)
+    loopd.until(lambda: loopd.client.pill["unseen"] == 1)
     [node] = loopd.ok("subscribe_views")["cards"]["inbox"]["nodes"]
     assert node["label"].startswith('Command "broken" ') and node["args"]["command_id"] not in node["label"]
     loopd.ok("dismiss_message", message_id=node["id"])

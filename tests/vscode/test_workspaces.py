@@ -44,7 +44,9 @@ def test_each_folder_of_a_workspace_has_a_server_only_once_it_is_used(editor, lo
         window.type("Report lines", "")
         window.type("Until a line", "^found")
         window.pick("When it matches", "keep")
-        expect(window.row("Commands", "sh -c", "running")).to_contain_text("until:keep-armed")
+        expect(window.row("Commands", "sh -c", "running")).to_contain_text(
+            re.compile("armed|waiting for a match")
+        )
         window.command("Loopd: Type a line into a command")
         window.type("Line to type", "it")
         expect(window.notification("found-it")).to_contain_text("api: ")

@@ -1,9 +1,8 @@
 """What a user sees and does in a VS Code window."""
 
-import contextlib
+import os
 import re
 
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.support.server import PATIENCE
@@ -59,15 +58,11 @@ class Window:
         row.get_by_role("button", name=title).click()
 
     def menu(self, row):
-        """Opens its context menu, and gives the items. A tree that takes the focus back closes the menu."""
+        """Opens its context menu, and gives the items."""
         items = self.page.locator(".monaco-menu .action-label:not(.separator)")
-        for _ in range(3):
-            row.click(button="right")
-            self.page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-            with contextlib.suppress(AssertionError):
-                expect(items.first).to_be_visible(timeout=PATIENCE * 250)
-                return items
-        raise AssertionError("no menu opens")
+        row.click(button="right")
+        expect(items.first).to_be_visible()
+        return items
 
     def choose_from_menu(self, row, title):
         self.menu(row).filter(has_text=title).first.hover()
@@ -93,17 +88,18 @@ class Window:
         self.input.press("Enter")
 
     def pick(self, title, label):
-        """A click on a list that has only just opened is now and then lost, so it is repeated."""
         self.expect_prompt(title)
         asking = self.prompt.filter(has=self.page.locator(".quick-input-title", has_text=title))
-        row = asking.locator(".monaco-list-row", has_text=label).first
-        row.click()
-        for _ in range(3):
-            with contextlib.suppress(AssertionError):
-                expect(row).to_be_hidden(timeout=10_000)
-                return
-            with contextlib.suppress(PlaywrightTimeout):
-                row.click(timeout=1000)
+        asking.locator(".monaco-list-row", has_text=label).first.click()
+
+    def answer_dialog(self, text, button):
+        self.dialog.filter(has_text=text).get_by_role("button", name=button).click()
+
+    def capture(self, name):
+        """For a person to look at, if LOOPD_SCREENS names a folder."""
+        if folder := os.environ.get("LOOPD_SCREENS"):
+            self.page.wait_for_timeout(500)
+            self.page.screenshot(path=f"{folder}/{name}.png")
 
     def notification(self, text):
         return self.page.locator(".notification-list-item", has_text=text).first

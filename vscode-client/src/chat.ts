@@ -13,11 +13,12 @@ const BUTTONS = {
   cancel_chat_turn: "Interrupt",
 } satisfies Partial<Record<keyof Tools, string>>;
 
-/** What media/chat.js posts. */
+/** What media/chat.mjs posts. */
 interface Request {
   ready?: true;
   send?: string;
   tool?: string;
+  answer?: { question_id: string; answer: string };
 }
 
 interface Conversation {
@@ -36,9 +37,9 @@ export class Chats {
     sessions: Sessions,
     private readonly run: (session: Session, tool: string) => Promise<void>,
   ) {
-    this.media = vscode.Uri.joinPath(context.extensionUri, "media");
-    const deserializeWebviewPanel = async (panel: vscode.WebviewPanel, folder: unknown) => {
-      const session = sessions.get(String(folder));
+    this.media = vscode.Uri.joinPath(context.extensionUri, "dist");
+    const deserializeWebviewPanel = async (panel: vscode.WebviewPanel, kept: unknown) => {
+      const session = sessions.get(String((kept as { folder?: string } | undefined)?.folder ?? kept));
       if (!session || this.open.has(session)) return void panel.dispose();
       const conversation = this.adopt(session, panel);
       await reporting(this.load(session, conversation));
@@ -84,9 +85,10 @@ export class Chats {
       conversation.feed?.dispose();
       this.open.delete(session);
     });
-    panel.webview.onDidReceiveMessage(({ ready, send, tool }: Request) => {
+    panel.webview.onDidReceiveMessage(({ ready, send, tool, answer }: Request) => {
       if (ready) draw(session, conversation);
       if (send) void reporting(say(session, panel, send));
+      if (answer) void session.request("answer_question", answer);
       if (tool && tool in BUTTONS) void reporting(this.run(session, tool));
     });
     panel.webview.options = { enableScripts: true, enableForms: true, localResourceRoots: [this.media] };
@@ -119,20 +121,7 @@ async function say(session: Session, panel: vscode.WebviewPanel, message: string
 }
 
 function draw(session: Session, { panel, feed, state }: Conversation): void {
-  void panel.webview.postMessage({ entries: entriesOf(feed?.text ?? ""), state, folder: session.key });
-}
-
-/** A transcript is headings, such as `── Agent · 12:00 ──`, their text, and a `▸` line for each tool call. */
-function entriesOf(transcript: string): { kind: string; heading: string; text: string }[] {
-  const parts = transcript.split(/^(?=── \w+ · [\d:]+ ──$|▸ )/m).filter((part) => part.trim());
-  return parts.map((part) => {
-    const [line = "", heading = "", speaker = ""] = /^── ((\w+) · [\d:]+) ──$/m.exec(part) ?? [];
-    return {
-      kind: part.startsWith("▸ ") ? "tool" : speaker.toLowerCase(),
-      heading,
-      text: part.slice(line.length).trim(),
-    };
-  });
+  void panel.webview.postMessage({ entries: feed?.entries ?? [], state, folder: session.key });
 }
 
 function page(webview: vscode.Webview, media: vscode.Uri): string {
@@ -150,11 +139,7 @@ function page(webview: vscode.Webview, media: vscode.Uri): string {
   </head>
   <body>
     <main role="log"></main>
-    <aside>
-      <span role="status"></span>
-      <button type="button" class="primary" data-say="yes" hidden>Allow</button>
-      <button type="button" data-say="no" hidden>Deny</button>
-    </aside>
+    <aside><span role="status"></span><div id="questions"></div></aside>
     <form>
       <textarea rows="1" aria-label="Message" placeholder="Say what you want done"></textarea>
       ${buttons.join("")}

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { Feed } from "./feed";
-import type { Diff, Document } from "./protocol";
-import type { Session } from "./session";
+import type { Charts, Diff, Document } from "./protocol";
+import type { Args, Session } from "./session";
 
 const SCHEME = "loopd";
 const MOST_DIFFS = 30;
@@ -18,6 +18,7 @@ export class Documents implements vscode.TextDocumentContentProvider {
   private readonly feeds = new Map<string, Feed>();
   /** For each recent diff, its sides by URI. */
   private readonly diffs: Map<string, string>[] = [];
+  private readonly origins = new WeakMap<Map<string, string>, { session: Session; loopId: string }>();
   private serial = 0;
 
   constructor(context: vscode.ExtensionContext) {
@@ -45,7 +46,14 @@ export class Documents implements vscode.TextDocumentContentProvider {
     );
   }
 
+  /** The loop whose changed file this is. */
+  originOf(uri: vscode.Uri): { session: Session; loopId: string } | undefined {
+    const sides = this.diffs.find((it) => it.has(uri.toString()));
+    return sides && uri.query.endsWith("/after") ? this.origins.get(sides) : undefined;
+  }
+
   async show(session: Session, document: Document): Promise<void> {
+    if (document.language === "markdown") document = await illustrated(session, document);
     const query = `${session.folder.index}/${document.id}`;
     const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${document.title.replaceAll("/", "∕")}`, query });
     // A connection follows a document once, whatever its title was then.
@@ -61,15 +69,18 @@ export class Documents implements vscode.TextDocumentContentProvider {
     );
     if (document.language === "markdown") {
       await vscode.commands.executeCommand("markdown.showPreview", uri);
+      // A preview that is open already keeps what it has rendered.
+      await vscode.commands.executeCommand("markdown.preview.refresh");
       return;
     }
     const line = document.nextOffset === null ? 0 : text.lineCount - 1;
     await vscode.window.showTextDocument(text, { selection: new vscode.Range(line, 0, line, 0) });
   }
 
-  async showDiff(session: Session, { title, files }: Diff): Promise<void> {
+  async showDiff(session: Session, { title, files }: Diff, args: Args): Promise<void> {
     const serial = ++this.serial;
     const sides = new Map<string, string>();
+    if (typeof args.loop_id === "string") this.origins.set(sides, { session, loopId: args.loop_id });
     if (this.diffs.unshift(sides) > MOST_DIFFS) this.diffs.pop();
     const side = (path: string, name: string, text: string | null) => {
       const uri = vscode.Uri.from({
@@ -93,6 +104,14 @@ export class Documents implements vscode.TextDocumentContentProvider {
         pairs.map((pair) => [pair[1], ...pair]),
       );
   }
+}
+
+async function illustrated(session: Session, document: Document): Promise<Document> {
+  const result = await session.request<Charts>("get_charts", { id: document.id });
+  const images = (result.ok ? result.charts : []).map(
+    ({ title, svg }) => `\n![${title}](data:image/svg+xml;base64,${Buffer.from(svg).toString("base64")})\n`,
+  );
+  return { ...document, text: document.text.replace(/(?=\n## )|$/, images.join("")) };
 }
 
 function allTabs(): vscode.Tab[] {

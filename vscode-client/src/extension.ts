@@ -12,6 +12,8 @@ import {
   type Location,
   USER_TOOLS,
 } from "./protocol";
+import { registerChoices } from "./questions";
+import { takeRemarks } from "./remarks";
 import { Runner } from "./runner";
 import type { Args } from "./session";
 import { Sessions } from "./sessions";
@@ -22,7 +24,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Loopd", { log: true });
   const sessions = new Sessions(log);
   const documents = new Documents(context);
-  const terminals = new Terminals(context, sessions);
+  const terminals = new Terminals(context, sessions, (session, text, offer) => reporting(runner.goOn(session, text, [offer])));
   const chats = new Chats(context, sessions, (session, tool) => runner.run(session, tool, {}));
   const { executeCommand, registerCommand } = vscode.commands;
 
@@ -56,6 +58,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     sessions,
+    registerChoices(),
     ...USER_TOOLS.map((tool) =>
       registerCommand(`loopd.${tool}`, (from) => reporting(runner.command(tool, from))),
     ),
@@ -73,6 +76,7 @@ export function activate(context: vscode.ExtensionContext): void {
       if (event.affectsConfiguration("loopd")) sessions.probe();
     }),
   );
+  takeRemarks(context, documents);
   showSidebar(context, sessions);
   sessions.matchFolders();
   offerMcpServers(context, sessions);

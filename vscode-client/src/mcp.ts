@@ -4,6 +4,8 @@ import type { Sessions } from "./sessions";
 
 /** Gives the editor's own agents Loopd's tools, one server for each folder. */
 export function offerMcpServers(context: vscode.ExtensionContext, sessions: Sessions): void {
+  // Editors that are forked from VS Code may lack this API.
+  if (!(vscode as { lm?: Partial<typeof vscode.lm> }).lm?.registerMcpServerDefinitionProvider) return;
   const changed = new vscode.EventEmitter<void>();
   const refresh = () => changed.fire();
   const { version } = context.extension.packageJSON as { version: string };

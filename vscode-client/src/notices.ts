@@ -34,6 +34,13 @@ export async function notify(
   return { info, warning, error }[level](inert(text), ...offers);
 }
 
+/** For a step that the user is waiting for: a notification would cut its text short. */
+export async function insist(text: string, offers: Offer[]): Promise<Offer | undefined> {
+  const [first = "", ...rest] = text.replaceAll("`", "").split(/(?<=\.) /);
+  const buttons = offers.map((offer) => ({ ...offer, title: offer.title.replaceAll("`", "") }));
+  return vscode.window.showInformationMessage(first, { modal: true, detail: rest.join(" ") }, ...buttons);
+}
+
 export async function withProgress<T>(title: string, work: Promise<T>): Promise<T> {
   const options = { location: vscode.ProgressLocation.Notification, title: `${inert(title)}…` };
   const timer = setTimeout(

@@ -1,20 +1,32 @@
 import * as vscode from "vscode";
 import { nodeIcon } from "./icons";
-import { notify, whisper, withProgress } from "./notices";
+import { insist, notify, whisper, withProgress } from "./notices";
 import { gather, schemaOf } from "./prompts";
-import type { Binding, Message, Node, OperationInfo } from "./protocol";
+import type { Binding, Message, Node, Offer, OperationInfo } from "./protocol";
+import { askWhileOpen } from "./questions";
 import type { Args, Refusal, Session } from "./session";
 import type { Sessions } from "./sessions";
 import { inert } from "./text";
 import { Row } from "./tree";
 
 /** What to do with each kind of result. */
-export type Presenters = Record<Binding["shows"], (session: Session, result: never) => unknown>;
+export type Presenters = Record<Binding["shows"], (session: Session, result: never, args: Args) => unknown>;
 
+interface Outcome {
+  ok: true;
+  message?: string;
+  warnings?: string[];
+  offers?: Offer[];
+}
+
+const SUBJECTS = ["message_id", "subject", "loop_id", "goal_id", "command_id"];
+const SET_UP = "loopd_init";
 const EDIT = "Edit and try again";
 
 /** Runs any operation from its row in the registry. */
 export class Runner {
+  private readonly underWay = new Set<string>();
+
   constructor(
     private readonly sessions: Sessions,
     private readonly presenters: Presenters,
@@ -50,6 +62,8 @@ export class Runner {
   ): Promise<void> {
     const operation = await this.operation(session, tool);
     const given = accepted(operation, offered);
+    markSeen(session, offered);
+    if (operation.binding?.needsAgent && !given.worker && !(await this.hasAgent(session))) return;
     const args = await gather(session, operation, given, prefills ?? {});
     if (!args || !(await confirmed(operation))) return;
     if (operation.binding?.savesFirst && !(await saved(session))) return;
@@ -57,9 +71,26 @@ export class Runner {
   }
 
   /** An inbox message, as a notification with its offers. */
-  async announce(session: Session, { level, text, offers }: Message): Promise<void> {
+  async announce(session: Session, message: Message): Promise<void> {
     const folder = this.sessions.all.length > 1 ? `${session.folder.name}: ` : "";
-    const offer = await notify(level, folder + text, offers);
+    const text = folder + message.text;
+    const offer = message.offers.some(({ tool }) => tool === "answer_question")
+      ? await askWhileOpen(session, { ...message, text })
+      : await notify(message.level, text, message.offers);
+    if (offer) await this.run(session, offer.tool, { ...offer.args, message_id: message.id });
+  }
+
+  /** Without one, set-up comes before any question, and it ends with the offer to start. */
+  private async hasAgent(session: Session): Promise<boolean> {
+    const result = await session.request<{ ok: true }>("list_choices", { source: "agents" });
+    if (!result.ok) await this.goOn(session, result.message, result.offers ?? []);
+    return result.ok;
+  }
+
+  /** Shows a message, and runs the offer that the user takes. */
+  async goOn(session: Session, message: string, offers: Offer[]): Promise<void> {
+    const isSetUp = offers.some(({ tool }) => tool === SET_UP || tool === "setup_loop");
+    const offer = await (isSetUp ? insist(message, offers) : notify("info", message, offers));
     if (offer) await this.run(session, offer.tool, offer.args ?? {});
   }
 
@@ -72,14 +103,20 @@ export class Runner {
 
   private async send(session: Session, operation: OperationInfo, args: Args, given: Args): Promise<void> {
     const { tool, binding, title } = operation;
-    const result = await withProgress(title, session.request<{ ok: true; warnings?: string[] }>(tool, args));
+    // The second half of a double click must not do it again.
+    const key = JSON.stringify([session.key, tool, args]);
+    if (this.underWay.has(key)) return;
+    this.underWay.add(key);
+    const result = await withProgress(title, session.request<Outcome>(tool, args));
+    this.underWay.delete(key);
     if (!result.ok) return this.explain(session, operation, result, args, given);
     for (const warning of result.warnings ?? []) void notify("warning", warning, []);
+    if (result.offers?.length) return this.goOn(session, result.message ?? "", result.offers);
     const shows = binding?.shows ?? "message";
     const [card] = [...session.cards].find(([, { actions }]) => actions[0] === tool) ?? [];
     if (card && shows === "message")
       await vscode.commands.executeCommand(`loopd.${card}.focus`, { preserveFocus: true });
-    await this.presenters[shows](session, result as never);
+    await this.presenters[shows](session, result as never, args);
   }
 
   private async explain(
@@ -101,6 +138,11 @@ export class Runner {
       await this.send(session, operation, { ...args, ...offer.args }, { ...given, ...offer.args });
     else if (offer) await this.run(session, offer.tool, offer.args ?? {});
   }
+}
+
+function markSeen(session: Session, args: Args): void {
+  const named = Object.entries(args).filter(([name]) => SUBJECTS.includes(name));
+  if (named.length && session.pill?.unseen) void session.request("mark_seen", Object.fromEntries(named));
 }
 
 /** From every card: a goal has findings and a branch too. */

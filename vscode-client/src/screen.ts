@@ -55,6 +55,11 @@ export class Screen {
     this.flush();
   }
 
+  /** Above a replay that is being held. */
+  sayFirst(words: string): void {
+    this.pending = aside(words) + this.pending;
+  }
+
   dispose(): void {
     this.pending = "";
   }

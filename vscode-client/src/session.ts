@@ -209,6 +209,15 @@ export class Session implements vscode.Disposable {
     this.reconnects = 0;
     this.cards.clear();
     this.enter("stopped");
+    // A server that came up during the last try has made its socket already, so no watcher will tell of it.
+    if (this.mayReconnect() && (await this.isServed())) await this.probe();
+  }
+
+  private async isServed(): Promise<boolean> {
+    const status = await this.program()
+      .then((program) => this.locate(program))
+      .catch(() => undefined);
+    return status?.running ?? false;
   }
 
   private mayReconnect(): boolean {

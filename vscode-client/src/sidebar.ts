@@ -12,12 +12,11 @@ const PILL_ICONS: Record<Pill["state"], string> = {
 };
 const LONGEST_PILL = 80;
 
-/** The four views, their badge, and the pill in the status bar. */
+/** The views, their badge, and the pill in the status bar. */
 export function showSidebar(context: vscode.ExtensionContext, sessions: Sessions): void {
   const trees = new Map(CARDS.map((card) => [card, new CardTree(card, sessions)]));
   const pill = vscode.window.createStatusBarItem("loopd.pill", vscode.StatusBarAlignment.Left, 1);
   pill.name = "Loopd";
-  pill.command = "loopd.progress.focus";
   const contexts = new Map<string, unknown>();
 
   function setContext(name: string, value: unknown): void {
@@ -51,8 +50,10 @@ export function showSidebar(context: vscode.ExtensionContext, sessions: Sessions
     for (const tree of trees.values()) tree.refresh(hiding);
     const pills = sessions.shown.flatMap((session) => (session.pill?.text ? [session.pill] : []));
     drawPill(pills);
-    const value = pills.reduce((sum, it) => sum + it.attention, 0);
-    const view = trees.get("progress")?.view;
+    pill.command = pills.every((it) => it.state === "idle") ? "loopd.inbox.focus" : "loopd.progress.focus";
+    const counts = sessions.shown.map(({ pill }) => Math.max(pill?.attention ?? 0, pill?.unseen ?? 0));
+    const value = counts.reduce((sum, it) => sum + it, 0);
+    const view = trees.get("inbox")?.view;
     if (view) view.badge = { value, tooltip: `${value} waiting for you` };
   }
 

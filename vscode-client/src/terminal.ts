@@ -15,14 +15,15 @@ export class CommandTerminal implements vscode.Pseudoterminal {
   readonly onDidWrite = this.written.event;
   private readonly closed = new vscode.EventEmitter<void>();
   readonly onDidClose = this.closed.event;
-  private readonly screen = new Screen(async (text) => {
+  private readonly draw = async (text: string) => {
     this.written.fire(text);
     if (text.length < LARGE_WRITE) return;
     // Extensions get no flow control, but a round trip to the window ends only after it has taken this text.
     await pause(LARGE_WRITE_MS);
     await vscode.commands.executeCommand("noop");
-  });
-  private readonly target: { command_id: string };
+  };
+  private screen = new Screen(this.draw);
+  private target: { command_id: string };
   private listeners: vscode.Disposable[] = [];
   private size?: vscode.TerminalDimensions;
   private floodPause?: NodeJS.Timeout;
@@ -31,26 +32,29 @@ export class CommandTerminal implements vscode.Pseudoterminal {
   constructor(
     private readonly session: Session,
     commandId: string,
-    private readonly onDetach: () => void,
+    private readonly owner: { onDetach(): void; onRestart(id: string): void; onCut(notice: string): void },
   ) {
     this.target = { command_id: commandId };
   }
 
   open(size: vscode.TerminalDimensions | undefined): void {
-    const { session, screen } = this;
+    const { session } = this;
     const mine = (push: { command_id: string }) => push.command_id === this.target.command_id && !this.ended;
     this.size = size;
     this.listeners = [
       session.on("loopd/command/output", (push) => {
-        if (mine(push) && !screen.add(push.offset, Buffer.from(push.data, "base64"))) this.sitOutFlood();
+        if (mine(push) && !this.screen.add(push.offset, Buffer.from(push.data, "base64"))) this.sitOutFlood();
       }),
       session.on("loopd/command/ended", (push) => {
         if (mine(push)) this.end(push.command.outcome);
       }),
       session.on("loopd/command/inputRefused", (push) => {
-        if (mine(push)) screen.say(push.message);
+        if (mine(push)) this.screen.say(push.message);
       }),
-      session.onConnect(() => this.attach(screen.offset)),
+      session.on("loopd/command/restarted", (push) => {
+        if (push.command_id === this.target.command_id) this.follow(push.command.id);
+      }),
+      session.onConnect(() => this.attach(this.screen.offset)),
     ];
     void this.attach();
   }
@@ -65,7 +69,7 @@ export class CommandTerminal implements vscode.Pseudoterminal {
 
   handleInput(keys: string): void {
     if (keys === DETACH_KEY) {
-      this.onDetach();
+      this.owner.onDetach();
       this.closed.fire();
     } else if (!this.ended) {
       this.session.notify("loopd/command/input", {
@@ -85,12 +89,27 @@ export class CommandTerminal implements vscode.Pseudoterminal {
     });
   }
 
+  private follow(id: string): void {
+    this.screen.dispose();
+    this.screen = new Screen(this.draw);
+    this.screen.say("restarted");
+    this.target = { command_id: id };
+    this.ended = false;
+    this.owner.onRestart(id);
+    void this.attach();
+  }
+
   private async attach(offset?: number): Promise<void> {
     if (this.ended) return;
+    const isFirst = this.screen.offset === undefined;
     if (this.size) this.setDimensions(this.size);
     this.screen.hold();
     const result = await this.session.request<Attached>("loopd_command_attach", { ...this.target, offset });
     if (result.ok) {
+      if (result.notice && isFirst) {
+        this.screen.sayFirst(result.notice);
+        this.owner.onCut(result.notice);
+      }
       this.screen.release(result.replayEnd > result.offset ? result.replayEnd : 0, !result.command.pty);
     } else {
       this.screen.release(0, false);

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { Offer } from "./protocol";
 import type { Session } from "./session";
 import type { Sessions } from "./sessions";
 import { CommandTerminal } from "./terminal";
@@ -13,6 +14,7 @@ export class Terminals {
   constructor(
     private readonly context: vscode.ExtensionContext,
     sessions: Sessions,
+    private readonly announce: (session: Session, text: string, offer: Offer) => unknown,
   ) {
     context.subscriptions.push(
       sessions.onAdd((session) => session.onConnect(() => this.restore(session))),
@@ -34,10 +36,19 @@ export class Terminals {
   }
 
   private create(session: Session, id: string, title: string): vscode.Terminal {
-    const pty = new CommandTerminal(session, id, () => this.forget(session, id));
+    const tab = { session, id };
+    const pty = new CommandTerminal(session, id, {
+      onDetach: () => this.forget(session, tab.id),
+      onRestart: (next) => {
+        this.forget(session, tab.id);
+        tab.id = next;
+        this.remember(session, { ...this.remembered(session), [next]: title });
+      },
+      onCut: (notice) => this.announce(session, notice, { title: "Open log", tool: "loopd_command_log", args: { command_id: tab.id } }),
+    });
     const iconPath = new vscode.ThemeIcon("sync");
     const terminal = vscode.window.createTerminal({ name: inert(title), pty, iconPath, isTransient: true });
-    this.tabs.set(terminal, { session, id });
+    this.tabs.set(terminal, tab);
     this.remember(session, { ...this.remembered(session), [id]: title });
     return terminal;
   }

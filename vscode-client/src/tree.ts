@@ -103,8 +103,11 @@ export class CardTree implements vscode.TreeDataProvider<Element> {
     return {
       // The editor keeps a row's folding by its id, and what needs the user must not stay folded away.
       id: keyOf(session, node.id) + (urgent ? "!" : ""),
-      label: node.label,
-      description: node.description,
+      // A narrow sidebar shows little but the label.
+      label: node.lead
+        ? `${node.lead.charAt(0).toUpperCase()}${node.lead.slice(1)}: ${node.label}`
+        : node.label,
+      description: node.description.slice(node.lead.length).replace(/^ · /, ""),
       tooltip: node.tooltip || [node.label, node.description].join("\n").trim(),
       iconPath: nodeIcon(session, node),
       contextValue: node.actions.join(" "),

@@ -61,7 +61,7 @@ class UpdateParams(LoopParams):
     """A dead end, noted for later workers."""
     title: Text | None = None
     """A new title."""
-    description: Description | None = None
+    description: Description | None = Field(default=None, json_schema_extra={"x-clearable": True})
     """A new description."""
     needs: list[TaskId] | None = None
     """New dependencies."""

@@ -29,6 +29,8 @@ class Node(Shape, frozen=True):
     """For its actions; each takes those that its schema has."""
     attention: bool = False
     """It needs the user."""
+    button: bool = False
+    """The row is only a way to run `open`, so a front end that can't run it leaves it out."""
     finished: bool = False
     """Hidden, with its children, by "hide completed"."""
 

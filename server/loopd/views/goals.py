@@ -179,6 +179,7 @@ def _budget_nodes(goal: Goal) -> Iterator[Node]:
             actions=["raise_goal_budget"],
             open="raise_goal_budget",
             args={"goal_id": goal.id, **args},
+            button=True,
         )
 
 

@@ -126,7 +126,7 @@ def _review(state: State, work: Loop | Goal, parent: str) -> Iterator[Node]:
     """In the order in which they are taken."""
 
     def step(tool: str, label: str, args: dict[str, Any]) -> Node:
-        return Node(id=tool, label=label, state="info", actions=[tool], open=tool, args=args)
+        return Node(id=tool, label=label, state="info", actions=[tool], open=tool, args=args, button=True)
 
     if isinstance(work, Loop):
         own, actions = {"loop_id": work.id}, loop_actions(state, work)

@@ -115,6 +115,7 @@ def next_step_nodes(state: State, loop: Loop) -> list[Node]:
             actions=[tool],
             open=tool,
             args=args,
+            button=True,
         )
     ]
 

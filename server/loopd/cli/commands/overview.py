@@ -72,7 +72,7 @@ def status(
 
     cards = ask_once("subscribe_views")["cards"]
     console = Console(highlight=False)
-    filled = [card for name, card in cards.items() if card["nodes"] and name != "tasks"]
+    filled = [card for name, card in cards.items() if card["nodes"] and name not in ("inbox", "tasks")]
     for card in filled:
         console.rule(card["title"], align="left", style="dim")
         console.print(draw_rows(abridged(map(_with_id, card["nodes"]), 12)))
