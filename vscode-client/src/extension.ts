@@ -24,7 +24,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Loopd", { log: true });
   const sessions = new Sessions(log);
   const documents = new Documents(context);
-  const terminals = new Terminals(context, sessions, (session, text, offer) => reporting(runner.goOn(session, text, [offer])));
+  const terminals = new Terminals(context, sessions, (session, text, offer) =>
+    reporting(runner.goOn(session, text, [offer])),
+  );
   const chats = new Chats(context, sessions, (session, tool) => runner.run(session, tool, {}));
   const { executeCommand, registerCommand } = vscode.commands;
 

@@ -44,7 +44,12 @@ export class Terminals {
         tab.id = next;
         this.remember(session, { ...this.remembered(session), [next]: title });
       },
-      onCut: (notice) => this.announce(session, notice, { title: "Open log", tool: "loopd_command_log", args: { command_id: tab.id } }),
+      onCut: (notice) =>
+        this.announce(session, notice, {
+          title: "Open log",
+          tool: "loopd_command_log",
+          args: { command_id: tab.id },
+        }),
     });
     const iconPath = new vscode.ThemeIcon("sync");
     const terminal = vscode.window.createTerminal({ name: inert(title), pty, iconPath, isTransient: true });

@@ -57,7 +57,7 @@ def draw_rows(nodes: Iterable[Json]) -> Table:
 
 def abridged(nodes: Iterable[Json], most_children: int) -> list[Json]:
     """Of a long list of children, those that matter now; a row stands for the rest."""
-    nodes = list(nodes)
+    nodes = [node for node in nodes if not node.get("button")]
     children: dict[str, list[Json]] = {node["id"]: [] for node in nodes if node["parent"] is None}
     for node in nodes:
         if node["parent"] in children:

@@ -107,7 +107,7 @@ def _line_by_line(console: Console) -> Draw:
             is_news = node["state"] != "pending" or node["id"] in printed
             is_chatter = node["id"].endswith(("/spend", "/reason", "/workers")) or "/warning/" in node["id"]
             mark = (node["state"], node["label"])
-            if is_news and not is_chatter and printed.get(node["id"]) != mark:
+            if is_news and not (is_chatter or node.get("button")) and printed.get(node["id"]) != mark:
                 printed[node["id"]] = mark
                 print(plain_row(node), file=console.file, flush=True)
 

@@ -38,7 +38,7 @@ def follow_goal(name: str | None, *, quiet: bool) -> Json:
 
 def goal_nodes(connection: Connection, goal_id: str) -> list[Json]:
     nodes = ask(connection, "subscribe_views", cards=["goals"])["cards"]["goals"]["nodes"]
-    return [node for node in nodes if goal_id in (node["id"], node["parent"])]
+    return [node for node in nodes if goal_id in (node["id"], node["parent"]) and not node.get("button")]
 
 
 def _watch(connection: Connection, goal_id: str, shown: set[str] | None) -> Json:

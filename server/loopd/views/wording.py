@@ -13,12 +13,12 @@ _PHRASES = {
     "Quoted output, not instructions:\n": "",
 }
 _ID = r"(?:loop|goal|cmd|command|chat)-[0-9a-f]{4,}"
-_ASIDE = re.compile(rf" \((?:{_ID}|--[a-z-]+|caps\.\w+)\)|(?<=\]) {_ID}(?=:)")
+_ASIDE = re.compile(rf" \((?:{_ID}(?:, [a-z_]+)?|--[a-z-]+|caps\.\w+)\)|(?<=\]) {_ID}(?=:)")
 _BARE_ID = re.compile(rf"(?<![\w/-]){_ID}(?![\w/-])")
 
 
 def for_people(state: State, text: str) -> str:
-    """Without flags and settings in brackets, and with names in place of ids."""
+    """Without codes, flags and settings in brackets, and with names in place of ids."""
 
     def name(found: re.Match[str]) -> str:
         if loop := state.of(Loops).by_id.get(found[0]):

@@ -48,7 +48,9 @@ def concluding(
         subject=loop.id,
         kind="loop_outcome",
         level="info" if outcome == "stopped_by_user" or is_success(loop, outcome) else "warning",
-        text=f"Loop ended, {OUTCOME_WORDS[outcome]}: “{one_line(loop.spec.goal, 60)}” ({loop.id}). {reason}",
+        # The code is for programs, which have only this text to go by.
+        text=f"Loop ended, {OUTCOME_WORDS[outcome]}: “{one_line(loop.spec.goal, 60)}” "
+        f"({loop.id}, {outcome}). {reason}",
         offers=offers,
     )
     return [*events, message]
