@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from loopd.cli.app import app
-from loopd.cli.options import AsJson
 from loopd.cli.calls import perform
+from loopd.cli.options import AsJson
 
 
 @app.command(rich_help_panel="Review")
