@@ -44,7 +44,7 @@ def wide_night(loopd, **plan):
 
 def learning_night(loopd, **plan):
     """The fixer, the worker and a learned rule each do a part."""
-    repo, night = make_repo(loopd.repo, modules(16, calls=3)), Sabotage(loopd, **plan)
+    repo, night = make_repo(loopd.repo, modules(30, calls=3)), Sabotage(loopd, **plan)
     night.once(
         lambda: night.events("LoopArmed"),
         "setup_loop",
@@ -57,7 +57,7 @@ def learning_night(loopd, **plan):
     )
     assert night.loop_outcome()[0] == "goal_met"
     night.plan()
-    for name, text in modules(16, calls=3).items():
+    for name, text in modules(30, calls=3).items():
         assert name == "lint.sh" or (repo / name).read_text() == text.replace("old", "new")
     return night
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shutil
 import signal
 from collections.abc import Awaitable, Iterable, Mapping
 from contextlib import suppress
@@ -66,6 +67,7 @@ _ENVIRONMENT = {
 }
 _INHERITED = {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"}
 _INHERITED |= {"GIT_CEILING_DIRECTORIES", *LOOPD_IDENTITY}
+_known_to_be_recent: set[str | None] = set()
 
 
 @dataclass(frozen=True)
@@ -155,8 +157,10 @@ async def git_version_problem(folder: Path) -> str | None:
 
 
 async def require_recent_git(folder: Path) -> None:
-    if problem := await git_version_problem(folder):
+    program = shutil.which("git")
+    if program not in _known_to_be_recent and (problem := await git_version_problem(folder)):
         raise Refusal("git_failed", problem)
+    _known_to_be_recent.add(program)
 
 
 async def _wind_down(running: asyncio.Task[T]) -> None:

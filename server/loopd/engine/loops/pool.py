@@ -10,6 +10,7 @@ from loopd.domain.loops.plan import Task
 from loopd.domain.text import one_line, storable
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.workdirs.workdir import Workdir
+from loopd.workspace.batches import a_few_at_a_time
 from loopd.workspace.disk import refusing_disk_errors
 from loopd.workspace.lent import Lent
 from loopd.workspace.setup import copy_delivered
@@ -81,9 +82,12 @@ class Pool:
             return
         loop = self._context.loop
         source = await self._context.workshop.workdirs.require_checkout(Path(loop.site.checkout))
-        for path in sorted(self._folder.iterdir()):
+
+        async def drop(path: Path) -> None:
             if notice := await self._worktrees.drop(source, path, f"{loop.id}/worktree-{path.name}"):
                 await self._context.engine.journal.commit(LoopWarned(loop_id=loop.id, text=notice))
+
+        await a_few_at_a_time(map(drop, sorted(self._folder.iterdir())))
         self._ready.clear()
         self._folder.rmdir()
 
