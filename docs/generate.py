@@ -41,6 +41,7 @@ LIMITS = """\
 | Clients of one server | {daemon.server:MOST_CLIENTS} |
 | Open requests of one client | {daemon.connection:MOST_OPEN_REQUESTS} |
 | A client's message | {daemon.connection:MOST_MESSAGE_BYTES bytes} |
+| Nesting of arguments | {operations.dispatch:MOST_NESTING} |
 | Items in an argument's list | {operations.dispatch:MOST_ITEMS} |
 | Changes by one caller | {domain.rates:MOST_IN_A_BURST} at once, then {domain.rates:MOST_A_SECOND} a second |
 
@@ -54,6 +55,7 @@ row | The turn fails |
 | A transcript | {engine.documents:MOST_TRANSCRIPT_BYTES bytes} | No more is recorded |
 | A check's output | {verify.runner:MOST_LOG_BYTES bytes} | Its start and end are kept |
 | A command's log | {domain.commands:MOST_LOG_BYTES bytes} | The oldest part goes |
+| A task's failed approaches | {domain.loops.events:_KEPT_NOTES} | The oldest goes |
 | Unread messages | {domain.inbox:MOST_UNREAD} | The oldest goes |
 | Rows in a report's section | {domain.markdown:MOST_ROWS} | The rest are counted |
 | Diagnostics in an editor | {daemon.editing:MOST_DIAGNOSTICS_PER_FILE} a file, \

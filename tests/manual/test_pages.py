@@ -1,4 +1,4 @@
-"""The manual is current, its links lead somewhere, and it stays short."""
+"""The manual is current, and its links lead somewhere."""
 
 import re
 from urllib.parse import urlsplit
