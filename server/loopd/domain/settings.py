@@ -7,11 +7,11 @@ class SandboxSettings(BaseModel, extra="forbid", frozen=True, strict=True):
     enabled: bool = False
     """Whether the sandbox confines agents and checks."""
     writable: list[str] = Field(default_factory=list)
-    """More paths that they may write."""
+    """More paths that sandboxed work may write."""
     hidden: list[str] = Field(default_factory=list)
-    """More paths that they can't read."""
+    """More paths that sandboxed work can't read."""
     pass_env: list[str] = Field(default_factory=list)
-    """More variables that they get."""
+    """More variables that sandboxed work gets."""
     network: bool = True
     """Whether checks, fixers and `--worker` commands may use the network."""
 
