@@ -11,23 +11,32 @@ MOST_COMMITS = 70
 FILES = 8
 
 
-def wide_night(loopd, **plan):
-    """Eight workers finish together, and one of them crashes the verify command, so the batch is halved."""
-    sources = modules(FILES, calls=1)
-    repo, night, scratch = make_repo(loopd.repo, sources), Sabotage(loopd, **plan), loopd.scratch
-    together = (
-        f"touch '{scratch}'/began-$LOOPD_TASK_ID; until [ -e '{scratch}/began-t{FILES}' ]; do sleep 0.1; done"
-    )
+def wide_night(loopd, *, in_one_batch=False, **plan):
+    """Eight workers, one of whom crashes the verify command at first.
+
+    With `in_one_batch`, the harm begins once seven of them, the culprit among them, wait to be merged.
+    """
+    repo, scratch = make_repo(loopd.repo, modules(FILES, calls=1)), loopd.scratch
+    night = Sabotage(loopd, **{} if in_one_batch else plan)
+    verify = "if [ -e poison ]; then echo 'fatal: a bug'; exit 2; fi; ./lint.sh"
+    worker = f"{night.noting('pid', '$$')}; {night.noting('ran', '$LOOPD_TASK_ID')}"
+    if in_one_batch:
+        worker += f"; until [ $LOOPD_TASK_ID = t1 ] || [ -e '{scratch}/held' ]; do sleep 0.1; done"
+        hold = f"touch '{scratch}/held'; until [ -e '{scratch}/go' ]; do sleep 0.1; done"
+        verify = f"if grep -q done src/m00.py; then {hold}; fi; {verify}"
     harm = f"[ $LOOPD_TASK_ID != t6 ] || grep -q 'verify [c]rashed' '{night.record}' || touch poison"
-    worker = f"{night.noting('pid', '$$')}; {night.noting('ran', '$LOOPD_TASK_ID')}; {together}"
     night.once(
         lambda: night.events("LoopArmed"),
         "setup_loop",
         goal="Migrate",
-        verify_command="sleep 0.3; if [ -e poison ]; then echo 'fatal: a bug'; exit 2; fi; ./lint.sh",
+        verify_command=verify,
         worker=f"{worker}; {MEND}; echo '# done' >> {{files}}; {harm}",
         parallelism=FILES,
     )
+    if in_one_batch:
+        night.until(lambda: len(night.events("AttemptEnded")) == FILES)
+        night.plan(**plan)
+        (scratch / "go").touch()
     assert night.loop_outcome()[0] == "goal_met"
     night.plan()
     tasks = night.ok("get_loop")["loop"]["tasks"]
@@ -62,25 +71,34 @@ def learning_night(loopd, **plan):
     return night
 
 
+@pytest.mark.slow
+def test_a_kill_after_each_merge_and_each_halving(loopd):
+    night = wide_night(loopd, in_one_batch=True, kill_after_event="AttemptsMoved", kills=4)
+    assert len(night.noted("killed")) == 4
+    assert any(each["half"] for each in night.events("AttemptsMoved"))
+
+
 @pytest.mark.soak
 @pytest.mark.timeout(600)
 def test_a_kill_after_every_kind_of_commit_of_a_wide_loop(loopd):
-    night = wide_night(loopd, kill_after_each_kind=True)
+    assert len(wide_night(loopd, kill_after_each_kind=True).noted("killed")) >= 8
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(600)
+def test_a_kill_after_every_third_commit_while_a_bad_batch_is_halved(loopd):
+    first = 2 * FILES + 4
+    night = wide_night(loopd, in_one_batch=True, kill_after=list(range(first, first + 40, 3)))
     assert len(night.noted("killed")) >= 8
     assert any(each["half"] for each in night.events("AttemptsMoved"))
 
 
 @pytest.mark.soak
-def test_a_kill_after_every_kind_of_commit_of_a_loop_that_learns(loopd):
-    night = learning_night(loopd, kill_after_each_kind=True)
+@pytest.mark.parametrize("event", ["FixerTried", "RuleAsked", "RuleProposed", "RuleApplied"])
+def test_a_kill_on_the_ladder(loopd, event):
+    night = learning_night(loopd, kill_after_event=event, kills=1)
+    assert len(night.noted("killed")) == 1
     assert [rule["status"] for rule in night.ok("get_loop")["loop"]["rules"]] == ["applied"]
-
-
-@pytest.mark.slow
-def test_a_kill_after_each_merge_and_each_halving(loopd):
-    night = wide_night(loopd, kill_after_event="AttemptsMoved", kills=4)
-    assert len(night.noted("killed")) == 4
-    assert any(each["half"] for each in night.events("AttemptsMoved"))
 
 
 @pytest.mark.soak
