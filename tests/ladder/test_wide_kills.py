@@ -7,7 +7,7 @@ from tests.resilience.sabotage import Sabotage
 from tests.support.repos import git, make_repo
 
 # More than a night makes when nothing is killed; the unharmed night checks that.
-MOST_COMMITS = 70
+MOST_COMMITS = 50
 FILES = 8
 
 
