@@ -32,9 +32,8 @@ def turn(prompt, agent):
         yield {{"call": "report_goal_progress", "with": {{"summary": "Most time goes to one query"}}}}
         yield {{"wait": None}}
     left = [path for path in sorted(Path("shop").glob("*.py")) if "Optional[" in path.read_text()]
-    if len(left) <= 2:
-        yield {{"wait": None}}
     yield {{"shell": "{verify} --quiet --fix --unsafe-fixes " + str(left[0])}}
+    yield {{"say": "Assumption: the project needs Python 3.10 or newer."}}
     yield {{"cost": 0.09}}
     yield {{"usage": 14_000, "output": 900}}
 """
@@ -51,11 +50,8 @@ def set_the_scene(loopd):
     )
     fake = FakeAgent(loopd.scratch, python=WORKER.format(verify=VERIFY))
     loopd.configure(default_agent="scripted", agents={"scripted": fake.settings})
-    loopd.ok("setup_loop", goal="Modernize the type hints", verify_command=VERIFY)
+    loopd.ok("setup_loop", goal="Modernize the type hints", verify_command=VERIFY, isolate=True)
     loopd.ok("loopd_create_goal", objective="Why is checkout slow?", workspaceWrite=False)
-    check = f"{VERIFY} --color always shop/search.py | head -n 5"
-    loopd.ok("loopd_command_start", title="git status", command="git", args=["status", "--short"])
-    loopd.ok("loopd_command_start", title="lint watcher", command=f"{check}; sleep 1000", shell=True)
 
 
 def take(theme="Dark Modern", file=ROOT / "docs/images/vscode.png"):
@@ -63,7 +59,7 @@ def take(theme="Dark Modern", file=ROOT / "docs/images/vscode.png"):
         loopd = Loopd(Path(scratch, "scene"))
         try:
             set_the_scene(loopd)
-            settings = {"workbench.colorTheme": theme, "diffEditor.renderSideBySide": False}
+            settings = {"workbench.colorTheme": theme}
             with editor.window(loopd, settings) as window:
                 arrange(window)
                 window.page.screenshot(path=file)
@@ -74,18 +70,17 @@ def take(theme="Dark Modern", file=ROOT / "docs/images/vscode.png"):
 def arrange(window):
     page = window.page
     page.set_viewport_size({"width": 1360, "height": 780})
-    expect(window.pill).to_contain_text("Loop running 4/6")
+    expect(window.pill).to_contain_text("Loop: goal met")
     window.open_sidebar()
     sidebar = page.locator(".part.sidebar").bounding_box()
     page.mouse.move(sidebar["x"] + sidebar["width"], 300)
     page.mouse.down()
-    page.mouse.move(570, 300)
+    page.mouse.move(480, 300)
     page.mouse.up()
-    window.view("Tasks").locator(".pane-header").click()
-    window.row("Commands", "lint watcher").click()
-    expect(window.terminal).to_contain_text("UP006")
-    window.row("Progress", "basket.py", "done").click()
-    expect(window.editor.locator(".line-insert").first).to_be_visible()
+    for title in ("Tasks", "Commands"):
+        window.view(title).locator(".pane-header h3").click()
+    window.row("Inbox", "Read the summary").click()
+    expect(window.webview.get_by_role("img")).to_be_visible()
     window.command("Notifications: Clear All Notifications")
     expect(window.prompt).to_be_hidden()
     page.mouse.move(700, 10)
