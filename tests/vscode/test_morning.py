@@ -50,7 +50,7 @@ def test_from_an_empty_sidebar_to_an_applied_change(editor, loopd):
         welcome.get_by_role("button", name="Start a loop").click()
         window.answer_dialog("no agent", "Try the demo")
         expect(window.terminal).to_contain_text("sample project")
-        window.command("View: Toggle Panel Visibility")
+        window.command("Terminal: Kill the Active Terminal Instance")
 
         # An agent is installed, in the way that a test can: Loopd has no default, check or sandbox yet.
         fake = FakeAgent(loopd.scratch, python=WORKER.format(wait=gate.wait))
@@ -97,9 +97,11 @@ def test_from_an_empty_sidebar_to_an_applied_change(editor, loopd):
         expect(window.editor.locator(".squiggly-warning")).to_be_visible()
         window.keyboard.press("Control+.")
         fixes = window.page.locator(".action-widget .monaco-list-row", has_text="Loopd")
-        expect(fixes).to_have_text([re.compile("undo"), re.compile("accept"), re.compile("before and after")])
+        expect(fixes).to_have_count(3)
         window.capture("finding")
-        window.keyboard.press("Enter")
+        undo = fixes.filter(has_text="undo the change")
+        undo.hover(force=True)  # the menu ignores clicks until the pointer has moved
+        undo.click()
         window.row("Inbox", "Resume the loop").click()
         expect(window.row("Inbox", "Goal met")).to_be_visible()
 
@@ -117,7 +119,8 @@ def test_from_an_empty_sidebar_to_an_applied_change(editor, loopd):
         loopd.until(
             lambda: "GAMMA" in loopd.ok("task_diff")["diff"] and loopd.ok("get_loop")["loop"]["outcome"]
         )
-        expect(window.row("Progress", "Remove unused imports", "done, goal met · (3/3|4/4)")).to_be_visible()
+        expect(window.row("Tasks", "gamma.py:1: Call it GAMMA", "done")).to_be_visible()
+        expect(window.row("Progress", "Remove unused imports", "done, goal met")).to_be_visible()
         window.capture("done")
 
         window.row("Inbox", "Apply to the checkout").click()

@@ -23,6 +23,7 @@ export async function openLink(
   folder: vscode.WorkspaceFolder,
   start: boolean,
   log: vscode.LogOutputChannel,
+  stateFolder: string,
 ): Promise<Link> {
   const relay = spawn(program, start ? ["lsp"] : ["lsp", "--no-start"], { cwd: folder.uri.fsPath });
   let complaint = "";
@@ -37,7 +38,11 @@ export async function openLink(
     () => Promise.resolve({ reader: relay.stdout, writer: relay.stdin, detached: true }),
     {
       workspaceFolder: folder,
-      documentSelector: [{ scheme: "file", pattern: { baseUri: folder.uri.toString(), pattern: "**/*" } }],
+      // Isolated work is in worktrees under the server's own folder.
+      documentSelector: [folder.uri, vscode.Uri.file(stateFolder)].map((uri) => ({
+        scheme: "file",
+        pattern: { baseUri: uri.toString(), pattern: "**/*" },
+      })),
       outputChannel: log,
       initializationFailedHandler: () => false,
       errorHandler: {

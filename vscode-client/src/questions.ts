@@ -25,12 +25,13 @@ export async function askWhileOpen(session: Session, message: Message): Promise<
     return `[${title.replace(/[[\]]/g, " ")}](command:loopd.choose?${args})`;
   });
   const words = inert(text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text);
-  const options = { location: vscode.ProgressLocation.Notification };
+  // Without a button, the editor shows only one line of it. Cancel leaves the question open.
+  const options = { location: vscode.ProgressLocation.Notification, cancellable: true };
   let watcher: vscode.Disposable | undefined;
   let wasListed = false;
   const offer = await vscode.window.withProgress(options, (progress) => {
     // A full bar stands still. A bracket of the agent's can't open a link that one of ours would close.
-    progress.report({ message: `${words.replaceAll("[", "［")} ${links.join(" · ")}`, increment: 100 });
+    progress.report({ message: `${words.replaceAll("[", "(")} ${links.join(" · ")}`, increment: 100 });
     return new Promise<Offer | undefined>((resolve) => {
       choices.set(notice, (index) => resolve(offers[index]));
       watcher = session.onChange(() => {

@@ -1,4 +1,5 @@
 import { existsSync, unwatchFile, watchFile } from "node:fs";
+import { dirname } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import * as vscode from "vscode";
 import { type Link, openLink } from "./link";
@@ -165,8 +166,8 @@ export class Session implements vscode.Disposable {
     this.enter("connecting");
     let link: Link | undefined;
     try {
-      if (!this.status) await this.locate(program);
-      link = this.link = await openLink(program, this.folder, start, this.log);
+      const status = this.status ?? (await this.locate(program));
+      link = this.link = await openLink(program, this.folder, start, this.log, dirname(status.log));
       for (const method of PUSHES) {
         link.client.onNotification(method, (params: unknown) => this.pushed.fire({ method, params }));
       }

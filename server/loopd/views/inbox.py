@@ -23,6 +23,7 @@ from loopd.views.review import finding_nodes
 from loopd.views.wording import for_people
 
 _MOST_ROWS = 100
+_LINES_IN_A_NOTICE = 3
 _STATES: dict[str, NodeState] = {"info": "info", "warning": "blocked", "error": "failed"}
 _GOAL_STATUSES = {
     "goal_blocked": "blocked",
@@ -91,8 +92,12 @@ def _applies(state: State, message: Message, tool: str) -> bool:
 
 
 def as_notice(state: State, message: Message) -> Message:
-    """For a person at an editor."""
-    return message.model_copy(update={"text": for_people(state, message.text)})
+    """For a person at an editor. Of an ended command's output, it keeps the last lines."""
+    text = for_people(state, message.text)
+    if message.kind.startswith("command_"):
+        words, *quoted = text.split("\n> ")
+        text = "\n> ".join([words, *quoted[-_LINES_IN_A_NOTICE:]])
+    return message.model_copy(update={"text": text})
 
 
 def _message_node(state: State, message: Message) -> Node:
