@@ -155,7 +155,7 @@ def test_a_flood_suspends_once_and_the_until_stays_armed(sh, shared):
     watch = {"watch_filter": ".", "watch_until": "go", "watch_until_action": "keep"}
     command = sh("seq 5000; read a; seq 5000; echo go", **watch)
     assert "Dropped: 5,000 lines" in command.message("watch_flood")["text"]
-    badges(shared, command, "running · watch suspended · until:keep-armed")
+    badges(shared, command, "running · watch suspended · waiting for a match")
     assert shared.client.pill["text"] == "1 command"
     command.ok("write", input="\n")
     command.ended()

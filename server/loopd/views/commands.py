@@ -52,7 +52,7 @@ def _badges(command: Command, watch: Watch, counters: WatchState) -> Iterator[st
     if counters.until_matched:
         yield "matched"
     elif command.running and watch.until is not None:
-        yield "stops at a match" if watch.until_action == "stop" else "until:keep-armed"
+        yield "stops at a match" if watch.until_action == "stop" else "waiting for a match"
 
 
 def _status(command: Command) -> str:

@@ -15,6 +15,7 @@ from loopd.views.cards import Card, PillPart, clock_time, joined, question_nodes
 from loopd.views.isolation import isolation_nodes
 from loopd.views.review import finding_nodes, waits_for_review
 from loopd.views.sandbox import sandbox_info, sandbox_lines
+from loopd.views.wording import for_people
 
 _STOPPED_STATES: dict[Status, NodeState] = {
     "paused": "paused",
@@ -30,7 +31,7 @@ def goal_nodes(state: State, caller: Caller) -> Iterator[Node]:
     for goal in sorted(newest_first, key=lambda goal: goal.status == "complete"):
         children = [
             *question_nodes(state, goal.id),
-            *_notes(goal),
+            *_notes(state, goal),
             *_budget_nodes(goal),
             *finding_nodes(state, goal.id),
             *isolation_nodes(state, goal.id),
@@ -136,7 +137,7 @@ def _badges(state: State, goal: Goal) -> str:
     )
 
 
-def _notes(goal: Goal) -> Iterator[Node]:
+def _notes(state: State, goal: Goal) -> Iterator[Node]:
     notes: list[tuple[str, str, str]] = []
     if goal.completion:
         notes.append(("result", f"Result: {goal.completion.summary}", "get_goal_report"))
@@ -144,7 +145,9 @@ def _notes(goal: Goal) -> Iterator[Node]:
         notes.append(("progress", f"Progress: {goal.headway.reports[-1].summary}", "open_goal_progress"))
     if goal.blocker:
         notes.append(("blocker", f"Blocked: {goal.blocker.reason}", "open_goal_transcript"))
-        notes.append(("needed", f"Needed: {goal.blocker.needed}", "open_goal_transcript"))
+        notes.append(
+            ("needed", f"Needed: {for_people(state, goal.blocker.needed, goal.id)}", "open_goal_transcript")
+        )
     elif goal.trouble.last_error and not goal.completion:
         notes.append(("error", f"The last turn failed: {goal.trouble.last_error}", "open_goal_transcript"))
     if goal.verdicts.rejection and goal.verdicts.rejection.failed and not goal.completion:

@@ -9,7 +9,7 @@ from loopd.domain.commands import Commands
 from loopd.domain.goals.model import Goal, Goals
 from loopd.domain.inbox import Message
 from loopd.domain.isolation import Isolations
-from loopd.domain.loops.loop import OUTCOME_WORDS, Loop, Loops
+from loopd.domain.loops.loop import Loop, Loops
 from loopd.domain.runs import Questions
 from loopd.domain.seen import Seen, kept_messages
 from loopd.domain.state import State
@@ -18,7 +18,7 @@ from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, joined
 from loopd.views.goals import goal_actions
 from loopd.views.isolation import isolation_nodes
-from loopd.views.loops import loop_actions, next_step_nodes
+from loopd.views.loops import loop_actions, next_step_nodes, standing
 from loopd.views.review import finding_nodes
 from loopd.views.wording import for_people
 
@@ -93,7 +93,7 @@ def _applies(state: State, message: Message, tool: str) -> bool:
 
 def as_notice(state: State, message: Message) -> Message:
     """For a person at an editor. Of an ended command's output, it keeps the last lines."""
-    text = for_people(state, message.text)
+    text = for_people(state, message.text, message.subject)
     if message.kind.startswith("command_"):
         words, *quoted = text.split("\n> ")
         text = "\n> ".join([words, *quoted[-_LINES_IN_A_NOTICE:]])
@@ -101,7 +101,7 @@ def as_notice(state: State, message: Message) -> Message:
 
 
 def _message_node(state: State, message: Message) -> Node:
-    text = plain(for_people(state, message.text))
+    text = plain(for_people(state, message.text, message.subject))
     offers = [offer for offer in message.offers if _applies(state, message, offer.tool)]
     args: dict[str, Any] = {"message_id": message.id}
     args |= {key: value for offer in offers for key, value in offer.args.items() if key in _IDENTIFIERS}
@@ -154,7 +154,7 @@ def _nodes(state: State, caller: Caller) -> Iterator[Node]:
     for message in present_messages(state, caller):
         node, loop = _message_node(state, message), state.of(Loops).by_id.get(message.subject)
         if loop and loop.outcome and message.kind == "loop_outcome":
-            label = f"{OUTCOME_WORDS[loop.outcome].capitalize()}: {one_line(loop.spec.goal)}"
+            label = f"{standing(loop).capitalize()}: {one_line(loop.spec.goal)}"
             is_good = message.level == "info" and loop.outcome != "stopped_by_user"
             yield node.model_copy(update={"label": label, "state": "done" if is_good else node.state})
             yield from _review(state, loop, node.id)
@@ -177,10 +177,10 @@ def _pill(state: State, caller: Caller) -> Iterator[PillPart]:
     """Good news stays until it is seen. Bad news is in the pill for as long as it holds."""
     for message in _unseen(state, caller):
         loop, goal = state.of(Loops).by_id.get(message.subject), state.of(Goals).by_id.get(message.subject)
-        tooltip = one_line(for_people(state, message.text), 300)
+        tooltip = one_line(for_people(state, message.text, message.subject), 300)
         if message.kind == "loop_outcome" and message.level == "info" and loop and loop.outcome:
             if loop.outcome != "stopped_by_user":
-                yield PillPart(f"Loop: {OUTCOME_WORDS[loop.outcome]}", "idle", tooltip)
+                yield PillPart(f"Loop: {standing(loop)}", "idle", tooltip)
                 return
         elif message.kind == "goal_complete" and goal:
             yield PillPart(f"{one_line(goal.contract.name, 24)}: complete", "idle", tooltip)

@@ -120,7 +120,7 @@ def next_step_nodes(state: State, loop: Loop) -> list[Node]:
     ]
 
 
-def _standing(loop: Loop) -> str:
+def standing(loop: Loop) -> str:
     if loop.outcome == "goal_met" and any(loop.plan.unfinished()):
         return "tasks wait"
     if loop.outcome == "goal_met" and not loop.verdict_current:
@@ -132,7 +132,7 @@ def _loop_node(state: State, loop: Loop) -> Node:
     done, total = done_of_total(loop)
     node_state: NodeState = "waiting" if loop.wait else "running"
     if loop.outcome:
-        is_done = is_success(loop, loop.outcome) and _standing(loop) == OUTCOME_WORDS[loop.outcome]
+        is_done = is_success(loop, loop.outcome) and standing(loop) == OUTCOME_WORDS[loop.outcome]
         node_state = "blocked" if _needs_user(loop) else "done" if is_done else "stopped"
     details = [
         excerpt(plain(loop.spec.goal), 1000),
@@ -148,7 +148,7 @@ def _loop_node(state: State, loop: Loop) -> Node:
         label=one_line(loop.spec.goal),
         description=joined(
             [
-                _standing(loop),
+                standing(loop),
                 tries_in_words(loop.climb.history)
                 if loop.climb
                 else f"{done:,}/{total:,} tasks"
@@ -156,7 +156,7 @@ def _loop_node(state: State, loop: Loop) -> Node:
                 else None,
             ]
         ),
-        lead=_standing(loop),
+        lead=standing(loop),
         state=node_state,
         tooltip="\n".join(details),
         actions=loop_actions(state, loop),
@@ -178,10 +178,10 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
         return Node(
             id=f"{loop.id}/{name}",
             parent=loop.id,
-            label=one_line(for_people(state, label), 1000),
+            label=one_line(for_people(state, label, loop.id), 1000),
             description=description,
             state=shown,
-            tooltip=plain(tip or for_people(state, label)),
+            tooltip=plain(tip or for_people(state, label, loop.id)),
             actions=[tool] if tool else [],
             open=None if tool == "resume_loop_now" else tool,
             args={"loop_id": loop.id},
@@ -236,6 +236,10 @@ def _status_nodes(state: State, loop: Loop) -> Iterator[Node]:
         yield row("planner", _ADVISERS[loop.adviser.role], shown="running", tool="get_loop_transcript")
 
 
+def _works_in_place(loop: Loop) -> bool:
+    return any(attempt.worktree is None for attempt in loop.attempts.values())
+
+
 def _task_rows(
     loop: Loop, task: Task, drawn: dict[str, tuple[object, list[Node]]], is_open: bool
 ) -> list[Node]:
@@ -247,6 +251,7 @@ def _task_rows(
         attempt is not None and attempt.ending is not None,
         unmet,
         bool(task.runs) and loop.armed,
+        bool(task.runs) and _works_in_place(loop),
         is_open,
     )
     if task.id not in drawn or drawn[task.id][0] != source:
@@ -274,7 +279,8 @@ def _task_node(loop: Loop, task: Task, *, verifying: bool, unmet: list[str], is_
         "task_update": task.status not in CLOSED,
         "task_drop": task.status not in CLOSED,
         "task_integrate": task.status not in (*CLOSED, "running")
-        and any(run.files and not run.landed for run in task.runs[-1:]),
+        and any(run.files and not run.landed for run in task.runs[-1:])
+        and not (task.run_id or _works_in_place(loop)),
         "task_revert": bool(changed) and not loop.armed,
     }
     offered = {"task_diff": has_diff, "get_loop_transcript": has_transcript} | (changes if is_open else {})
@@ -363,7 +369,9 @@ def _pill(state: State, caller: Caller) -> Iterator[PillPart]:
         elif _needs_user(loop):
             why = OUTCOME_WORDS[loop.outcome] if loop.outcome else "API key missing"
             yield PillPart(
-                f"Loop: {why}", "attention", f"{goal}: {one_line(for_people(state, loop.reason) or why)}"
+                f"Loop: {why}",
+                "attention",
+                f"{goal}: {one_line(for_people(state, loop.reason, loop.id) or why)}",
             )
         elif loop.armed and loop.climb:
             yield PillPart(metric_pill(loop), "running", goal)
