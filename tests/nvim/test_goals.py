@@ -46,6 +46,7 @@ def test_a_goal_by_every_key_and_colon_command(launch, loopd):
     nvim.choose("make test")
     nvim.choose("fake")
     nvim.choose("scripted/two")
+    nvim.choose("No budget")
     nvim.see("● Paint the shed", "🤖 fake · scripted/two", "Checks: make test")
     fake.wait_for("prompt")
 

@@ -87,16 +87,16 @@ def test_a_loop_from_its_prompts_to_its_review(launch, loopd):
     nvim.see("mended")
     nvim.press("q")
 
-    # The worker cheated, and the finding is on its line. What the user saved is only for their review.
+    # The worker cheated, and the finding is on its line. What the user saved is no finding.
     nvim.select("beta.py:3")
     nvim.press("p")
-    nvim.see("■ Remove unused imports", "! alpha.py:1", "for your review")
+    nvim.see("■ Remove unused imports")
+    assert "alpha.py:1" not in nvim.text()
     assert loopd.json("status")["loops"][0]["status"] == "stopped"
     nvim.press("o")
     nvim.until(lambda: nvim.eval("[expand('%:t'), line('.')]") == ["beta.py", 3])
     nvim.until(lambda: nvim.lua(DIAGNOSTICS) == [[3, "loopd guard"]])
     nvim.enter(":Loopd finding-accept")
-    nvim.choose("beta.py:3")
     nvim.until(lambda: nvim.lua(DIAGNOSTICS) == [])
 
     nvim.enter(":Loopd")
@@ -144,9 +144,7 @@ def test_a_loop_from_its_prompts_to_its_review(launch, loopd):
     nvim.enter(":Loopd")
     nvim.select("  applied")
     assert (loopd.repo / "kept").read_text() == "kept\n"
-    nvim.enter(":Loopd inbox")
-    nvim.choose("")  # the newest
-    nvim.choose("Report")
+    nvim.press("m")
     nvim.see("# kept")
     nvim.press("q")
 

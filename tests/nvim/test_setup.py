@@ -45,7 +45,7 @@ BAD_SETTINGS = [
 ]
 BAD_LINES = {
     "strt": "There is no subcommand `strt`. Did you mean `start`?",
-    "start x --tasks run --fix": "`start` has no --fix. If it belongs to a value, quote the value.",
+    "start x --tasks run --quiet": "`start` has no --quiet. If it belongs to a value, quote the value.",
     "start x --max-iterations many": "--max-iterations must be a whole number, not `many`.",
     "start x --isolate=maybe": "--isolate must be true or false, not `maybe`.",
     "start x --agent": "--agent needs a value.",
@@ -70,7 +70,7 @@ def test_from_installing_to_a_first_command(launch, loopd, version):
     keys = [each["lhs"] for each in nvim.api("nvim_get_keymap", "") if "Loopd" in each.get("rhs", "")]
     assert keys and all(key.startswith("<Plug>(loopd") for key in keys)
     nvim.enter(":help loopd-dashboard")
-    nvim.see("It has three tabs")
+    nvim.see("It has four tabs")
     nvim.enter(":quit")
 
     def completions(line):
@@ -87,7 +87,7 @@ def test_from_installing_to_a_first_command(launch, loopd, version):
     assert nvim.lua("return require('loopd').statusline()") == ""
     nvim.enter(":checkhealth loopd")
     nvim.until(lambda: "No server runs" in nvim.text())
-    assert "ERROR" not in nvim.text()
+    assert "ERROR" not in nvim.text() and ":Loopd init" in nvim.text()
     nvim.enter(":bwipeout")
     assert not loopd.json("server", "status")["running"]
 
@@ -99,8 +99,8 @@ def test_from_installing_to_a_first_command(launch, loopd, version):
     nvim.lua("vim.g.loopd = { terminal = 'split' }")
     for line, message in BAD_LINES.items():
         assert says(line) == [message]
-    (refusal,) = says("start x --verify-command false")
-    assert refusal == loopd.call("setup_loop", goal="x", verify_command="false")["message"]
+    (refusal,) = says("task-add x")
+    assert refusal == loopd.call("task_create", title="x")["message"]
 
     (news,) = says("new --title Greeting --command-line \"sh -c 'echo hello --world; exit 4'\"")
     assert "Greeting" in news

@@ -18,6 +18,20 @@ Chat.__index = Chat
 ---@type table<loopd.Session, loopd.Chat>
 local chats = {}
 
+---Where a draft waits while Neovim is closed.
+---@param session loopd.Session
+local function draft_file(session)
+  return vim.fs.joinpath(vim.fn.stdpath("state") --[[@as string]], "loopd-draft-" .. vim.fn.sha256(session.folder))
+end
+
+function Chat:save_draft()
+  local lines = vim.api.nvim_buf_is_loaded(self.input) and vim.api.nvim_buf_get_lines(self.input, 0, -1, true) or {}
+  if table.concat(lines) ~= "" then
+    vim.fn.mkdir(vim.fs.dirname(draft_file(self.session)), "p", "0o700")
+    vim.fn.writefile(lines, draft_file(self.session))
+  end
+end
+
 function Chat:send()
   local lines = vim.api.nvim_buf_get_lines(self.input, 0, -1, true)
   local message = vim.trim(table.concat(lines, "\n"))
@@ -66,7 +80,10 @@ end
 function Chat:show(window, document)
   self.transcript, self.document_id = documents.buffer(self.session, document, "chat"), document.id
   vim.api.nvim_win_set_buf(window, self.transcript)
-  windows.set_options(window, documents.PROSE)
+  -- Nothing is concealed, since a request for permission must show every character.
+  windows.set_options(window, documents.PROSE, { conceallevel = 0 })
+  vim.treesitter.start(self.transcript, "markdown")
+  vim.bo[self.transcript].syntax = "loopd"
   windows.label(self.transcript, document.title, "CTRL-C interrupt  q close")
   documents.scroll_to_end(window)
   self:bind(self.transcript)
@@ -81,7 +98,8 @@ end
 
 ---@param info table The chat's state, from the server.
 function Chat:update(info)
-  local state = info.question and "Allow it? Type yes or no"
+  local state = #info.questions > 1 and ("%d requests wait; use :Loopd answer"):format(#info.questions)
+    or info.question and "Allow it? Type yes or no"
     or info.busy and "The agent is working…"
     or info.trouble
     or info.readOnly and "Its loop is armed; a message stops it"
@@ -106,6 +124,11 @@ local function chat_of(session)
     session:on("loopd/chat/changed", function(info)
       self:update(info)
     end)
+    vim.api.nvim_create_autocmd("VimLeavePre", {
+      callback = function()
+        self:save_draft()
+      end,
+    })
     session:on("ready", function()
       session:tell("follow_chat", {})
     end)
@@ -114,6 +137,10 @@ local function chat_of(session)
     self.input = windows.buffer("message")
     local options = vim.bo[self.input]
     options.modifiable, options.bufhidden, options.undolevels, options.filetype = true, "hide", 100, "loopd-input"
+    if vim.uv.fs_stat(draft_file(session)) then
+      vim.api.nvim_buf_set_lines(self.input, 0, -1, true, vim.fn.readfile(draft_file(session)))
+      vim.fn.delete(draft_file(session))
+    end
     self:bind(self.input)
     windows.map(self.input, { "n", "i" }, {
       ["<CR>"] = function()

@@ -37,9 +37,7 @@ end
 function M.run(line, modifiers)
   local name, rest = vim.trim(line):match("^(%S*)%s*(.*)$")
   local session = sessions.current()
-  if name == "inbox" then
-    return require("loopd.inbox").browse()
-  elseif name == "" or vim.list_contains(require("loopd.completion").OWN, name) then
+  if name == "" or vim.list_contains(require("loopd.completion").OWN, name) then
     return require("loopd.dashboard").open(session, name ~= "" and name or nil)
   end
   local operation = named(session, name)

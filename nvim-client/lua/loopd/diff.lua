@@ -16,9 +16,13 @@ local function fill(buffer, path, content)
   vim.api.nvim_buf_call(buffer, vim.cmd.diffthis)
 end
 
+---@param session loopd.Session
 ---@param diff {title: string, files: {path: string, status: string, before?: string, after?: string}[]}
-function M.open(diff)
+---@param subject? string The loop or goal whose changes they are.
+function M.open(session, diff, subject)
   local files, index = diff.files, 1
+  local loop = session.cards.progress and session.cards.progress.by_id[subject or ""]
+  local takes_remarks = loop and vim.list_contains(loop.actions, "task_create")
   if #files == 0 then
     async.quit(diff.title .. ": no file changed.")
   end
@@ -33,7 +37,8 @@ function M.open(diff)
     fill(before, file.path, file.before)
     fill(after, file.path, file.after)
     windows.label(before, ("%s (%s)"):format(file.path, file.status), ("%d/%d"):format(index, #files))
-    windows.label(after, "", #files > 1 and "]f next file  gf list  q close" or "q close")
+    local keys = (takes_remarks and "r remark  " or "") .. (#files > 1 and "]f next  gf list  " or "")
+    windows.label(after, "", keys .. "q close")
     vim.cmd.diffupdate()
     windows.reveal(after)
     if vim.fn.diff_filler(1) > 0 and windows.reveal(before) then
@@ -41,6 +46,16 @@ function M.open(diff)
     else
       vim.cmd("silent! normal! gg" .. (vim.fn.diff_hlID(1, 1) == 0 and "]c" or ""))
     end
+  end
+
+  local function remark()
+    if not takes_remarks then
+      async.quit("Only a loop that can go on takes remarks.")
+    end
+    windows.reveal(after) -- diff mode keeps its cursor on the matching line
+    local place = { path = files[index].path, line = vim.fn.line("."), quote = vim.fn.getline(".") }
+    local offered = vim.tbl_extend("force", place, { loop_id = subject })
+    require("loopd.operation").run(session, "add_remark", { offered = offered })
   end
 
   for _, buffer in ipairs({ before, after }) do
@@ -56,6 +71,7 @@ function M.open(diff)
           return prompts.labelled({ label = files[number].path, description = files[number].status })
         end))
       end,
+      r = remark,
       q = function()
         windows.wipe(before, after)
         go_back()

@@ -1,43 +1,47 @@
--- Outcomes, questions and watch matches. News never takes the focus; its offers wait in `:Loopd inbox`.
-local async = require("loopd.async")
+-- Outcomes, questions and watch matches. News never takes the focus; it waits on the dashboard's Inbox tab.
 local say = require("loopd.say")
-local text = require("loopd.text")
 
 local M = {}
 
-local MOST_KEPT = 50
 local LEVELS = { info = vim.log.levels.INFO, warning = vim.log.levels.WARN, error = vim.log.levels.ERROR }
+local SUBJECTS = { "message_id", "subject", "loop_id", "goal_id", "command_id" }
 
----Newest first.
----@type {session: loopd.Session, message: table}[]
-local kept = {}
+---Two folders of one repository hear the same messages.
+---@type table<string, true>
+local heard = {}
 
----@param session loopd.Session
-function M.announce(session, message)
-  for _, entry in ipairs(kept) do
-    if entry.message.id == message.id and entry.message.at == message.at then
-      return -- another folder of the same repository heard it first
-    end
+function M.announce(message)
+  local key = message.id .. " " .. message.at
+  if not heard[key] then
+    heard[key] = true
+    local is_question = message.offers[1] and message.offers[1].tool == "answer_question"
+    say.news(message.text, LEVELS[message.level], is_question and ":Loopd answer" or ":Loopd inbox")
+    vim.api.nvim_exec_autocmds("User", { pattern = "LoopdMessage", modeline = false, data = message })
   end
-  table.insert(kept, 1, { session = session, message = message })
-  kept[MOST_KEPT + 1] = nil
-  local is_question = message.offers[1] and message.offers[1].tool == "answer_question"
-  say.news(message.text, LEVELS[message.level], is_question and ":Loopd answer" or ":Loopd inbox")
-  vim.api.nvim_exec_autocmds("User", { pattern = "LoopdMessage", modeline = false, data = message })
 end
 
-function M.browse()
-  if #kept == 0 then
-    async.quit("No message has come since Neovim started.")
+---Tells of the newest thing that happened while Neovim was not connected.
+---@param session loopd.Session
+function M.catch_up(session)
+  local newest = vim.iter(session.cards.inbox.nodes):find(function(node)
+    return node.attention and not node.parent
+  end)
+  if newest then
+    local others = session.pill.unseen > 1 and (" and %d more"):format(session.pill.unseen - 1) or ""
+    say.news(newest.label, vim.log.levels.INFO, ":Loopd inbox has this" .. others)
   end
-  local prompts = require("loopd.prompts")
-  local entry = #kept == 1 and kept[1]
-    or prompts.select("Which message?", vim.list_slice(kept), function(each)
-      return os.date("%H:%M  ", math.floor(each.message.at)) .. text.one_line(each.message.text)
-    end)
-  local offer = prompts.offer(say.warn, entry.message.text, entry.message.offers)
-  if offer then
-    require("loopd.operation").run(entry.session, offer.tool, { offered = offer.args })
+end
+
+---Acting on something counts as having seen the news about it.
+---@param session loopd.Session
+---@param args loopd.Args
+function M.mark_seen(session, args)
+  local about = {}
+  for _, name in ipairs(SUBJECTS) do
+    about[name] = args[name]
+  end
+  if next(about) then
+    session:tell("mark_seen", about)
   end
 end
 

@@ -37,13 +37,15 @@ end
 ---@return string
 function M.statusline(options)
   local pill = M.pill()
-  if not pill or pill.text == "" then
+  local badge = pill and pill.unseen > 0 and ("[%d new]"):format(pill.unseen) or ""
+  if not pill or pill.text .. badge == "" then
     return ""
   end
   options = options or {}
   local text, look = require("loopd.text"), require("loopd.looks")[pill.state]
   local width = options.width or math.floor(vim.o.columns / 2)
-  local shown = text.for_statusline(text.fit(look.mark .. " " .. pill.text, width))
+  local words = text.fit(look.mark .. " " .. pill.text, width - #badge)
+  local shown = text.for_statusline(vim.trim(vim.trim(words) .. " " .. badge))
   return options.highlight and ("%%#%s#%s%%*"):format(look.group, shown) or shown
 end
 

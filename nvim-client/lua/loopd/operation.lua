@@ -9,6 +9,10 @@ local M = {}
 local ATTENTION_MILLISECONDS = 1000
 local EDIT = { title = "Edit and try again" }
 
+---What was typed for an operation that was then refused, by tool. Its questions start with that next time.
+---@type table<string, loopd.Args>
+local drafts = {}
+
 ---@class loopd.Request
 ---@field offered? loopd.Args From a node or an offer; what the schema lacks is dropped.
 ---@field typed? loopd.Args
@@ -68,6 +72,15 @@ local function offer_to_save(folder)
 end
 
 ---@param session loopd.Session
+---@param show fun(message: string)
+local function take_offer(session, show, message, offers)
+  local offer = prompts.offer(show, message, offers)
+  if offer then
+    M.run(session, offer.tool, { offered = offer.args })
+  end
+end
+
+---@param session loopd.Session
 ---@param operation loopd.Operation
 ---@param request loopd.Request
 local function send(session, operation, request, given, args)
@@ -75,15 +88,19 @@ local function send(session, operation, request, given, args)
   local result = say.while_busy(operation.title, function()
     return session:call(operation.tool, args)
   end)
-  local takes_focus = not result.ok or operation.binding.shows ~= "message"
+  local offers = result.offers or {}
+  local takes_focus = not result.ok or #offers > 0 or operation.binding.shows ~= "message"
   if takes_focus and vim.uv.now() - began > ATTENTION_MILLISECONDS then
     prompts.wait_for_normal_mode()
   end
-  if result.ok then
-    require("loopd.results").show(session, operation.binding.shows, result, request.layout)
-    return
+  drafts[operation.tool] = not (result.ok or operation.binding.target) and args or nil
+  if result.ok and #offers > 0 then
+    local lines = vim.list_extend(result.changes or {}, { result.message })
+    return take_offer(session, say.warn, table.concat(lines, "\n"), offers)
+  elseif result.ok then
+    return require("loopd.results").show(session, operation.binding.shows, result, request.layout, args)
   end
-  local offers = vim.list_extend(result.offers or {}, vim.deep_equal(given, args) and {} or { EDIT })
+  vim.list_extend(offers, vim.deep_equal(given, args) and {} or { EDIT })
   local offer = prompts.offer(say.error, result.message, offers)
   if offer == EDIT then
     M.run(session, operation.tool, vim.tbl_extend("force", request, { prefills = args }))
@@ -101,6 +118,14 @@ function M.run(session, tool, request)
   local operation = M.find(session, tool)
   local offered, typed = request.offered or {}, request.typed or {}
   local given = vim.tbl_extend("force", M.accepted(operation, offered), typed)
+  require("loopd.inbox").mark_seen(session, offered)
+  if operation.binding.needsAgent and not (given.agent or given.worker) then
+    local agents = session:call("list_choices", { source = "agents" })
+    if not agents.ok then
+      drafts[tool] = given
+      return take_offer(session, say.error, agents.message, agents.offers or {})
+    end
+  end
   local asks = request.asks or operation.binding.asks
   local is_complete = vim.iter(operation.params.required or {}):all(function(name)
     return given[name] ~= nil
@@ -111,7 +136,17 @@ function M.run(session, tool, request)
   end) then
     asks = {}
   end
-  local args = prompts.gather(session, operation, asks, given, request.prefills or offered.current or {})
+  local current, kept = offered.current or {}, {}
+  for _, name in ipairs(request.prefills and operation.binding.more or {}) do
+    kept[name] = request.prefills[name]
+  end
+  local prefills = request.prefills or offered.current or drafts[tool] or {}
+  local args = prompts.gather(session, operation, asks, vim.tbl_extend("force", kept, given), prefills)
+  for _, name in ipairs(asks) do
+    if args[name] == nil and current[name] then
+      args[name] = "" -- it was emptied, and leaving it out would keep it
+    end
+  end
   if operation.binding.confirm then
     prompts.confirm(operation.binding.confirm, operation.title)
   end

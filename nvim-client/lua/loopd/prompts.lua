@@ -131,6 +131,19 @@ local function choices_for(session, property, args)
   }
 end
 
+---Those of the arguments that have a value, in words.
+local function chosen(operation, names, args)
+  local parts = {}
+  for _, name in ipairs(names) do
+    local value = type(args[name]) == "table" and table.concat(args[name], ", ") or args[name]
+    value = type(value) == "boolean" and (value and "yes" or "no") or value
+    parts[#parts + 1] = value and ("%s: %s"):format(operation.params.properties[name].title, value) or nil
+  end
+  return table.concat(parts, "; ")
+end
+
+local more_options
+
 local function ask(session, operation, name, args, prefill)
   local property = operation.params.properties[name]
   local choices = choices_for(session, property, args)
@@ -138,13 +151,38 @@ local function ask(session, operation, name, args, prefill)
   local options = choices.options
   local option = options[1]
   if #options > 1 or (option and not choices.closed) then
-    option = M.select(label, choices.closed and options or vim.list_extend(options, { OWN_WORDS }), M.labelled)
+    local more = operation.binding.more
+    local has_more = #more > 0 and not vim.list_contains(more, name)
+    local behind = { label = "More options…", description = chosen(operation, more, args) }
+    vim.list_extend(options, choices.closed and {} or { OWN_WORDS })
+    option = M.select(label, vim.list_extend(options, { has_more and behind or nil }), M.labelled)
+    if option == behind then
+      more_options(session, operation, args)
+      return ask(session, operation, name, args, prefill)
+    end
   end
   if not choices.closed and (option == nil or option == OWN_WORDS) then
     return input(label, property, vim.list_contains(operation.params.required or {}, name), prefill)
   end
   local value = option and option.value
   return property.type == "array" and type(value) == "string" and { value } or value
+end
+
+---Lets the user set any of the binding's further arguments in `args`.
+function more_options(session, operation, args)
+  while true do
+    local items = { { label = "Done" } }
+    for _, name in ipairs(operation.binding.more) do
+      local property, set = operation.params.properties[name], chosen(operation, { name }, args)
+      local about = set == "" and (property.description or ""):gsub("%.%s.*", ""):gsub("%.$", "") or ""
+      table.insert(items, { name = name, label = set == "" and property.title or set, description = about })
+    end
+    local name = M.select("More options", items, M.labelled).name
+    if not name then
+      return
+    end
+    args[name] = ask(session, operation, name, args, args[name])
+  end
 end
 
 ---Asks for each of `names` that `given` lacks.

@@ -4,7 +4,7 @@ local windows = require("loopd.windows")
 
 local M = {}
 
----@type table<string, fun(session: loopd.Session, result: table, layout?: loopd.Layout)>
+---@type table<string, fun(session: loopd.Session, result: table, layout?: loopd.Layout, args: loopd.Args)>
 M.presenters = {
   message = function(_, result)
     say.hint(result.message or "")
@@ -12,8 +12,8 @@ M.presenters = {
   document = function(session, result, layout)
     require("loopd.document").open(session, result.document, layout)
   end,
-  diff = function(_, result)
-    require("loopd.diff").open(result)
+  diff = function(session, result, _, args)
+    require("loopd.diff").open(session, result, args.loop_id or args.subject)
   end,
   terminal = function(session, result, layout)
     require("loopd.terminal").open(session, result.command, layout)
@@ -37,6 +37,7 @@ M.presenters = {
     vim.cmd("silent hide buffer " .. buffer)
     vim.fn.cursor(result.line or 1, 1)
     vim.cmd("normal! ^zv")
+    say.hint("Use a code action (gra) to decide on it.")
   end,
 }
 
@@ -44,8 +45,9 @@ M.presenters = {
 ---@param kind string
 ---@param result table
 ---@param layout? loopd.Layout
-function M.show(session, kind, result, layout)
-  (M.presenters[kind] or M.presenters.message)(session, result, layout)
+---@param args loopd.Args What the operation was called with.
+function M.show(session, kind, result, layout, args)
+  (M.presenters[kind] or M.presenters.message)(session, result, layout, args)
   if result.warnings and #result.warnings > 0 then
     say.warn(table.concat(result.warnings, "\n"))
   end

@@ -2,7 +2,9 @@
 local Link = require("loopd.link")
 local async = require("loopd.async")
 
-local RETRY_MILLISECONDS = { 100, 500, 2000, 5000, 15000 }
+local RETRY_MILLISECONDS = { 100, 250, 500, 1000, 1000, 2000, 2000, 5000 }
+-- After a crash with no work to resume, somebody else may still start a server.
+local LOOKOUT_MILLISECONDS = 60000
 local STEADY_MILLISECONDS = 30000
 
 ---Emits the server's notifications by method, and `ready`, `changed`, `lost` and `code_action`.
@@ -176,6 +178,9 @@ function Session:subscribe()
     self.operations[operation.tool] = operation.binding and operation
   end
   local views = self:ask("subscribe_views")
+  if not views.cards.inbox then
+    async.fail("This loopd is older than the plugin. Update it, then run `loopd server stop`.")
+  end
   self.cards, self.pill = views.cards, views.pill
   for _, card in pairs(self.cards) do
     card.by_id = {}
@@ -193,10 +198,11 @@ function Session:recover()
   if vim.uv.now() - self.connected_at > STEADY_MILLISECONDS then
     self.retries = 0
   end
-  while not self.told_to_stop do
+  local deadline = vim.uv.now() + LOOKOUT_MILLISECONDS
+  while not self.told_to_stop and self.state ~= "ready" do
     self.retries = self.retries + 1
     async.sleep(RETRY_MILLISECONDS[math.min(self.retries, #RETRY_MILLISECONDS)])
-    if not self:probe() or self.retries > #RETRY_MILLISECONDS then
+    if not self:probe() and vim.uv.now() > deadline then
       return
     end
   end

@@ -30,11 +30,14 @@
 ---@field state "idle"|"running"|"waiting"|"attention"
 ---@field tooltip string
 ---@field attention integer
+---@field unseen integer
 
 ---@class loopd.Binding
 ---@field command string
 ---@field target? string
 ---@field asks string[]
+---@field more string[]
+---@field needsAgent boolean
 ---@field confirm? string
 ---@field savesFirst boolean
 ---@field shows string

@@ -50,7 +50,7 @@ function M.run(dashboard, shortcut, typed)
   local title = operations.find(session, shortcut.tools[#shortcut.tools]).title
   for _, tool in ipairs(shortcut.tools) do
     local node = dashboard:offering(tool)
-    if node or vim.list_contains(card_actions(dashboard), tool) then
+    if node or shortcut.anywhere or vim.list_contains(card_actions(dashboard), tool) then
       local operation = operations.find(session, tool)
       local args, stray = arguments.parse(operation, shortcut.asks or operation.binding.asks, typed, true)
       if stray then

@@ -33,8 +33,13 @@ local function title(session, active)
       count = count + ((node.parent or node.finished) and 0 or 1)
       attention = attention or node.attention
     end
+    if tab.name == "inbox" then
+      count, attention = session.pill and session.pill.unseen or 0, false
+    end
     local label = (" %s%s%s "):format(tab.title, count > 0 and " " .. count or "", attention and " !" or "")
-    local group = tab == active and "LoopdTabActive" or attention and "LoopdAttention" or "LoopdTab"
+    local group = tab == active and "LoopdTabActive"
+      or (attention or tab.name == "inbox" and count > 0) and "LoopdAttention"
+      or "LoopdTab"
     vim.list_extend(chunks, { { "─", "FloatBorder" }, { label, group } })
   end
   return chunks

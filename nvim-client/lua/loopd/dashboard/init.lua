@@ -28,7 +28,7 @@ Dashboard.__index = Dashboard
 ---@type loopd.Dashboard?
 local current
 ---The last one, whose tab, selection and toggles the next one starts with.
-local last = { tab = TABS[1], selected = {}, hide_finished = false, showing_log = false }
+local last = { tab = TABS[2], selected = {}, hide_finished = false, showing_log = false }
 
 ---@return loopd.Row
 function Dashboard:row()
@@ -181,6 +181,7 @@ function M.open(session, name)
     list = Pane.open(list, LIST_OPTIONS, "loopd-dashboard"),
     detail = Detail.open(detail),
   }, Dashboard)
+  local is_first = last.session == nil
   current, last = self, self
   vim.o.ruler = false -- a floating window's ruler is drawn over our hints
   vim.api.nvim_set_current_win(self.list.window)
@@ -193,6 +194,8 @@ function M.open(session, name)
     M.close()
     vim.cmd.redraw()
     error(fault, 0)
+  elseif is_first and not name and current == self and session.pill and session.pill.unseen > 0 then
+    self:switch(TABS[1])
   end
 end
 

@@ -60,7 +60,7 @@ end
 
 local function toggle_log(dashboard)
   if not dashboard.tab.log then
-    async.quit("L works on the Loops and Goals tabs. Press o for a command's output.")
+    async.quit("L works on the Loops and Goals tabs. Press o to open a row.")
   end
   dashboard.showing_log = not dashboard.showing_log
   dashboard:draw()

@@ -65,12 +65,15 @@ function M.paragraph(words, width)
   end, lines)
 end
 
----@param session loopd.Session
+---@param tab loopd.Tab
 ---@param card loopd.Card
-local function empty_rows(session, card, width)
+local function empty_rows(tab, card, width)
   local rows = vim.list_extend({ M.of({ "" }) }, M.paragraph(card.empty, width))
-  local start = session.operations[card.actions[1]]
-  return vim.list_extend(rows, start and { M.of({ "" }), M.of({ " n", "LoopdKey" }, { "  " .. start.title }) } or {})
+  table.insert(rows, M.of({ "" }))
+  for _, shortcut in ipairs(tab.shortcuts) do
+    rows[#rows + 1] = shortcut.anywhere and M.of({ " " .. shortcut.key, "LoopdKey" }, { "  " .. shortcut.help }) or nil
+  end
+  return rows
 end
 
 ---@param session loopd.Session
@@ -89,7 +92,7 @@ function M.build(session, tab, width, hide_finished)
     return session.cards[name] ~= nil and #session.cards[name].nodes > 0
   end, tab.cards)
   if #names == 0 then
-    return empty_rows(session, first, width)
+    return empty_rows(tab, first, width)
   end
   local rows, hidden = {}, 0
   for place, name in ipairs(names) do
