@@ -123,6 +123,8 @@ def test_a_loop_from_its_prompts_to_its_review(launch, loopd):
         nvim.enter(
             f':Loopd start {name} --verify-command "test -f {name}" --tasks Write it --isolate {worker}'
         )
+        nvim.see("only searches or tests for files", "Press ENTER")
+        nvim.press("<CR>")
         loop = loopd.until(
             lambda: (
                 (it := loopd.call("get_loop").get("loop", {})).get("outcome") == "goal_met"
@@ -146,7 +148,7 @@ def test_a_loop_from_its_prompts_to_its_review(launch, loopd):
     assert (loopd.repo / "kept").read_text() == "kept\n"
     nvim.press("m")
     nvim.see("# kept")
-    nvim.press("q")
+    nvim.press("qq")
 
     loop = isolated_loop("unwanted")
     nvim.press("a")
