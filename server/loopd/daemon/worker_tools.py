@@ -84,7 +84,7 @@ class WorkerTools:
             body += chunk
             if len(body) > _LARGEST_REQUEST:
                 return Response(f"A request may have {_LARGEST_REQUEST >> 20} MiB at most.", 413)
-        message = None
+        message: Any = None
         with contextlib.suppress(ValueError, RecursionError):
             message = json.loads(body)
         match message:
