@@ -64,7 +64,11 @@ def suspected_answers(draft: Draft) -> Iterator[Suspicion]:
     if not re.search(r"[\d\"'`]", draft.added):
         return
     functions = frozenset(each.name for each in draft.new.functions if each.name)
-    families = _touched_families(draft)
+    families = [
+        rules
+        for rules in _touched_families(draft)
+        if any(rule.answer and draft.is_new(rule.start, rule.end) for rule in rules)
+    ]
     earlier = {(rule.given, rule.answer) for rule in _rules_in(draft.old.source)} if families else set()
     message = f"This answers a test's own input with the value that the test expects. {ADVICE}"
     for rules in families:
@@ -269,8 +273,15 @@ def _new_texts(draft: Draft) -> Iterator[tuple[str, Sign]]:
     for match in re.finditer(r'(?P<result>(?:return|\?|=>) )?("_{4,200}")', source.code):
         if draft.is_new(*match.span(2)):
             [text] = bare_values(source.tokens(*match.span(2)))
-            if text not in draft.old.values and (match["result"] or " " in text):
+            if (match["result"] or " " in text) and not _had_string(draft, *match.span(2), text):
                 yield text, draft.sign(*match.span(2), message)
+
+
+def _had_string(draft: Draft, start: int, end: int, value: str) -> bool:
+    """The same spelling is looked for first, since listing all of a file's values is slow."""
+    at = draft.old.text.find(draft.new.text[start:end])
+    is_same = at >= 0 and draft.old.source.code.startswith(draft.new.source.code[start:end], at)
+    return is_same or value in draft.old.values
 
 
 def _baked_in(
