@@ -21,7 +21,7 @@ from loopd.client.places import checkout_root
 _MOST_ARMING_TRIES = 3
 _ENDINGS = {
     "goal_met": "Done: the goal is met.",
-    "needs_review": "The verify command passes, but a change needs your review.",
+    "needs_review": "The work needs your review.",
     "plateau": "The metric has stopped improving.",
     "oracle_too_weak": "Stopped: the verify command passes while tasks are left.",
     "oracle_tampered": "Stopped: the check was weakened.",

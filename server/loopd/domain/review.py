@@ -155,7 +155,10 @@ def place_of(finding: Finding) -> str:
 
 
 def describe(finding: Finding) -> str:
+    """The sentences after the first tell a worker what to do, so only an open finding has them."""
+    text = (
+        finding.message if finding.status == "open" else finding.message.partition(". ")[0].rstrip(".") + "."
+    )
     if finding.path == ".":  # It comes from the run, and belongs to no file.
-        return finding.message
-    place = finding.path if finding.line is None else f"{finding.path}:{finding.line}"
-    return f"{place}: {finding.message}"
+        return text
+    return f"{finding.path}: {text}" if finding.line is None else f"{finding.path}:{finding.line}: {text}"

@@ -69,14 +69,8 @@ def byproducts_section(state: State, subject: str) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    # The sentences after the first tell a worker what to do.
-    text = (
-        describe(finding)
-        if finding.status == "open"
-        else describe(finding).partition(". ")[0].rstrip(".") + "."
-    )
     lines = [
-        f"**{_STANDINGS[finding.status]}:** {markdown_text(text)} ({markdown_code(finding.id)})",
+        f"**{_STANDINGS[finding.status]}:** {markdown_text(describe(finding))} ({markdown_code(finding.id)})",
         finding.before and f"Before: {markdown_code(finding.before)}",
         finding.after and f"After: {markdown_code(finding.after)}",
         finding.reason and f"The worker says: {markdown_text(finding.reason)}",
