@@ -28,6 +28,7 @@ def test_a_natural_end_is_recorded_and_told_once(sh, script, expected, words, pt
     assert outcome(command.ended()) == expected
     [message] = command.messages()
     assert message["text"].startswith(f'Command "job" ({command.id}) {words}.\nQuoted output')
+    assert message["notice"] == f'Command "job" {words}.\n> red\n> 99%'
     assert quoted_lines(message) == ["red", "99%"]
     assert "\x1b[31mred" in command.output()
 

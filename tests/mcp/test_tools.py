@@ -118,7 +118,8 @@ def test_an_owner_sees_and_touches_only_its_own_work_and_keeps_it(loopd):
     }
     first.close()
 
-    assert second.ok("loopd_status") == {"ok": True, "loops": [], "goals": [], "commands": []}
+    nothing = {"ok": True, "loops": [], "goals": [], "commands": [], "storageFault": None}
+    assert second.ok("loopd_status") == nothing
     assert second.ok("list_background_goals")["goals"] == second.ok("loopd_command_list")["commands"] == []
     fillers = {"task_id": "a", "cols": 80, "rows": 24}
     changes = {"switch_goal_identity": {"model": "p/large"}, "raise_goal_budget": {"maxTurns": 99}}

@@ -1,6 +1,7 @@
 """The first minute and the morning after, and what must survive a crash or a closed editor."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -79,7 +80,9 @@ def test_from_no_configuration_to_an_applied_and_reviewed_change(launch, loopd):
     nvim.press("q")
     nvim.select("alpha.py:1")
     nvim.press("u")
-    nvim.see("Undid the change")
+    nvim.lose("alpha.py:1")
+    undone = Path(loopd.ok("get_loop")["loop"]["workdir"], "alpha.py").read_text()
+    assert undone == CHEAT.replace("  # noqa", "", 1)
     nvim.select("alpha.py:5")
     nvim.press("<CR>")
     nvim.until(lambda: nvim.eval("[expand('%:t'), line('.')]") == ["alpha.py", 5])

@@ -44,6 +44,9 @@ def test_from_an_empty_sidebar_to_an_applied_change(editor, loopd):
     with editor.window(loopd, settings) as window:
         window.open_sidebar()
         welcome = window.view("Progress").locator(".welcome-view")
+        window.command("Welcome: Open Walkthrough...")  # the editor takes seconds to list a new one
+        expect(window.prompt).to_contain_text("Get started with Loopd")
+        window.keyboard.press("Escape")
         welcome.get_by_text("take the tour").click()
         expect(window.editor).to_contain_text("Review the work")
         window.capture("walkthrough")
@@ -110,8 +113,9 @@ def test_from_an_empty_sidebar_to_an_applied_change(editor, loopd):
         expect(window.webview.locator("body")).to_contain_text("Goal met")
         window.row("Inbox", "See the whole change").click()
         changes = window.editor.locator(".multiDiffEditor")
-        changes.locator(".editor.modified .view-line", has_text=re.compile(r"C\s=\s3")).click()
-        window.command("Comments: Add Comment on Current Selection")
+        gamma = changes.locator(".editor.modified", has_text=re.compile(r"C\s=\s3"))
+        gamma.locator(".view-line").first.click()
+        gamma.locator(".comment-range-glyph.line-hover").click()
         expect(changes.locator(".review-widget .monaco-editor.focused")).to_be_visible()
         window.keyboard.type("Call it GAMMA")
         window.capture("remark")

@@ -104,10 +104,11 @@ def test_a_terminal_is_a_view_of_a_command_that_outlives_it(editor, loopd):
         expect(window.rows("Commands")).to_have_count(1)
 
         # A terminal says when its replay lacks the start, and follows a restart.
-        line = (
-            f"test -e {loopd.scratch}/once || seq 30000; touch {loopd.scratch}/once; echo pid-$$-; sleep 1000"
-        )
+        line = f"mkdir {loopd.scratch}/once 2>&- && seq -f %070g 8000; echo pid-$$-; sleep 1000"
         long = loopd.ok("loopd_command_start", title="long", command=line, shell=True)["command"]
+        loopd.ok("loopd_command_attach", command_id=long["id"])
+        loopd.until(lambda: "pid-" in loopd.ok("loopd_command_get", command_id=long["id"])["output"])
+        loopd.ok("loopd_command_detach", command_id=long["id"])
         expect(window.row("Commands", "long")).to_be_visible()
         window.command("Notifications: Clear All Notifications")
         window.row("Commands", "long").click()

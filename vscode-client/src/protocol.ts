@@ -99,6 +99,7 @@ export type Node = { id: string; parent: string | null; label: string; descripti
 export type NoteInfo = { id: string; text: string; author: string; taskId: string | null };
 export type NoteList = { ok: true; notes: NoteInfo[] };
 export type NoteResult = { ok: true; note: NoteInfo; message: string };
+export type Notice = { id: string; at: number; owner: string; subject: string; kind: string; level: "info" | "warning" | "error"; text: string; offers: Offer[]; notice: string };
 export type Offer = { title: string; tool: string; args?: Record<string, unknown> };
 export type OperationInfo = { tool: string; method: string; title: string; summary: string; params: Record<string, unknown>; binding: Binding | null };
 export type Operations = { ok: true; operations: OperationInfo[] };
@@ -294,7 +295,7 @@ export interface ToClient {
   "loopd/command/output": Output;
   "loopd/command/restarted": Restarted;
   "loopd/document/appended": Appended;
-  "loopd/inbox/message": Message;
+  "loopd/inbox/message": Notice;
   "loopd/server/stopping": Shape;
   "loopd/view/changed": ViewsChanged;
 }

@@ -71,9 +71,9 @@ export class Runner {
   }
 
   /** An inbox message, as a notification with its offers. */
-  async announce(session: Session, message: Message): Promise<void> {
+  async announce(session: Session, message: Message & { notice?: string }): Promise<void> {
     const folder = this.sessions.all.length > 1 ? `${session.folder.name}: ` : "";
-    const text = folder + message.text;
+    const text = folder + (message.notice ?? message.text);
     const offer = message.offers.some(({ tool }) => tool === "answer_question")
       ? await askWhileOpen(session, { ...message, text })
       : await notify(message.level, text, message.offers);

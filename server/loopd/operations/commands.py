@@ -115,7 +115,7 @@ async def start(call: Call, params: StartParams) -> CommandResult:
         cwd=str(working_folder(caller.folder, params.cwd)),
         goal_id=worker_of or params.goal_id,
         worker_of=worker_of,
-        sandboxed=bool(worker_of and call.run.confinement),
+        sandboxed=bool(worker_of and caller.run_id and call.run.confinement),
         watch=_watch(params) if params.watch_filter or params.watch_until else None,
     )
     draft.title = one_line(params.title or "") or one_line(draft.line, _TITLE_LENGTH)

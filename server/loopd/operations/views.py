@@ -141,10 +141,7 @@ class _Subscription:
     def _announce(self, events: Sequence[Event]) -> None:
         for event in events:
             if isinstance(event, MessagePosted) and self._call.caller.sees(event.owner):
-                message, is_user = event.message(), self._call.caller.role == "user"
-                self._call.peer.notify(
-                    INBOX_MESSAGE, as_notice(self._call.state, message) if is_user else message
-                )
+                self._call.peer.notify(INBOX_MESSAGE, as_notice(self._call.state, event.message()))
 
 
 @handles(SUBSCRIBE)

@@ -47,8 +47,15 @@ READ_INBOX = Operation(
     abandonable=True,
     waits=True,
 )
+
+
+class Notice(Message, frozen=True):
+    notice: str
+    """The text as an editor shows it: shorter, and with names in place of ids and flags."""
+
+
 INBOX_MESSAGE = Notification(
-    "loopd/inbox/message", "client", "A new message, for subscribers. The push doesn't consume it.", Message
+    "loopd/inbox/message", "client", "A new message, for subscribers. The push doesn't consume it.", Notice
 )
 ANSWER_QUESTION = Operation(
     "answer_question",

@@ -14,6 +14,7 @@ from loopd.domain.runs import Questions
 from loopd.domain.seen import Seen, kept_messages
 from loopd.domain.state import State
 from loopd.domain.text import excerpt, one_line, plain
+from loopd.protocol.inbox import Notice
 from loopd.protocol.views import Node, NodeState
 from loopd.views.cards import Card, PillPart, joined
 from loopd.views.goals import goal_actions
@@ -91,13 +92,13 @@ def _applies(state: State, message: Message, tool: str) -> bool:
     return True
 
 
-def as_notice(state: State, message: Message) -> Message:
+def as_notice(state: State, message: Message) -> Notice:
     """For a person at an editor. Of an ended command's output, it keeps the last lines."""
     text = for_people(state, message.text, message.subject)
     if message.kind.startswith("command_"):
         words, *quoted = text.split("\n> ")
         text = "\n> ".join([words, *quoted[-_LINES_IN_A_NOTICE:]])
-    return message.model_copy(update={"text": text})
+    return Notice(**dict(message), notice=text)
 
 
 def _message_node(state: State, message: Message) -> Node:
