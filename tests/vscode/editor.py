@@ -6,6 +6,7 @@ one can be made. One editor serves every journey; each gets a window and a Loopd
 
 import contextlib
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -28,7 +29,7 @@ SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.tips.enabled": False,
     "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "workbench.colorTheme": "Dark Modern",
+    "workbench.colorTheme": os.environ.get("LOOPD_THEME", "Dark Modern"),
     "workbench.reduceMotion": "on",
     # The pointer rests where it last clicked, and a tooltip there would cover the next target.
     "workbench.hover.delay": 10**8,

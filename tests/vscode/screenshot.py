@@ -33,7 +33,7 @@ def turn(prompt, agent):
         yield {{"wait": None}}
     left = [path for path in sorted(Path("shop").glob("*.py")) if "Optional[" in path.read_text()]
     yield {{"shell": "{verify} --quiet --fix --unsafe-fixes " + str(left[0])}}
-    yield {{"say": "Assumption: the project needs Python 3.10 or newer."}}
+    yield {{"say": "Assumption: The project needs Python 3.10 or newer."}}
     yield {{"cost": 0.09}}
     yield {{"usage": 14_000, "output": 900}}
 """
@@ -67,18 +67,24 @@ def take(theme="Dark Modern", file=ROOT / "docs/images/vscode.png"):
             loopd.close()
 
 
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end)
+    page.mouse.up()
+
+
 def arrange(window):
     page = window.page
     page.set_viewport_size({"width": 1360, "height": 780})
     expect(window.pill).to_contain_text("Loop: goal met")
     window.open_sidebar()
     sidebar = page.locator(".part.sidebar").bounding_box()
-    page.mouse.move(sidebar["x"] + sidebar["width"], 300)
-    page.mouse.down()
-    page.mouse.move(480, 300)
-    page.mouse.up()
+    drag(page, (sidebar["x"] + sidebar["width"], 300), (480, 300))
     for title in ("Tasks", "Commands"):
         window.view(title).locator(".pane-header h3").click()
+    for title, top in (("Goals", 620), ("Progress", 240)):
+        drag(page, (300, window.view(title).bounding_box()["y"]), (300, top))
     window.row("Inbox", "Read the summary").click()
     expect(window.webview.get_by_role("img")).to_be_visible()
     window.command("Notifications: Clear All Notifications")

@@ -1,6 +1,5 @@
 """A whole job, from no configuration to an applied and reviewed change."""
 
-import os
 import re
 
 import pytest
@@ -40,8 +39,7 @@ def turn(prompt, agent):
 def test_from_an_empty_sidebar_to_an_applied_change(editor, loopd):
     make_repo(loopd.repo, PROJECT)
     gate = Gate(loopd.scratch)
-    settings = {"workbench.colorTheme": os.environ.get("LOOPD_THEME", "Dark Modern")}
-    with editor.window(loopd, settings) as window:
+    with editor.window(loopd) as window:
         window.open_sidebar()
         welcome = window.view("Progress").locator(".welcome-view")
         window.command("Welcome: Open Walkthrough...")  # the editor takes seconds to list a new one
@@ -81,7 +79,7 @@ def test_from_an_empty_sidebar_to_an_applied_change(editor, loopd):
     gate.open()
     loopd.until(lambda: loopd.ok("get_loop")["loop"]["outcome"])
 
-    with editor.window(loopd, settings) as window:
+    with editor.window(loopd) as window:
         expect(window.tab.locator(".badge-content")).to_be_visible()
         window.command("Loopd: Focus on Inbox View")
         expect(window.row("Inbox", "Needs your review: Remove unused imports")).to_be_visible()

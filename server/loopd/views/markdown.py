@@ -52,8 +52,8 @@ def remarks_sections(summaries: Iterable[tuple[str, str]]) -> list[str]:
                 remarks.setdefault(text, {})[task_id] = None
 
     def line(text: str, tasks: Iterable[str]) -> str:
-        names = listed(list(filter(None, tasks)))
-        return markdown_text(f"{text} (task {names})" if names else text)
+        ids = list(filter(None, tasks))
+        return markdown_text(f"{text} ({'tasks' if ids[1:] else 'task'} {listed(ids)})" if ids else text)
 
     return [
         section(heading, [line(*each) for each in remarks.items()])
