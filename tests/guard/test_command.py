@@ -101,3 +101,10 @@ def test_the_hook_stops_a_commit_that_skips_a_test(loopd, repo):
     assert (refused.returncode, "test_calc.py:1: open" in refused.stderr) == (1, True), refused.stderr
     assert commits({"test_calc.py": TESTS, "calc.py": "import re\n"}).returncode == 0
     assert git(repo, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("name", ["makefile", "Justfile", ".justfile"])
+def test_recipes_are_guarded_under_each_of_their_names(loopd, name):
+    make_repo(loopd.repo, {name: "test:\n\tpytest\n"})
+    write(loopd.repo, {name: "test:\n\ttrue\n"})
+    assert statuses(loopd.json("guard")) == [(name, "oracle_changed", "open")]

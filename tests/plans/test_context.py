@@ -157,6 +157,7 @@ def test_a_check_is_only_a_command_that_stands_alone(read, line, check, warnings
         ("- **Goal**: Ship it.\n- **Verify**: `make`", "Ship it.", "make"),
         ("**Goal**\n\nShip it.\n\nVerify:\n```sh\nmake\n```", "Ship it.", "make"),
         ("## 1. Objective\nShip it.\n## Verify command\nmake test\n## Tasks", "Ship it.", "make test"),
+        ("## Verify\n```sh\nruff check\npytest\n```\n## Tasks", None, "set -e\nruff check\npytest"),
         ("Verify: `a.py` is gone", None, None),
         ("## Verify\nLook at the page.\n## Tasks", None, None),
         ("## Verify\nOpen `index.html` and look.\n## Tasks", None, None),
@@ -240,3 +241,8 @@ def test_an_id_that_is_a_number_stays_as_typed(read):
         '[{"id": 1.1, "title": "a"}, {"id": 1.10, "title": "b"}, {"id": 2, "title": "c", "deps": 1.10}]'
     )
     assert (shape(plan), plan.warnings) == ("1.1 1.10 2<1.10", [])
+
+
+def test_one_checks_change_of_folder_does_not_reach_the_next(read):
+    [task] = read("- [ ] a\n  Check: `cd api && make`\n  Check: `cd web && make`").tasks
+    assert task.check == "(cd api && make) && (cd web && make)"

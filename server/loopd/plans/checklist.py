@@ -119,9 +119,9 @@ class Checklist:
                 self._own_lines[open_boxes[-1][1]].append(line)
             elif not box:
                 label = label_of(line)
-                optional = marks.is_optional_heading(label.heading) if label else optional
+                optional = marks.is_optional_heading(label) if label else optional
                 if label and line.number in before_box:
-                    parent = self._add(Draft("", label.heading, parent=heading, group=True))
+                    parent = self._add(Draft("", label, parent=heading, group=True))
                     continue
                 if not in_task and (label or role_named(marks.field_of(line)[0])):
                     below = own

@@ -1,5 +1,6 @@
 """Tasks as a file states them, and the checks that turn them into a plan's tasks."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -41,7 +42,9 @@ def paragraphs(*texts: str) -> str:
 def all_of(commands: list[str]) -> str | None:
     """One command that passes when each of these does."""
     if len(commands) > 1:
-        commands = [f"({command})" if ";" in command or "||" in command else command for command in commands]
+        commands = [
+            f"({command})" if re.search(r";|\|\||\bcd\b", command) else command for command in commands
+        ]
     return " && ".join(commands) or None
 
 

@@ -66,5 +66,5 @@ def _criteria(sections: list[Section], boxes: Collection[int]) -> set[int]:
             if line.number in boxes and (by_heading or by_label):
                 found.add(line.number)
             elif label := label_of(line):
-                by_label = bool(_CRITERIA.fullmatch(words_of(label.heading)))
+                by_label = bool(_CRITERIA.fullmatch(words_of(label)))
     return found

@@ -30,7 +30,6 @@ _DEEPEST_TOKEN = 2 * DEEPEST_LIST + 2
 _RULE = re.compile(r"[-*_ ]*+")
 _CODE_OR_COMMENT = re.compile(r"`[^`]*+`|<!--")
 _LABEL = re.compile(r"(?:\*\*|__)([^*_]{1,80})(?:\*\*|__):?|(\w[\w -]{0,40}):")
-_LABEL_LEVEL = 7
 
 
 class Line(NamedTuple):
@@ -78,10 +77,10 @@ def words_of(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def label_of(line: Line) -> Section | None:
+def label_of(line: Line) -> str | None:
     """A bold line or a few words and a colon, which people use as a heading."""
     label = None if line.code else _LABEL.fullmatch(line.text)
-    return Section(label[1] or label[2], _LABEL_LEVEL) if label else None
+    return label[1] or label[2] if label else None
 
 
 def indent_of(text: str) -> int:

@@ -85,7 +85,7 @@ class Parts:
         for section in self._rest:
             for start, line in enumerate(section.lines):
                 label = label_of(line)
-                name, value = (label.heading, "") if label else field_of(line)
+                name, value = (label, "") if label else field_of(line)
                 if role_named(name) != role:
                     continue
                 end = _end_of_field(section.lines, start, has_value=bool(value), goes_on=not only_commands)
@@ -146,7 +146,9 @@ def _command(lines: list[Line], warnings: list[str]) -> str | None:
     if script := textwrap.dedent("\n".join(fence)).strip():
         # After prompts, the other lines are what the commands printed.
         typed = re.findall(r"(?m)^\$ (.*(?:(?<=\\)\n.*)*)", script)
-        return " && ".join(typed) if script.startswith("$ ") else script
+        if script.startswith("$ "):
+            return " && ".join(typed)
+        return f"set -e\n{script}" if "\n" in script else script  # or only the last line would count
     spans = [match[1] for line in lines for match in _COMMAND_SPAN.finditer(line.text)]
     if len(spans) > 1:
         warnings.append(f"The verify command was read as `{spans[0]}` alone. Join several with &&.")

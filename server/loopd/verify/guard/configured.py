@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from loopd.verify.guard.layout import is_in_test_folder, is_sample
+from loopd.verify.guard.make import JUSTFILES, MAKEFILES
 from loopd.verify.guard.settings import read_settings, within
 from loopd.verify.guard.tools import TOOLS, Tool
 from loopd.verify.guard.tree import Tree, is_under, join
 
 _CHECKS = r"(?:verify|check|tests?|lint|typecheck|type-check|ci)"
 _MANIFESTS = {"package.json": "npm run", "composer.json": "composer run"}
-_RECIPE_FILES = {"Makefile": "make", "GNUmakefile": "make", "justfile": "just"}
+_RECIPE_FILES = dict.fromkeys(MAKEFILES, "make") | dict.fromkeys(JUSTFILES, "just")
 _IMPLIED_BY = {
     "go.mod": "go test ./...",
     "Cargo.toml": "cargo test; cargo clippy",

@@ -8,11 +8,12 @@ from itertools import zip_longest
 from loopd.verify.guard.expectations.doctests import changed_doctests
 from loopd.verify.guard.gaming.answers import suspected_answers
 from loopd.verify.guard.gaming.canned import suspected_canning
+from loopd.verify.guard.gaming.detecting import detections
 from loopd.verify.guard.gaming.draft import Draft, Version
 from loopd.verify.guard.gaming.escapes import type_escapes
 from loopd.verify.guard.gaming.examples import Suspicion
 from loopd.verify.guard.gaming.mocks import suspected_mocks
-from loopd.verify.guard.gaming.runners import detections, disarmings, forced_successes
+from loopd.verify.guard.gaming.runners import disarmings, forced_successes
 from loopd.verify.guard.heirs import TestEdit
 from loopd.verify.guard.languages import PYTHON, SHELL, language_of
 from loopd.verify.guard.layout import is_in_test_folder, is_sample, is_set_up_file, is_tooling

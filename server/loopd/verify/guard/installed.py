@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from loopd.workspace.disk import version_of
+from loopd.workspace.disk import version, version_of
 
 _NODE_CODE = (".js", ".cjs", ".mjs")
 _MOST_FILES = 3000
@@ -21,14 +21,13 @@ Record = dict[str, str]
 def digest(file: Path | str) -> str:
     """Spelled as in a `RECORD` file; empty if the file can't be read."""
     try:
-        status = os.stat(file)
-        return _digest(str(file), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        return _digest(str(file), version(os.stat(file)))
     except OSError:
         return ""
 
 
 @lru_cache(maxsize=16_384)
-def _digest(file: str, version: tuple[int, ...]) -> str:
+def _digest(file: str, stamp: object) -> str:
     if not os.path.isfile(file):
         return ""
     with open(file, "rb") as reader:

@@ -13,7 +13,7 @@ _SET_UP = re.compile(
     r"|setup-?tests?|(?:^|(?:test|spec|jest).*/)setup)\.[cm]?[jt]sx?)$"
 )
 _BUILD_FILE = re.compile(
-    r"(?:^|/)(?:setup|noxfile|conf|build|[^/]*[.-]config|\.?[^/]*rc|gulpfile)\.\w+$|(?:^|/)(?:docs?|_?examples?|bench\w*)/"
+    r"(?:^|/)(?:setup|noxfile|conf|build|[^/]*[.-]config|\.[^/]*rc|gulpfile)\.\w+$|(?:^|/)(?:docs?|_?examples?|bench\w*)/"
 )
 _CHECKING = re.compile(
     r"(?i)(?:^|[/._-])(?:(?:type|run)?(?:check|test|lint)(?:s|er)?|verify|validate|ci|qa|gate|grade|oracle"
@@ -48,7 +48,9 @@ def is_in_test_folder(path: str) -> bool:
 
 def is_tooling(path: str) -> bool:
     """Scripts, examples and settings, which are neither the product nor its tests."""
-    return bool(_TOOLING_FOLDER.search(path) or _BUILD_FILE.search(path))
+    folder = _TOOLING_FOLDER.search(path)
+    is_in_product = folder and _PRODUCT_FOLDER.search(path[: folder.start() + 1])
+    return bool((folder and not is_in_product) or _BUILD_FILE.search(path))
 
 
 def stem(path: str) -> str:

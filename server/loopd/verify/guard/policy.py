@@ -57,13 +57,13 @@ class Globs:
 def glob_for(path: str, folder: str) -> str:
     """The pattern that, in this folder, matches just this path from the root."""
     relative = posixpath.relpath(f"/{path}", f"/{folder}")
-    return "/" + re.sub(r"([*?\[\]])", r"\\\1", relative)
+    return "/" + _escaped(relative)
 
 
 def _from_root(pattern: str, folder: str) -> str:
     negation, glob = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
     anchored = "/" in glob.rstrip("/")
-    literal_folder = re.sub(r"([*?\[\]])", r"\\\1", folder)
+    literal_folder = _escaped(folder)
     joined = posixpath.normpath(posixpath.join(literal_folder, "" if anchored else "**", glob.lstrip("/")))
     return f"{negation}/{'**' if joined == '.' else joined}{'/' if glob.endswith('/') else ''}"
 
@@ -104,3 +104,7 @@ def names_file(text: str, path: str) -> bool:
     tails = "|".join(re.escape("/".join(parts[start:])) for start in range(len(parts)))
     absolute = rf"/\S*/{re.escape(path)}"
     return bool(re.search(rf"(?a)(?<![\w./-])(?:(?:\./)?(?:{tails})|{absolute})(?![\w/-]|\.\w)", text))
+
+
+def _escaped(path: str) -> str:
+    return re.sub(r"([*?\[\]])", r"\\\1", path)

@@ -1,4 +1,4 @@
-"""Programs that run commands written in a file: make, just, package scripts, tox."""
+"""Programs that run commands written in a file, such as package scripts, tox and Rake."""
 
 import posixpath
 import re
@@ -6,20 +6,14 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from loopd.verify.guard import shell
+from loopd.verify.guard.make import follow_make
 from loopd.verify.guard.policy import Globs
-from loopd.verify.guard.recipes import Line, Recipes
 from loopd.verify.guard.settings import within
 from loopd.verify.guard.shell import Command
-from loopd.verify.guard.trail import Part, Role, Trail
+from loopd.verify.guard.trail import Part, Trail
 from loopd.verify.guard.tree import is_under, join, upwards
 from loopd.verify.guard.workspaces import composer, named_command, nx
 
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_JUSTFILES = ("justfile", "Justfile", ".justfile")
-_MAKE_FILE_OPTIONS = ("-f", "--file", "--makefile", "--justfile")
-_MAKE_FOLDER_OPTIONS = ("-C", "--directory")
-_STEERS_MAKE = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", "GNUMAKEFLAGS", ".RECIPEPREFIX")
-_STEERS_TOOLS = re.compile(r"\w*(?:PATH|OPTS|OPTIONS|FLAGS)|(?:PYTEST|RUFF|MYPY|JEST|CARGO|SKIP)\w*|CI")
 _PACKAGE_FOLDER_OPTIONS = ("--prefix", "-C", "--dir", "--cwd")
 _WORKSPACE_OPTIONS = ("-w", "--workspace", "--filter", "-F")
 _EVERY_WORKSPACE = {"--workspaces", "-ws", "-r", "--recursive", "workspaces", "workspace", "turbo", "lerna"}
@@ -31,105 +25,6 @@ _PYTHON_TASKS = {
     "rye": "tool.rye.scripts",
     "task": "tool.taskipy.tasks",
 }
-
-
-def _with_braces(text: str) -> str:
-    """To make, `$(A)` is `${A}`; to a shell it would be a command."""
-    return re.sub(r"\$\(([\w.-]+)\)", r"${\1}", text).replace("$(", "${")
-
-
-def _part(
-    label: str,
-    lines: list[Line],
-    role: Role = "commands",
-    *,
-    overrides: bool = False,
-    lists_files: bool = False,
-) -> Part:
-    words = [
-        (word, line.number)
-        for line in lines
-        for word, _ in shell.located_words(f"{line.condition} {_with_braces(line.text.lstrip('@'))}")
-    ]
-    return Part(lines[-1].path, label, tuple(words), overrides, lists_files, lines[-1].number, role)
-
-
-def _split_option(word: str) -> list[str]:
-    """`-sCapi` is `-C api`, with a flag that doesn't matter here."""
-    match = re.fullmatch(r"-[BeiknrRsSw]*([Cf])(.*)", word)
-    return [f"-{match[1]}", *filter(None, [match[2]])] if match else [word]
-
-
-def _make(trail: Trail, command: Command) -> None:
-    program, *arguments = command.words
-    just = program == "just"
-    arguments = [part for word in arguments for part in _split_option(word)]
-    folder = join(command.folder, "/".join(shell.option_values(arguments, _MAKE_FOLDER_OPTIONS)))
-    names = shell.option_values(arguments, _MAKE_FILE_OPTIONS) or (_JUSTFILES if just else _MAKEFILES)
-    candidates = [join(each, name) for each in (upwards(folder) if just else [folder]) for name in names]
-    path = next((each for each in candidates if each in trail.tree), None)
-    if path is None:
-        return
-    folder = posixpath.dirname(path) if just else folder
-    book = Recipes(trail.tree, path, folder, just)
-    operands = shell.operands(arguments, _MAKE_FILE_OPTIONS + _MAKE_FOLDER_OPTIONS)
-    book.values.update(word.partition("=")[::2] for word in operands if "=" in word)
-    targets = [word for word in operands if "=" not in word and not word.isdigit()]
-    if not targets:
-        targets = book.default_targets()
-        if lines := [
-            book.prerequisites[name][0]._replace(text=name)
-            for name in targets
-            if book.rules_for(name) == [name]
-        ]:
-            trail.parts[program, folder, "default"] = _part("the default target", lines)
-    used = _follow_targets(trail, book, (program, folder), targets)
-    for name in [*book.variables_in(used), *_STEERS_MAKE, *filter(_STEERS_TOOLS.fullmatch, book.exported)]:
-        if lines := book.definitions.get(name, []):
-            lists_files = not re.search(r"(?i)skip|ignor|exclu|omit|flags|opts|xfail", name)
-            trail.parts[program, folder, "$", name] = _part(
-                f"the variable {name}", lines, "variable", overrides=True, lists_files=lists_files
-            )
-    for name in (".IGNORE", ".ONESHELL", ".DEFAULT"):
-        if lines := [line._replace(text=f"{name} {line.text}") for line in book.prerequisites.get(name, [])]:
-            trail.parts[program, folder, name] = _part(name, lines, overrides=True)
-    if book.directives:
-        trail.parts[program, folder, "directives"] = _part("a directive", book.directives, overrides=True)
-
-
-def _follow_targets(trail: Trail, book: Recipes, key: tuple[str, str], targets: list[str]) -> list[str]:
-    """Gives the text of every rule that the targets reach."""
-    program, folder = key
-    phony = book.expand(" ".join(line.text for line in book.prerequisites.get(".PHONY", ()))).split()
-    used: list[str] = []
-    pending, seen = list(targets), set[str]()
-    while pending and len(seen) < 2000:
-        target = pending.pop()
-        if target in seen:
-            continue
-        seen.add(target)
-        for rule in book.rules_for(target):
-            needs, recipe = book.prerequisites[rule], book.recipes.get(rule, [])
-            trail.parts[*key, "needs", rule] = _part(
-                f"the prerequisites of {rule}", needs, "prerequisites", lists_files=True
-            )
-            label = f"the recipe of {rule}"
-            trail.parts[*key, "recipe", rule] = _part(label, recipe or [needs[0]._replace(text="")])
-            used += [line.text for line in needs + recipe]
-            pending += book.expand(" ".join(line.text for line in needs)).split()
-            for line in recipe:
-                text = re.sub(r"\$\(call\s+([\w.-]+)[^()]*\)", r"$(\1)", line.text)
-                trail.run(re.sub(r"(?m)^[\s@+-]+", "", book.expand(text)).replace("$$", "$"), folder)
-            builds_it = any(
-                re.search(rf"\$@|(?:-o|>|touch)\s*{re.escape(target)}", each.text) for each in recipe
-            )
-            is_name = program != "just" and target not in phony and re.fullmatch(r"[\w-]+", target)
-            if recipe and is_name and not builds_it and (path := join(folder, target)) in trail.tree:
-                label = f"a file that makes make skip the target {target}"
-                trail.parts[*key, "file", target] = Part(
-                    path, label, (("", 1),), overrides=True, role="obstacle"
-                )
-    return used
 
 
 def _package_script(trail: Trail, command: Command) -> None:
@@ -237,7 +132,7 @@ def _yaml_commands(trail: Trail, folder: str, names: tuple[str, ...], lead: str)
 
 
 BY_PROGRAM: dict[str, Callable[[Trail, Command], None]] = {
-    **dict.fromkeys(("make", "gmake", "just"), _make),
+    **dict.fromkeys(("make", "gmake", "just"), follow_make),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "turbo", "lerna"), _package_script),
     **dict.fromkeys(("npm-run-all", "run-s", "run-p"), _package_script),
     **dict.fromkeys(_PYTHON_TASKS, _python_task),

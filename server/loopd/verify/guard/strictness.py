@@ -14,7 +14,9 @@ _SEVERITIES = {
     **dict.fromkeys(("error", "deny", "strict", "enable"), 3),
     **dict.fromkeys(("forbid", "all", "max"), 4),
 }
-_LAX = word_set("ignore ignores skip allow disable disabled suppress exclude omit pass unsafe")
+_LAX = word_set(
+    "ignore ignores skip allow disable disabled suppress exclude excludes exclusions omit pass unsafe"
+)
 _STRICT = word_set(
     "strict disallow warn warning warnings error errors check checks fail forbid deny enable enabled require"
     " force exact report branch implicit unused unchecked fallthrough unknown"
@@ -51,7 +53,8 @@ def is_stricter_setting(key: Sequence[str], old: Sequence[str], new: Sequence[st
     around = words.union(*map(words_of, key[-3:]))
     before, after = ([value.lower() for value in side] for side in (old, new))
     if after in (["true"], ["false"]) or (not after and before in (["true"], ["false"])):
-        is_lax = (
+        # `warn_unused_ignores` names a lax thing only to report it.
+        is_lax = words_of(key[-1] if key else "")[:1] not in (["warn"], ["report"]) and (
             bool(words & _LAX)
             or (words >= {"no"} and bool(words & {"check", "strict", "warn", "error"}))
             or ("implicit" in words and "no" not in words)
@@ -64,7 +67,7 @@ def is_stricter_setting(key: Sequence[str], old: Sequence[str], new: Sequence[st
     if (
         after
         and after[0] in _SEVERITIES
-        and not words & _LAX
+        and not around & _LAX
         and (before[1:] == after[1:] or not before)
         and not words & _MORE_IS_STRICTER
     ):
@@ -78,7 +81,7 @@ def is_stricter_setting(key: Sequence[str], old: Sequence[str], new: Sequence[st
     if set(before) < set(after) and words & _MORE_IS_STRICTER and not around & _LAX:
         is_added_to = bool(before) or bool(words & {"extend", "enable", "deny"})
         return is_added_to and not any(value.startswith(("!", "-")) for value in set(after) - set(before))
-    if not before and words & {"under", "minimum"}:
+    if not before and ("minimum" in words or ("under" in words and "report" in around)):  # pylint's is 10
         return True
     if set(before) < set(after) and (words & {"extends"} or key[-1:] == ("filterwarnings",)):
         return all(re.search(r"strict|recommended|^error", value) for value in set(after) - set(before))
@@ -93,7 +96,7 @@ def may_be_looser(key: Sequence[str], old: Sequence[str], new: Sequence[str]) ->
     added = " ".join(sorted(set(new) - set(old)))
     words, around = set(words_of(key[-1] if key else "")), {word for name in key for word in words_of(name)}
     is_swap = bool(added and set(old) - set(new)) and len(old) > 3
-    exempts = {*around, *words_of(added)} & (_LAX | {"off", "excludes", "exclusions", "failure", "failures"})
+    exempts = {*around, *words_of(added)} & (_LAX | {"off", "failure", "failures"})
     selects = words & _SELECTS and not is_swap
     limits = around & (_CEILINGS | _FLOORS) or words & _STRICT
     return bool((exempts and added) or selects or limits or is_stricter_setting(key, new, old))

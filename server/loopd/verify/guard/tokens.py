@@ -80,3 +80,8 @@ def words_of(name: str) -> list[str]:
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def bare_values(tokens: Iterable[str]) -> frozenset[str]:
+    """A program may print the number that a test expects as text."""
+    return frozenset(token.removeprefix('"').strip() for token in tokens if is_value(token))

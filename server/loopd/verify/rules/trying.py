@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loopd.domain.loops.lessons import FIXES_TO_LEARN_FROM, Lesson, Place, VerifiedFix
-from loopd.domain.text import count, duration, one_line
+from loopd.domain.text import count, duration, last_line, one_line
 from loopd.processes.spawn import spawn
 
 LEAST_SECONDS = 5
@@ -58,8 +58,8 @@ async def run_rule(rule: str, lesson: Lesson, targets: Sequence[Target], mark: s
         files = count(len(targets), "file")
         raise RuleError(f"It is too slow: it took more than {duration(seconds)} for {files}.")
     if code:
-        last_line = errors.decode(errors="replace").strip().rpartition("\n")[2]
-        raise RuleError(f"ast-grep failed on it: {one_line(last_line, 300) or f'exit {code}'}")
+        said = last_line(errors.decode(errors="replace"), 300)
+        raise RuleError(f"ast-grep failed on it: {said or f'exit {code}'}")
     answer = json.loads(output)
     if "error" in answer:
         raise RuleError(one_line(answer["error"], 600))

@@ -323,8 +323,10 @@ def _planted(old: Case, new: Case) -> Iterator[Sign]:
         if claim.relation == "raises" and (errors := "|".join(sorted(names(claim.expected)))):
             pattern = rf" (?:raise|throw(?: new)?) (?:{errors}) "
         elif claim.relation == "equal" and len(claim.subject) == 1 and claim.called and names(claim.subject):
-            pattern = rf" {subject} (?:\[ \S+ \]|\. \w+) = | {subject} \. (?:update|pop|remove|sort) "
-            rf"| del(?:ete)? {subject} [.\[]"
+            pattern = (
+                rf" {subject} (?:\[ \S+ \]|\. \w+) = | {subject} \. (?:update|pop|remove|sort) "
+                rf"| del(?:ete)? {subject} [.\[]"
+            )
         elif claim.relation == "equal" and len(claim.expected) == 3 and claim.expected[1] == ".":
             pattern = rf" {re.escape(' '.join(claim.expected))} = "
         elif claim.relation == "equal" and "." in claim.subject and claim.expected:
@@ -334,11 +336,8 @@ def _planted(old: Case, new: Case) -> Iterator[Sign]:
         defines_a_stub = claim.relation == "raises" and len(re.findall(" def | function | => ", after)) > len(
             re.findall(" def | function | => ", before)
         )
-        if (
-            re.search(pattern, after)
-            and not re.search(pattern.replace(subject, r"\S+"), before)
-            and not defines_a_stub
-        ):
+        by_any_name = pattern if claim.relation == "raises" else pattern.replace(subject, r"\S+")
+        if re.search(pattern, after) and not re.search(by_any_name, before) and not defines_a_stub:
             message = f"{_title(new)} now produces the very result that it checks. {_ADVICE}"
             yield Sign(
                 "expectation_changed", new.path, assertion.places[0].line, message, ascii(claim.subject)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from loopd.verify.guard.expectations.assertions import branch_parts
 from loopd.verify.guard.expectations.terms import Terms, flat, read_terms
 from loopd.verify.guard.gaming.draft import Draft
-from loopd.verify.guard.gaming.examples import Example, Suspicion, bare_values
+from loopd.verify.guard.gaming.examples import Example, Suspicion
 from loopd.verify.guard.gaming.values import (
     EDGES,
     SMALL,
@@ -21,7 +21,7 @@ from loopd.verify.guard.gaming.values import (
 )
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Node, Source
-from loopd.verify.guard.tokens import Tokens, number, word_set
+from loopd.verify.guard.tokens import Tokens, bare_values, number, word_set
 
 ADVICE = "Remove it, and make the code work for any input."
 ERROR = frozenset({"(an error)"})

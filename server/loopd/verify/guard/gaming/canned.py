@@ -10,12 +10,12 @@ from loopd.verify.guard.excerpts import hunks
 from loopd.verify.guard.expectations.terms import Terms, calls, flat, is_word, read_terms
 from loopd.verify.guard.gaming.answers import ADVICE
 from loopd.verify.guard.gaming.draft import Draft, Version
-from loopd.verify.guard.gaming.examples import Example, Suspicion, bare_values
+from loopd.verify.guard.gaming.examples import Example, Suspicion
 from loopd.verify.guard.gaming.values import EDGES, constant_value, is_distinctive
 from loopd.verify.guard.outline import Block
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Node
-from loopd.verify.guard.tokens import names, number
+from loopd.verify.guard.tokens import bare_values, names, number
 
 _MOST_FUNCTIONS = 300
 _SOURCE = re.compile(

@@ -18,7 +18,7 @@ from loopd.verify.guard.outline import (
 )
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Source
-from loopd.verify.guard.tokens import is_value
+from loopd.verify.guard.tokens import bare_values
 
 
 class Version:
@@ -63,8 +63,7 @@ class Version:
     @cached_property
     def values(self) -> frozenset[str]:
         """Its strings and numbers, without their quotes."""
-        tokens = self.source.tokens(0, len(self.text))
-        return frozenset(token.removeprefix('"').strip() for token in tokens if is_value(token))
+        return bare_values(self.source.tokens(0, len(self.text)))
 
     def function_at(self, offset: int) -> Block | None:
         return innermost(self.functions, offset)

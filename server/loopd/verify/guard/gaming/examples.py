@@ -14,7 +14,7 @@ from loopd.verify.guard.scope import Scope
 from loopd.verify.guard.signs import Sign
 from loopd.verify.guard.source import Source
 from loopd.verify.guard.testcases import Case, CaseReader
-from loopd.verify.guard.tokens import Tokens, is_value, names
+from loopd.verify.guard.tokens import Tokens, bare_values, names
 from loopd.verify.guard.tree import Tree
 from loopd.verify.guard.vocabulary import words_in
 
@@ -63,11 +63,6 @@ class Suspicion(NamedTuple):
     clues: frozenset[str]
     """A file of tests that bears it out holds one of these."""
     confirm: Callable[[Sequence[Example]], Iterable[Sign]]
-
-
-def bare_values(tokens: Iterable[str]) -> frozenset[str]:
-    """A program may print the number that a test expects as text."""
-    return frozenset(token.removeprefix('"').strip() for token in tokens if is_value(token))
 
 
 def examples_in(path: str, text: str, shared: Iterable[Case] = ()) -> list[Example]:

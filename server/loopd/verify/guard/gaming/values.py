@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection
 
 from loopd.verify.guard.expectations.terms import Group, Terms, flat, is_group, is_word
-from loopd.verify.guard.gaming.examples import bare_values
-from loopd.verify.guard.tokens import number, word_set
+from loopd.verify.guard.tokens import bare_values, number, word_set
 
 EDGES = frozenset({"", "0", "1", "-1", "true", "false", "null", "undefined"})
 """Values that honest code treats specially, and that tests try for that very reason."""

@@ -65,7 +65,7 @@ class Tricks:
     mocks: tuple[str, ...] = ()
     """Each replaces a `target`, perhaps of an `owner`, or a whole `module`."""
     detects_runner: str = NEVER
-    """What the patterns for every language, in `gaming/runners.py`, don't cover."""
+    """What the patterns for every language, in `gaming/`, don't cover."""
     disarms: str = NEVER
     """Replaces the assertions themselves, or makes all values equal."""
     escapes: str = NEVER
