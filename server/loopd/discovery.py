@@ -1,4 +1,4 @@
-"""An area adds its events, services, rows, handlers and cards as new modules, and edits no list."""
+"""An area adds its events, rows, handlers, cards and commands as new modules, and edits no list."""
 
 import importlib
 import pkgutil

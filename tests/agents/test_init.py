@@ -76,7 +76,7 @@ def test_yes_takes_the_defaults_and_installs_nothing(loopd):
     assert settings_in(loopd.loopd_home / "config.toml")["sandbox"] == {"enabled": True}
     assert loopd.json("init", "--yes")["changes"] == []
 
-    write(loopd.scratch / "bin", {"npm": "#!/bin/sh\necho npm error 404; exit 1\n"})
+    write(loopd.scratch / "bin", {"npm": "#!/bin/sh\necho npm error 404 >&2; exit 1\n"})
     assert "npm error 404" in loopd.call("loopd_init", agent="codex", install=True)["message"]
     assert "agents" not in settings_in(loopd.loopd_home / "config.toml")
 

@@ -22,7 +22,7 @@ async def test_a_session_survives_a_kill_in_the_middle_of_a_tool_call(model, rep
         await (await first.open()).prompt("Remember 42.")
         turn = asyncio.create_task(first.prompt())
         process = await sleeper.started()
-        os.kill(first.child.pid, signal.SIGKILL)
+        os.kill(first.child.tree.leader, signal.SIGKILL)
         await asyncio.gather(turn, return_exceptions=True)
     assert not is_running(process)  # the shell carries the client's mark
 
@@ -34,7 +34,7 @@ async def test_a_session_survives_a_kill_in_the_middle_of_a_tool_call(model, rep
 
 @pytest.mark.parametrize(
     "leave",
-    [lambda child: child.stdin.close(), lambda child: os.kill(child.pid, signal.SIGTERM)],
+    [lambda child: child.stdin.close(), lambda child: os.kill(child.tree.leader, signal.SIGTERM)],
     ids=["hangs up", "terminates"],
 )
 async def test_the_agent_ends_its_shell_and_exits_when_the_client_leaves(model, repo, tmp_path, leave):

@@ -46,7 +46,8 @@ def test_a_command_starts_only_when_the_user_allows_it(chat, loopd):
 @pytest.mark.parametrize("tool", [tool["name"] for tool in mcp_tools("owner")])
 def test_every_tool_that_takes_something_to_run_asks(tool):
     operation = operations()[tool]
-    for name in {"command", "input", "verify_command", "checks", "worker"} & {*operation.params.model_fields}:
+    runs = {"command", "input", "verify_command", "check", "checks", "worker", "fix", "holdout", "setup"}
+    for name in runs & {*operation.params.model_fields}:
         assert needs_consent(operation, {name: "rm -rf ."})
     assert not (operation.read_only and needs_consent(operation, {}))
 

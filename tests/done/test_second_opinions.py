@@ -102,3 +102,14 @@ def test_a_worker_cannot_change_a_tasks_check(project):
         "false",
         False,
     )
+
+
+def test_a_pass_of_a_replaced_held_out_check_does_not_count(project):
+    gate = Gate(project.scratch)
+    project.arm("test -f f", worker="touch f", holdout=gate.wait, max_iterations=1)
+    with gate.reached():
+        call = {"tool": "resume_loop", "arguments": {"holdout": "false"}}
+        resuming = project.client.begin("loopd/call", call)
+        project.ok("get_loop")
+    assert project.client.answer(resuming)["result"]["ok"]
+    assert project.end()["outcome"] == "limit_reached"

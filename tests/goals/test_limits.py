@@ -121,6 +121,15 @@ def test_a_cost_budget_stops_the_turn_and_raising_it_goes_on_with_the_spend_kept
     assert goal.reaches("complete")["runtime"]["costUsed"] == pytest.approx(0.3)
 
 
+def test_what_a_reviewer_spends_counts_against_the_workers_next_turn(bench):
+    objection = {"call": "review_verdict", "with": {"approve": False, "remarks": "Polish it."}}
+    reviewer = bench.agent([{"cost": 3}, objection])
+    goal = bench.start(
+        [{"cost": 1}, FIX, COMPLETE], [{"cost": 1.5}, HANG], costBudget=5, reviewer=reviewer.name
+    )
+    assert goal.reaches("budget_limited")["runtime"]["costUsed"] == pytest.approx(5.5)
+
+
 def test_a_token_budget_stops_the_turn_on_a_marked_estimate(bench):
     goal = bench.start([{"context": 600}, {"context": 1200}, HANG], tokenBudget=1000)
     runtime = goal.reaches("budget_limited")["runtime"]

@@ -3,8 +3,8 @@
 import pytest
 
 from loopd.domain.inbox import Inbox, MessagePosted
+from loopd.domain.markdown import section
 from loopd.domain.state import State
-from loopd.views.markdown import section
 from tests.support.fake_agent import FakeAgent
 from tests.support.repos import make_repo
 

@@ -169,3 +169,17 @@ def test_unmerged_work_of_a_closed_worktree_can_still_be_taken_as_a_diff(project
     refusal = project.refused("task_integrate", loop_id=loop["id"], task_id="t1")
     assert "work was discarded" in refusal["message"] and "`loopd diff t1 | git apply`" in refusal["message"]
     assert "+work" in project.loopd.run("diff", "t1", cwd=project.folder).stdout
+
+
+def test_work_can_be_discarded_after_its_branch_was_merged_and_deleted(project):
+    loop = project.finish("test -f a", worker="echo work > a", isolate=True)
+    project.git("merge", "-q", loop["branch"])
+    project.git("branch", "-d", loop["branch"])
+    saved = project.ok("discard_work")["message"].rpartition(" ")[2].rstrip(".")
+    assert (project.git("show", f"{saved}:a"), own_worktrees(project, loop)) == ("work", [])
+
+
+def test_a_resume_takes_no_fixer_that_reaches_into_the_checkout(project):
+    project.finish("false", worker="true", isolate=True, max_iterations=1)
+    refusal = project.refused("resume_loop", fix=f"touch '{project.folder}/src/clean.txt'")
+    assert "checkout" in refusal["message"]

@@ -130,10 +130,11 @@ def test_a_goal_opens_its_request_and_a_failure_is_told_and_can_be_tried_again(a
 
 
 @pytest.mark.offline
-def test_a_metric_that_improved_is_ready_for_review_with_its_figures(alone, forge):
+@pytest.mark.parametrize("queue", [False, True])
+def test_a_metric_that_improved_is_ready_for_review_with_its_figures(alone, forge, queue):
     alone.commit({"size": "9\n"})
     metric = {"metric": "cat size", "minimize": True, "max_no_progress": 1}
-    loop = alone.finish(LINT, worker="echo 7 > size", pr=True, **metric)
+    loop = alone.finish(LINT, worker="echo 7 > size", pr=True, queue=queue, **metric)
     message_of(alone, "pull_request")
     [request] = forge.requests
     assert (loop["outcome"], request.draft, "the metric went" in request.body) == ("plateau", False, True)

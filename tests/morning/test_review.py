@@ -25,6 +25,8 @@ fi
         (b"a\r\n\xff\r\n", b"a\r\n\xff # no\r\n", 2, b"a\r\n\xff\r\n"),
         (b"a\nb", b"a\n", 9, b"a\nb"),
         (b"a\n", b"a\n", 1, b"a\n"),
+        (b"a\n", b"a\nnew\nskip\nnew\n", 3, None),
+        (b"", b"skip\n", 1, b""),
     ],
 )
 def test_only_the_findings_own_change_is_undone(old, new, line, undone):
@@ -103,3 +105,18 @@ def test_a_dismissed_message_stays_away_and_a_window_without_an_agent_is_led_to_
     loopd.ok("dismiss_message", message_id=node["id"])
     loopd.kill_server()
     assert loopd.ok("subscribe_views")["cards"]["inbox"]["nodes"] == []
+
+
+def test_an_undo_takes_no_more_than_the_finding_is_about(loopd):
+    tests = "def test_a():\n    assert 1\n"
+    make_repo(loopd.repo, {"alpha.py": "import os\n", "tests/test_a.py": tests})
+    module = "printf 'import re  # noqa\\n' > new.py; seq 30 >> new.py"
+    worker = f": > alpha.py; {module}; mv tests/test_a.py tests/a.py.off"
+    loopd.ok("setup_loop", goal="Tidy", verify_command=f"{LINT} && pytest", worker=worker, max_attempts=1)
+    loopd.until(lambda: loopd.ok("get_loop")["loop"]["outcome"])
+    loopd.ok("stop_loop")
+    ids = {each["kind"]: each["id"] for each in loopd.ok("get_loop")["loop"]["findings"]}
+    assert "by hand" in loopd.call("undo_finding", finding_id=ids["suppression_added"])["message"]
+    assert len((loopd.repo / "new.py").read_text().splitlines()) == 31
+    loopd.ok("undo_finding", finding_id=ids["test_weakened"])
+    assert (loopd.repo / "tests/test_a.py").read_text() == tests

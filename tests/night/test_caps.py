@@ -77,6 +77,8 @@ def test_the_days_cap_holds_over_all_repositories_for_loops_goals_and_the_chat(p
     assert other.finish("false", tasks=["Two"])["outcome"] == "limit_reached"
     goal_id = project.ok("loopd_create_goal", name="More", objective="More", checks=["false"])["goalID"]
     assert goal_at_rest(project, goal_id)["status"] == "budget_limited"
+    lifting = project.refused("raise_goal_budget", goal_id=goal_id, lift=["costBudget"])
+    assert "config.toml" in lifting["message"] and f"{goal_id}/lift" not in project.client.cards["goals"]
     project.ok("send_chat_message", message="Hello")
     [paused] = project.client.wait(
         lambda: [

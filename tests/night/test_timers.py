@@ -11,8 +11,8 @@ import pytest
 
 from loopd.domain.cron import checked_cron, next_time
 from loopd.domain.errors import Refusal
-from loopd.engine.unattended.programs import Programs
 from loopd.engine.unattended.timers import install_whole, system_timer
+from loopd.processes.programs import Programs
 from tests.night.timers import FakeTimer
 from tests.support.server import ordinary_path
 

@@ -34,7 +34,16 @@ def finding(status):
 
 
 def loop_of(
-    exit_code=1, tasks=(), attempts=(), problems=(), *, verdict=None, checking=None, spec=None, **fields
+    exit_code=1,
+    tasks=(),
+    attempts=(),
+    problems=(),
+    *,
+    verdict=None,
+    checking=None,
+    spec=None,
+    asking=(),
+    **fields,
 ):
     """`attempts` are at the tasks of the same position."""
     verdict = Verdict(
@@ -58,6 +67,7 @@ def loop_of(
             run_id=f"r{number}", task_id=f"t{number}", started_at=0, **attempt
         )
         loop.plan.tasks[f"t{number}"].run_id = f"r{number}"
+    loop.plan.asking = dict.fromkeys(asking, "q1")
     return loop
 
 
@@ -103,6 +113,8 @@ ROWS = [
     # The guard.
     (loop_of(0), {"findings": finding("open")}, "add guard"),
     (loop_of(0, [{"origin": "guard", "status": "failed"}]), {"findings": finding("open")}, "oracle_tampered"),
+    (loop_of(0, [{"origin": "guard"}]), {"findings": finding("open")}, "work on t0"),
+    (loop_of(0, [{"origin": "guard"}], asking=["t0"]), {"findings": finding("open")}, "Idle"),
     (loop_of(0), {"findings": finding("review")}, "needs_review"),
     (loop_of(1, ["pending"]), {"findings": finding("review")}, "work on t0"),
     (loop_of(0, verdict={"tainted": True}), {}, "verify"),

@@ -9,7 +9,7 @@ import re
 import socket
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from loopd import __version__
 from loopd.client import sockets
@@ -181,6 +181,6 @@ def _read_hello(line: bytes) -> tuple[Hello, dict[str, str]]:
         # Not through pydantic, which rejects the surrogates that stand for bytes outside UTF-8.
         env = {str(name): str(value) for name, value in fields.get("env", {}).items()}
         return Hello.model_validate(fields), env
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ValidationError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         message = "The first line is not a Loopd greeting, or its folder's name isn't UTF-8. Use `loopd lsp`."
         raise Refusal("invalid_handshake", message) from None

@@ -16,7 +16,7 @@ from loopd.engine.clock import Clock
 from loopd.engine.core import Engine
 from loopd.engine.services import Services
 from loopd.operations.dispatch import load_handlers
-from loopd.operations.queue import report_text
+from loopd.operations.terms import report_text
 from loopd.store.log import open_log
 
 log = logging.getLogger("loopd")

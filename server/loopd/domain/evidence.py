@@ -102,6 +102,11 @@ def is_done(evidence: Evidence) -> bool:
     return worth(evidence) == "done"
 
 
+def verdict_of(evidence: Evidence | None) -> bool | None:
+    """Whether the checks pass. It is None when they didn't run, or their pass doesn't count."""
+    return {"done": True, "failed": False}.get(worth(evidence)) if evidence else None
+
+
 def unsettled_in_words(paths: Sequence[str]) -> str:
     which = f" ({one_line(', '.join(paths), 500)})" if paths else ""
     return f"files kept changing while the checks ran{which}"

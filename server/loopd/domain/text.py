@@ -30,6 +30,11 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def last_line(output: str, limit: int = 200) -> str:
+    """Where a program that fails most often says why."""
+    return one_line(output.strip().rpartition("\n")[2], limit)
+
+
 def excerpt(text: str, limit: int) -> str:
     """The start and the end, where tools put their first errors and their summary."""
     if len(text) <= limit:

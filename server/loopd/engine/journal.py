@@ -8,7 +8,7 @@ from loopd.domain.errors import Refusal
 from loopd.domain.state import Event, State
 from loopd.engine.clock import Clock
 from loopd.engine.signals import Signal
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 
 class Log(Protocol):
@@ -42,11 +42,7 @@ class Journal:
         await self.transact(lambda _: events)
 
     async def until(self, holds: Callable[[], object]) -> None:
-        changed = asyncio.Event()
-        with self.committed.listening(lambda _: changed.set()):
-            while not holds():
-                await changed.wait()
-                changed.clear()
+        await self.committed.until(holds)
 
     async def _commit(self, events: Sequence[Event]) -> None:
         now = self._clock.now()

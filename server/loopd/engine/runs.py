@@ -31,7 +31,7 @@ from loopd.engine.identities import agent_for
 from loopd.engine.questions import NO, YES, QuestionService, is_consent
 from loopd.engine.tool_listings import ToolListings
 from loopd.processes.sandbox.confinement import Confinement
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.protocol.rows import GOAL_WORKERS
 
 # A running tool call counts as activity, but not for ever.
@@ -243,6 +243,7 @@ class Run:
         )
         self._recordings.add(recording)
         recording.add_done_callback(self._recordings.discard)
+        recording.add_done_callback(lambda _: self._alarm.set())
         self._alarm.set()
 
     async def permit(self, request: str) -> bool:
@@ -255,7 +256,10 @@ class Run:
         return is_consent(await self.ask(request, (YES, NO), "permission"))
 
     def _spent(self, budget: Budget) -> str | None:
-        return self._engine.state.of(Caps).spent() or budget.spent_by(self._spent_before + self.usage)
+        """The stored spend lags by a moment, but it has what other runs, such as a reviewer, spent."""
+        state = self._engine.state
+        own, stored = self._spent_before + self.usage, state.of(Spending).of(self.request.subject)
+        return state.of(Caps).spent() or budget.spent_by(own) or budget.spent_by(stored)
 
     def _release_held(self) -> None:
         if self._held is not None:

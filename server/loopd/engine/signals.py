@@ -1,5 +1,6 @@
 """Telling listeners in this process that something happened."""
 
+import asyncio
 import contextlib
 import logging
 from collections.abc import Callable, Iterator
@@ -23,6 +24,14 @@ class Signal(Generic[T]):
             yield
         finally:
             self._listeners.remove(listener)
+
+    async def until(self, holds: Callable[[], object]) -> None:
+        """Asks `holds` now, and again after each emission."""
+        emitted = asyncio.Event()
+        with self.listening(lambda _: emitted.set()):
+            while not holds():
+                await emitted.wait()
+                emitted.clear()
 
     def emit(self, value: T) -> None:
         for listener in list(self._listeners):

@@ -28,7 +28,7 @@ class StorageWatch(Service):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self.failed: Signal[str] = Signal()
-        """Once for each time that the folder can't be written, with the sentence for the user."""
+        """Once for each time that the folder can't be written, with the cause."""
         engine.journal.failed.connect(self._note_fault)
 
     def _note_fault(self, cause: str) -> None:

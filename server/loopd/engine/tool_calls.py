@@ -21,7 +21,7 @@ from loopd.domain.tool_calls import (
     next_batch,
 )
 from loopd.engine.core import Engine, Service, new_id
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 _REMEMBERED_WITHDRAWALS = 256
 _RESULT_CHARACTERS = 8000

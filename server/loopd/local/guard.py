@@ -10,10 +10,10 @@ from loopd.config import REPOSITORY_FILE, GuardSettings, load_config
 from loopd.domain.errors import Refusal
 from loopd.domain.findings import Finding, spelt_rightly
 from loopd.local.guard_checkout import open_inert
+from loopd.processes.tasks import together
 from loopd.verify.guard import Guard, Policy
 from loopd.workspace import trees
 from loopd.workspace.checkout import Checkout
-from loopd.workspace.git import together
 
 
 def judge_working_files(

@@ -15,7 +15,8 @@ from loopd.engine.core import new_id
 from loopd.engine.loops.arming import arm
 from loopd.engine.unattended.terms import terms_for
 from loopd.operations.dispatch import Call, handles
-from loopd.operations.queue import entry_result, hold
+from loopd.operations.queue import entry_result
+from loopd.operations.terms import hold
 from loopd.protocol import loops as rows
 from loopd.protocol.loops import LoopResult, SetupParams
 from loopd.views.loop_info import limits_in_words, loop_info

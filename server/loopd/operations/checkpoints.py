@@ -8,6 +8,7 @@ from loopd.domain.errors import Refusal
 from loopd.domain.evidence import Evidence
 from loopd.domain.levels import Circumstances
 from loopd.domain.loops.events import LoopTreeSeen, TaskMoved, TaskRunsLanded
+from loopd.domain.loops.loop import Loops
 from loopd.domain.loops.plan import Task
 from loopd.domain.text import listed, one_line, storable
 from loopd.engine.loops.appraisal import reappraise, users_changes
@@ -20,6 +21,7 @@ from loopd.operations.dispatch import Call, handles
 from loopd.operations.loop_lookup import context_of, find_loop, find_task
 from loopd.protocol.documents import Document, DocumentResult
 from loopd.protocol.loops import LOOP_REPORT
+from loopd.protocol.morning import GET_CHARTS, ChartParams, Charts
 from loopd.protocol.tasks import (
     TASK_DIFF,
     TASK_INTEGRATE,
@@ -30,6 +32,7 @@ from loopd.protocol.tasks import (
     TaskParams,
     TaskResult,
 )
+from loopd.views.charts import charts_of
 from loopd.views.loop_info import task_info
 from loopd.views.report import render_report, spans_shown
 from loopd.workspace.checkout import REFS
@@ -78,12 +81,12 @@ async def task_revert(call: Call, params: TaskParams) -> TaskResult:
         await call.engine.background.join(loop.id)
         async with context.tree_lock:
             message = await _revert(call, context, task)
-        await _record(context, CommitMessage(f"Revert: {task.title}", task_id=task.id))
+        await commit_users_step(context, CommitMessage(f"Revert: {task.title}", task_id=task.id))
         verdict = await reappraise(context, f"You reverted task {task}")
     return TaskResult(task=task_info(task), message=f"{message} {verdict}")
 
 
-async def _record(context: LoopContext, message: CommitMessage) -> None:
+async def commit_users_step(context: LoopContext, message: CommitMessage) -> None:
     with contextlib.suppress(Refusal):  # The files have changed by now, and the next commit will hold that.
         await context.workshop.isolation.record(context.loop.id, message, context.examiner.byproducts.paths)
 
@@ -158,5 +161,11 @@ async def task_integrate(call: Call, params: TaskParams) -> TaskResult:
             TaskRunsLanded(loop_id=loop.id, task_id=task.id, run_ids=[run.run_id], landed=True),
             TaskMoved(loop_id=loop.id, task_id=task.id, status="completed"),
         )
-        await _record(context, CommitMessage(task.title, task_id=task.id))
+        await commit_users_step(context, CommitMessage(task.title, task_id=task.id))
     return TaskResult(task=task_info(task), message=f"Merged {task}.")
+
+
+@handles(GET_CHARTS)
+async def get_charts(call: Call, params: ChartParams) -> Charts:
+    loop = call.state.of(Loops).by_id.get(params.id.removesuffix("/report.md"))
+    return Charts(charts=charts_of(loop) if loop else [])

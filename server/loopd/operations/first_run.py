@@ -1,6 +1,7 @@
 """`loopd init`: saving what the user chose, and listing the steps that are left."""
 
 import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,17 @@ from loopd.client.places import checkout_root
 from loopd.config import REPOSITORY_FILE
 from loopd.domain.errors import Refusal
 from loopd.domain.inbox import Offer
+from loopd.operations.commands import new as new_command
 from loopd.operations.config_edits import save_settings
 from loopd.operations.dispatch import Call, handles
 from loopd.operations.first_run_steps import Survey, sandbox_obstacle
+from loopd.processes.programs import Programs
+from loopd.protocol.commands import CommandResult, NewParams
 from loopd.protocol.first_run import INIT, InitParams, Step, Steps
+from loopd.protocol.morning import (
+    START_DEMO,
+)
+from loopd.protocol.rows import Params
 
 
 @handles(INIT)
@@ -61,10 +69,10 @@ async def _save(call: Call, params: InitParams) -> list[str]:
 
 
 async def _install(call: Call, name: str) -> Path:
-    engine, env = call.engine, call.caller.env
-    if obstacle := await obstacle_to_adapter(name, env, engine.new_mark()):
+    programs = Programs(call.caller.env, call.engine.new_mark)
+    if obstacle := await obstacle_to_adapter(name, programs):
         raise Refusal("install_failed", obstacle)
-    return await install_adapter(name, adapters_home(), env, engine.new_mark())
+    return await install_adapter(name, adapters_home(), programs)
 
 
 def _saved(file: Path, settings: Mapping[str, Any]) -> list[str]:
@@ -94,3 +102,9 @@ def _what_next(steps: list[Step], params: InitParams) -> tuple[str, list[Offer]]
         return f"Loopd is ready. {login.text}", [Offer(title="Start a loop", tool="setup_loop")]
     again = carried_on(Offer(title="Check again", tool=INIT.tool))
     return (login or steps[0]).text, [again, Offer(title="Try the demo", tool="start_demo")]
+
+
+@handles(START_DEMO)
+async def start_demo(call: Call, params: Params) -> CommandResult:
+    line = shlex.join([sys.executable, "-P", "-m", "loopd", "demo"])
+    return await new_command(call, NewParams(command_line=line, title="Loopd demo", cols=100))

@@ -15,6 +15,7 @@ from loopd.domain.agents import Identity
 from loopd.domain.errors import Refusal
 from loopd.domain.inbox import Offer
 from loopd.operations.dispatch import Call
+from loopd.processes.programs import Programs
 from loopd.processes.sandbox.probe import Obstacle, probe
 from loopd.protocol.first_run import INIT, Step
 from loopd.verify.suggestions import suggest_verify_commands
@@ -86,7 +87,7 @@ class Survey:
                 f"{_title(name)} is installed, but Loopd needs an adapter to talk to it.",
                 adapter_of(name).package,
             )
-            if obstacle := await obstacle_to_adapter(name, self._env, self._call.engine.new_mark()):
+            if obstacle := await obstacle_to_adapter(name, Programs(self._env, self._call.engine.new_mark)):
                 texts.append(f"{found} {obstacle}")
             else:
                 texts.append(f"{found} It is the npm package {package}.")

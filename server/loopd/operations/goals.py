@@ -203,7 +203,7 @@ async def force_complete(call: Call, params: rows.ForceCompleteParams) -> GoalRe
     async with service.operating_on(goal):
         await service.change(goal, lambda _: outcomes.complete(goal, completion))
         await call.services.commands.end_for_goal(goal.id)
-        await service.context(goal).record_on_branch(f"{goal.contract.name}\n\nForced: {params.summary}")
+        await service.context(goal).record_on_branch(goal.contract.name, f"Forced: {params.summary}")
     return GoalResult(message=f"{goal.label} is complete, by force.", goal=info(call.state, goal))
 
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from loopd.domain.errors import Refusal
-from loopd.domain.evidence import Evidence, all_passed
+from loopd.domain.evidence import Evidence, verdict_of
 from loopd.domain.goals.model import Goals
 from loopd.domain.inbox import Offer
 from loopd.domain.isolation import Isolated, Isolations
@@ -60,11 +60,11 @@ async def apply_work(call: Call, params: ApplyParams) -> Applied:
         if conflicts
         else f"The commits are on {isolated.branch}."
     )
-    verified = all_passed(evidence.results) if evidence else None
+    verified = verdict_of(evidence)
     verdict = {
         True: "The checks pass on the result.",
         False: "The checks fail on the result, so look at it before you commit.",
-        None: "The result is not verified: the checks took too long to wait for, or could not run.",
+        None: "The result is not verified: the checks took too long, could not run, or saw files change.",
     }[verified]
     return Applied(
         message=" ".join(

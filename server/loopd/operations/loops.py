@@ -4,7 +4,7 @@ import contextlib
 import shutil
 from typing import Any
 
-from loopd.domain.caps import Caps
+from loopd.domain.caps import DAY_SECONDS, Caps
 from loopd.domain.errors import Refusal
 from loopd.domain.isolation import IsolationClosed
 from loopd.domain.loops.events import LoopCleared, LoopRemoved
@@ -154,7 +154,7 @@ async def transcript(call: Call, params: LogParams) -> DocumentResult:
 @handles(rows.COLLECT_GARBAGE)
 async def remove_old_loops(call: Call, params: GcParams) -> Done:
     engine = call.engine
-    cutoff = engine.clock.now() - params.days * 86_400
+    cutoff = engine.clock.now() - params.days * DAY_SECONDS
 
     def is_old(loop: Loop) -> bool:
         return loop.stopped_at is not None and loop.stopped_at <= cutoff
@@ -180,7 +180,7 @@ async def remove_old_loops(call: Call, params: GcParams) -> Done:
         return True
 
     for leftover in engine.state_dir.glob("scratch-*"):  # of a merge that was killed
-        if leftover.stat().st_mtime < min(cutoff, engine.clock.now() - 86_400):
+        if leftover.stat().st_mtime < min(cutoff, engine.clock.now() - DAY_SECONDS):
             shutil.rmtree(leftover, ignore_errors=True)
     old = list(filter(is_old, visible_loops(call)))
     kept = [loop.id for loop in old if holds_work(loop)]

@@ -8,7 +8,8 @@ from subprocess import DEVNULL, PIPE, STDOUT
 from typing import TypeVar
 
 from loopd.domain.environments import umask_in
-from loopd.processes.tree import GRACE_SECONDS, ProcessTree, finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
+from loopd.processes.tree import GRACE_SECONDS, ProcessTree
 
 T = TypeVar("T")
 
@@ -38,10 +39,6 @@ class Child:
     stderr: asyncio.StreamReader | None
     _transport: asyncio.SubprocessTransport
     _exited: asyncio.Event
-
-    @property
-    def pid(self) -> int:
-        return self._transport.get_pid()
 
     async def wait(self) -> int:
         """The exit code of the child itself, negative for a signal."""

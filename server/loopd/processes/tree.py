@@ -9,18 +9,16 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Collection, Mapping
 
 import psutil
 
 from loopd.processes.births import birth_of, forget_births, note_birth, noted_leaders
 from loopd.processes.table import MARKS_VARIABLE, ProcessTable
+from loopd.processes.tasks import finish_despite_cancellation
 
 GRACE_SECONDS = 3.0
 _KILL_PATIENCE_SECONDS = 10.0
-
-T = TypeVar("T")
 
 
 class ProcessTree:
@@ -67,20 +65,6 @@ async def end_sessions(births: Mapping[int, float]) -> None:
     """Those that these processes still lead. One that sets its title overwrites its mark."""
     if sessions := {pid for pid, birth in births.items() if birth_of(pid) == birth}:
         await _end(lambda table: _find(table, lambda _: False, sessions, ()), GRACE_SECONDS)
-
-
-async def finish_despite_cancellation(work: Awaitable[T]) -> T:
-    task = asyncio.ensure_future(work)
-    cancelled = False
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            cancelled = True
-    result = task.result()
-    if cancelled:
-        raise asyncio.CancelledError
-    return result
 
 
 def _find(

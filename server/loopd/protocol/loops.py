@@ -389,7 +389,8 @@ COLLECT_GARBAGE = Operation(
     "loopd/loop/gc",
     "Remove old loops",
     "Removes loops that stopped long ago, with their transcripts, logs and checkpoints. "
-    "One with work that is not in your tree stays until that is applied, discarded or cleared.",
+    "One with work that is not in your tree stays until that is applied or discarded or, "
+    "if it is not isolated, cleared.",
     GcParams,
     Done,
     USERS,

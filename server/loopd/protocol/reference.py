@@ -27,7 +27,8 @@ and takes `textDocument/didSave` as the sign that a change is the user's.
 |---|---|
 | `user` | A person at an editor or the command line; sees everything |
 | `owner` | An agent on `loopd mcp`, or the chat; sees only its own work |
-| `task_worker`, `planner` | A loop's runs |
+| `task_worker`, `planner`, `rule_writer` | A loop's runs |
+| `reviewer` | The run that reviews a loop's or a goal's diff |
 | `goal_worker`, `goal_reader` | The worker of a writing, or a read-only, goal |
 """
 

@@ -16,6 +16,8 @@ from loopd.protocol.views import CardChange, Node, Pill
 _CARDS: dict[str, "Card"] = {}
 _ORDER = ("inbox", "progress", "tasks", "jobs", "goals", "commands")
 
+BARS = "▁▂▃▄▅▆▇█"
+
 
 class PillPart(NamedTuple):
     text: str

@@ -4,20 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from loopd.domain.goals.model import Goal
 from loopd.domain.isolation import Isolations
+from loopd.domain.markdown import markdown_code, markdown_text, section
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
 from loopd.domain.summaries import account_of
 from loopd.domain.text import count, duration
 from loopd.views.cards import clock_time, joined, spend
-from loopd.views.markdown import (
-    byproducts_section,
-    findings_section,
-    markdown_code,
-    markdown_text,
-    questions_section,
-    remarks_sections,
-    section,
-)
+from loopd.views.markdown import byproducts_section, findings_section, questions_section, remarks_sections
 
 _AS_APPLIED: dict[str | None, str] = {
     "unverified": "\n\n**The work is not verified in your checkout**, where it was applied.",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from loopd.domain.callers import Caller
+from loopd.domain.caps import Caps
 from loopd.domain.goals.lifecycle import UNDER_WAY, Status, allows
 from loopd.domain.goals.model import Goal
 from loopd.domain.goals.steering import visible_goals
@@ -32,7 +33,7 @@ def goal_nodes(state: State, caller: Caller) -> Iterator[Node]:
         children = [
             *question_nodes(state, goal.id),
             *_notes(state, goal),
-            *_budget_nodes(goal),
+            *_budget_nodes(state, goal),
             *finding_nodes(state, goal.id),
             *isolation_nodes(state, goal.id),
         ]
@@ -166,8 +167,8 @@ def _notes(state: State, goal: Goal) -> Iterator[Node]:
         )
 
 
-def _budget_nodes(goal: Goal) -> Iterator[Node]:
-    if goal.status != "budget_limited":
+def _budget_nodes(state: State, goal: Goal) -> Iterator[Node]:
+    if goal.status != "budget_limited" or state.of(Caps).reached(goal.effort.turns_charged):
         return
     ways: dict[str, tuple[str, dict[str, list[str]]]] = {
         "raise": ("Raise the budget", {}),

@@ -8,6 +8,7 @@ from loopd.domain.caps import DAY_SECONDS, Caps
 from loopd.domain.cron import cron_in_words
 from loopd.domain.jobs import Job, KnownJobs, Schedule, Schedules, is_at_work, why_paused
 from loopd.domain.loops.loop import OUTCOME_WORDS, Loops
+from loopd.domain.metrics.deciding import is_success
 from loopd.domain.queue import Entry, Queue, is_waiting, waiting
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
@@ -90,8 +91,8 @@ def how_it_went(state: State, loop_id: str) -> tuple[str, NodeState]:
         return _FATES.get(entry.fate or "" if entry else "", ("removed", "stopped"))
     if loop.outcome is None:
         return loop.status, "waiting" if loop.wait else "running"
-    shown: dict[str, NodeState] = {"goal_met": "done", "plateau": "done", "stopped_by_user": "stopped"}
-    return OUTCOME_WORDS[loop.outcome], shown.get(loop.outcome, "blocked")
+    unmet: NodeState = "stopped" if loop.outcome == "stopped_by_user" else "blocked"
+    return OUTCOME_WORDS[loop.outcome], "done" if is_success(loop, loop.outcome) else unmet
 
 
 def entry_in_words(state: State, entry: Entry) -> str:

@@ -9,13 +9,11 @@ from loopd.domain.state import State
 from loopd.domain.text import count, duration
 from loopd.protocol.loops import LoopInfo, WaitInfo
 from loopd.protocol.tasks import TaskInfo
-from loopd.views.cards import clock_time
+from loopd.views.cards import BARS, clock_time
 from loopd.views.ladder import rungs
 from loopd.views.metric_cards import metric_info
 from loopd.views.rules import rule_infos
 from loopd.views.sandbox import sandbox_info
-
-_BARS = "▁▂▃▄▅▆▇█"
 
 
 def task_info(task: Task) -> TaskInfo:
@@ -122,7 +120,7 @@ def sparkline(curve: list[int], width: int = 12) -> str:
         return ""
     if len(curve) > width:
         curve = [curve[round(step * (len(curve) - 1) / (width - 1))] for step in range(width)]
-    return "".join(_BARS[round(value * (len(_BARS) - 1) / (max(curve) or 1))] for value in curve)
+    return "".join(BARS[round(value * (len(BARS) - 1) / (max(curve) or 1))] for value in curve)
 
 
 def problems_in_words(curve: list[int]) -> str:

@@ -4,24 +4,12 @@ from collections.abc import Iterable
 
 from loopd.domain.byproducts import KnownByproducts
 from loopd.domain.findings import Finding
-from loopd.domain.markdown import MOST_ROWS, markdown_code, markdown_text, section
+from loopd.domain.markdown import markdown_code, markdown_text, section
 from loopd.domain.review import Reviews, describe
 from loopd.domain.runs import Questions
 from loopd.domain.state import State
 from loopd.domain.summaries import account_of
 from loopd.domain.text import listed
-
-__all__ = [
-    "MOST_ROWS",
-    "byproducts_section",
-    "findings_section",
-    "markdown_code",
-    "markdown_text",
-    "questions_section",
-    "remarks_sections",
-    "section",
-]
-
 
 _STANDINGS = {"open": "Open", "review": "For your review", "accepted": "Accepted", "allowed": "Allowed"}
 

@@ -10,9 +10,8 @@ from loopd.domain.metrics.words import result_in_words, value_in_words, way_in_w
 from loopd.domain.text import one_line, plain
 from loopd.protocol.metrics import MetricInfo, TryInfo
 from loopd.protocol.views import Node
-from loopd.views.cards import joined
+from loopd.views.cards import BARS, joined
 
-_BARS = "▁▂▃▄▅▆▇█"
 _MOST_DROPPED_ROWS = 10
 _CARD_WIDTH = 12
 
@@ -57,7 +56,7 @@ def curve(loop: Loop, width: int) -> str:
     def bar(value: float | None) -> str:
         if value is None:
             return "×"
-        return _BARS[round(min(max((value - low) / (high - low or 1), 0), 1) * (len(_BARS) - 1))]
+        return BARS[round(min(max((value - low) / (high - low or 1), 0), 1) * (len(BARS) - 1))]
 
     points = [bar(each.value) + "✓" * each.kept for each in tries]
     return "".join([bar(climb.baseline), "…" * (len(climb.history) > width), *points]) if tries else ""

@@ -1,13 +1,13 @@
 """Queue entries as results."""
 
 from loopd.domain.loops.loop import Loop, Loops, Site
+from loopd.domain.markdown import markdown_text
 from loopd.domain.queue import Entry, is_waiting, place_of
 from loopd.domain.state import State
 from loopd.domain.terms import LoopTerms
 from loopd.protocol.jobs import EntryInfo
 from loopd.protocol.loops import LoopInfo
 from loopd.views.loop_info import loop_info
-from loopd.views.markdown import markdown_text
 
 
 def entry_info(state: State, entry: Entry) -> EntryInfo:

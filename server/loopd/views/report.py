@@ -6,6 +6,7 @@ from loopd.domain.isolation import Isolations
 from loopd.domain.loops.briefings import Briefings
 from loopd.domain.loops.loop import OUTCOME_WORDS, Loop
 from loopd.domain.loops.plan import CLOSED, Task
+from loopd.domain.markdown import MOST_ROWS, markdown_code, markdown_text, section
 from loopd.domain.runs import Spending
 from loopd.domain.state import State
 from loopd.domain.summaries import account_of
@@ -19,16 +20,7 @@ from loopd.views.loop_info import (
     unmerged_work,
     wait_in_words,
 )
-from loopd.views.markdown import (
-    MOST_ROWS,
-    byproducts_section,
-    findings_section,
-    markdown_code,
-    markdown_text,
-    questions_section,
-    remarks_sections,
-    section,
-)
+from loopd.views.markdown import byproducts_section, findings_section, questions_section, remarks_sections
 from loopd.views.metric_report import metric_section
 from loopd.views.notes import author_of
 from loopd.views.report_spend import spend_section, usage_of
@@ -38,9 +30,7 @@ _MOST_FILES = 10
 LinesChanged = Mapping[tuple[str, str], Mapping[str, tuple[int, int]]]
 
 
-def render_report(
-    state: State, loop: Loop, changed_tests: Sequence[str], lines: LinesChanged | None = None
-) -> str:
+def render_report(state: State, loop: Loop, changed_tests: Sequence[str], lines: LinesChanged) -> str:
     """`lines` has the lines added and removed for each of `spans_shown`."""
     notes = state.of(Briefings).of(loop.id).notes.values()
     summaries = [
@@ -62,7 +52,7 @@ def render_report(
         *remarks_sections(summaries),
         section("Warnings", list(map(markdown_text, loop.warnings))),
         section("Changed tests", list(map(markdown_text, changed_tests))),
-        "" if loop.climb else _tasks(loop, lines or {}),
+        "" if loop.climb else _tasks(loop, lines),
         section(
             "Notes", [markdown_text(f"{each.id}, from {author_of(each)}: {each.text}") for each in notes]
         ),

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from loopd.domain.loops.learning import requests_of
 from loopd.domain.loops.loop import Loop
 from loopd.domain.loops.plan import RunRecord
+from loopd.domain.markdown import markdown_text
 from loopd.domain.text import duration
 from loopd.domain.usage import Usage
 from loopd.views.cards import spend
-from loopd.views.markdown import markdown_text
 
 _RUNGS = {"fix": "The fixer", "rule": "Learned rules", "worker": "The worker", "escalate": "Escalated to"}
 

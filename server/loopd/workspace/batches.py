@@ -1,24 +1,13 @@
 """Merging many changes into a tree at once, where they need no real merge."""
 
-from collections.abc import Awaitable, Iterable, Sequence
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Sequence
 
+from loopd.processes.tasks import a_few_at_a_time
 from loopd.workspace import trees
 from loopd.workspace.checkout import Checkout
-from loopd.workspace.git import together
 
-T = TypeVar("T")
-_AT_ONCE = 8
 Span = tuple[str, str]
 """A tree before and after some work."""
-
-
-async def a_few_at_a_time(calls: Iterable[Awaitable[T]]) -> list[T]:
-    remaining, results = iter(calls), list[T]()
-    while some := list(islice(remaining, _AT_ONCE)):
-        results += await together(*some)
-    return results
 
 
 async def replace_files(checkout: Checkout, ours: str, spans: Sequence[Span]) -> tuple[str, list[bool]]:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import refusing_disk_errors, remove_folder
 from loopd.workspace.git import split

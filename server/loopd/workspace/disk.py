@@ -93,3 +93,10 @@ def refusing_disk_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise Refusal("write_failed", f"Can't change a file ({error}). Fix that and try again.") from None
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader, or the next start after a crash, sees the old text or the new, and never a part."""
+    draft = path.with_name(f"{path.name}.draft")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)

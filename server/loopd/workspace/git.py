@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import signal
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import TypeVar
 from loopd.domain.errors import Refusal
 from loopd.domain.text import duration, one_line
 from loopd.processes.spawn import start_or_end
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 T = TypeVar("T")
 
@@ -179,16 +179,6 @@ async def _end(process: asyncio.subprocess.Process) -> None:
             async with asyncio.timeout(2):
                 await process.communicate()
             return
-
-
-async def together(*calls: Awaitable[T]) -> list[T]:
-    """Like `gather`, but no call is still running when a failure is raised."""
-    results: list[T] = []
-    for result in await asyncio.gather(*calls, return_exceptions=True):
-        if isinstance(result, BaseException):
-            raise result
-        results.append(result)
-    return results
 
 
 def split(output: bytes) -> list[str]:

@@ -16,8 +16,9 @@ from stat import S_ISLNK
 from typing import NamedTuple
 
 from loopd.domain.errors import Refusal
+from loopd.processes.tasks import together
 from loopd.workspace.disk import Disk, version, version_of
-from loopd.workspace.git import Git, join, split, together
+from loopd.workspace.git import Git, join, split
 from loopd.workspace.trees import SUBMODULE, Entry, set_entries
 
 LARGEST_UNTRACKED_BYTES = 10 * 2**20

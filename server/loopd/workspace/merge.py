@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.workspace import conversions, merge_files, trees, unstored
 from loopd.workspace.branches import tree_of
 from loopd.workspace.checkout import Checkout, below
-from loopd.workspace.disk import Disk, refusing_disk_errors
+from loopd.workspace.disk import Disk, refusing_disk_errors, write_whole
 from loopd.workspace.merge_plan import merge_trees
 from loopd.workspace.set_aside import SetAside
 from loopd.workspace.trees import Difference, Entry, is_submodule
@@ -43,9 +43,7 @@ class _Journal:
         ]
 
     def record(self, before: str, writes: list[Difference]) -> None:
-        draft = self._file.with_suffix(".draft")
-        draft.write_text(json.dumps([self._request, before, [write[1:] for write in writes]]))
-        draft.replace(self._file)
+        write_whole(self._file, json.dumps([self._request, before, [write[1:] for write in writes]]))
 
 
 @dataclass

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Iterable
 
+from loopd.processes.tasks import together
 from loopd.workspace import trees
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import parents
-from loopd.workspace.git import LOOPD_IDENTITY, require_recent_git, split, together
+from loopd.workspace.git import LOOPD_IDENTITY, require_recent_git, split
 from loopd.workspace.trees import Difference, Entry
 
 # Git moves a file that is in a folder's way to `path~<commit>`.

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from loopd.domain.text import listed
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 SET_ASIDE = "set-aside"
 """The name of that place in the state folder."""

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from loopd.domain.decoding import decode_text
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation, together
 from loopd.workspace import unstored
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.disk import Disk, parents, refusing_disk_errors
-from loopd.workspace.git import split, together
+from loopd.workspace.git import split
 from loopd.workspace.index import may_store
 from loopd.workspace.trees import scratch_folder
 

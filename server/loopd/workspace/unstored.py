@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loopd.workspace import trees
 from loopd.workspace.checkout import Checkout, Snapshot
-from loopd.workspace.disk import Disk, parents, version
+from loopd.workspace.disk import Disk, parents, version, write_whole
 from loopd.workspace.git import join, split
 from loopd.workspace.index import may_store
 
@@ -72,10 +72,9 @@ def _read(file: Path) -> dict[str, list[int] | None]:
 
 
 def _write(checkout: Checkout, name: str, paths: Iterable[str]) -> None:
-    disk, draft = Disk(checkout.root), checkout.private_dir / f"{name}.draft"
-    draft.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    draft.write_text(json.dumps({path: version(disk.file(path)) for path in paths}))
-    draft.replace(draft.with_name(name))
+    disk = Disk(checkout.root)
+    checkout.private_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+    write_whole(checkout.private_dir / name, json.dumps({path: version(disk.file(path)) for path in paths}))
 
 
 async def track_moved(worktree: Checkout, before: str, snapshot: Snapshot) -> bool:

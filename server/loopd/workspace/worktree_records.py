@@ -9,6 +9,7 @@ from typing import Literal
 from weakref import WeakValueDictionary
 
 from loopd.workspace.checkout import Checkout
+from loopd.workspace.disk import write_whole
 from loopd.workspace.git import split
 
 _FILE = "loopd.json"
@@ -38,9 +39,7 @@ class Record:
             return None
 
     def write(self, git_dir: Path) -> None:
-        draft = git_dir / f"{_FILE}.draft"
-        draft.write_text(json.dumps(asdict(self)))
-        draft.replace(git_dir / _FILE)
+        write_whole(git_dir / _FILE, json.dumps(asdict(self)))
 
 
 def folder_of(git_dir: Path) -> Path | None:

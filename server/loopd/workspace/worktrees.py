@@ -11,7 +11,7 @@ import asyncio
 from pathlib import Path
 
 from loopd.domain.errors import Refusal
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.workspace import conversions, lfs, trees, worktree_places
 from loopd.workspace.branches import tree_of
 from loopd.workspace.checkout import OPERATIONS, REFS, Checkout, locate, private_dir

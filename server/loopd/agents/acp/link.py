@@ -11,7 +11,7 @@ from loopd.domain.environments import Redactor
 from loopd.domain.text import one_line, plain
 from loopd.domain.turns import Fault
 from loopd.processes.spawn import CANNOT_RUN, DRAIN_SECONDS, Child
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 _LAST_WORDS = 400
 

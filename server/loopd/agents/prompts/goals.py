@@ -9,10 +9,11 @@ from loopd.agents.prompts.conduct import (
     guard_rules,
     sandbox_rule,
 )
+from loopd.agents.prompts.parts import section
 from loopd.domain.findings import Finding
 from loopd.domain.goals.model import Contract, Goal, GoalTurn
 from loopd.domain.goals.verdicts import findings_text
-from loopd.domain.text import count, one_line
+from loopd.domain.text import count, listed, one_line
 from loopd.domain.usage import Usage
 
 _REPORTS_SHOWN = 5
@@ -69,16 +70,16 @@ def steering_prompt(
         if not (turn.verdict and rejection and finding.id in rejection.findings)
     ]
     sections = [
-        _section("HOST VERDICT", rejection.text if rejection else None),
-        _section("GUARD", findings_text(untold) if untold else None),
-        _section("THE WAIT IS OVER", _news(goal.mail.wakes[: turn.wakes], goal.mail.wakes_sent)),
-        _section("FROM THE OWNER", input_prompt(goal, turn)),
+        section("HOST VERDICT", rejection.text if rejection else None),
+        section("GUARD", findings_text(untold) if untold else None),
+        section("THE WAIT IS OVER", _news(goal.mail.wakes[: turn.wakes], goal.mail.wakes_sent)),
+        section("FROM THE OWNER", input_prompt(goal, turn)),
         _final_report(goal) if turn.kind == "final_report" else None,
-        _section(f"OBJECTIVE OF THE GOAL “{goal.contract.name}”", goal.contract.objective),
-        _section("CHECKS", _checks(goal)),
-        _section("HANDOVER", _handover(goal, changed_files) if new_session and turn.number > 1 else None),
-        _section("PROGRESS", _progress(goal, spent)),
-        _section("HOW TO WORK", _rules(goal, rules, has_mcp)),
+        section(f"OBJECTIVE OF THE GOAL “{goal.contract.name}”", goal.contract.objective),
+        section("CHECKS", _checks(goal)),
+        section("HANDOVER", _handover(goal, changed_files) if new_session and turn.number > 1 else None),
+        section("PROGRESS", _progress(goal, spent)),
+        section("HOW TO WORK", _rules(goal, rules, has_mcp)),
         f"{_REVIEW}\nThe user reads your `summary`. {SUMMARY_LABELS}",
     ]
     return "\n\n".join(filter(None, sections))
@@ -86,10 +87,6 @@ def steering_prompt(
 
 def _news(items: Sequence[str], sent: int) -> str:
     return "\n\n".join(_REPEAT + item if index < sent else item for index, item in enumerate(items))
-
-
-def _section(heading: str, text: str | None) -> str | None:
-    return f"## {heading}\n{text}" if text else None
 
 
 def _final_report(goal: Goal) -> str:
@@ -111,9 +108,7 @@ def _checks(goal: Goal) -> str:
 def _handover(goal: Goal, changed_files: Sequence[str]) -> str:
     lines = ["Earlier turns worked on this goal, in a session that you can't see. Build on what they did."]
     if changed_files:
-        rest = len(changed_files) - _FILES_SHOWN
-        more = f" and {rest:,} more" if rest > 0 else ""
-        lines.append(f"Files changed so far: {', '.join(changed_files[:_FILES_SHOWN])}{more}")
+        lines.append(f"Files changed so far: {listed(changed_files, _FILES_SHOWN)}")
     if goal.mail.told:
         lines += ["The owner has said:", *(f"- {words}" for words in goal.mail.told)]
     if goal.headway.last_words:

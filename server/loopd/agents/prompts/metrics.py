@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from loopd.agents.prompts import knowledge
 from loopd.agents.prompts.loops import Brief
+from loopd.agents.prompts.parts import section
 from loopd.domain.loops.loop import Loop
 from loopd.domain.loops.plan import Task
 from loopd.domain.metrics.deciding import climbing
@@ -36,22 +37,22 @@ def try_prompt(loop: Loop, task: Task, brief: Brief) -> str:
         metric.pattern and f"The number is the group in this pattern: {one_line(metric.pattern)}",
         f"Baseline: {metric.words(climb.baseline)}. Best so far: {metric.words(climb.best)}."
         + ("" if metric.target is None else f" Target: {metric.words(metric.target)}."),
-        not climb.exact and f"One measurement varies by about {climb.noise.variance**0.5:.1%}.",
+        None if climb.exact else f"One measurement varies by about {climb.noise.variance**0.5:.1%}.",
         f"This must keep exiting 0: {excerpt(loop.spec.verify_command, 1000)}",
     ]
     sections = [
         "You are one worker in an unattended loop that improves a number, one measured try at a time.",
         f"## Goal\n{excerpt(loop.spec.goal, 4000)}",
-        "\n".join(["## The metric", *(fact for fact in facts if isinstance(fact, str) and fact)]),
+        section("The metric", *facts),
         knowledge.plan_section(brief.briefing),
         knowledge.users_notes(brief.briefing, task),
         knowledge.workers_notes(brief.briefing, task),
         f"## Your try ({task.id})\n{_assignment(loop, task)}",
-        climb.history and "\n".join(["## Earlier tries: don't repeat one unchanged", *_history(loop)]),
-        loop.guarded and "\n".join(["## What the host guards", *(f"- {line}" for line in loop.guarded)]),
+        section("Earlier tries: don't repeat one unchanged", *_history(loop)),
+        section("What the host guards", *(f"- {line}" for line in loop.guarded)),
         _RULES,
     ]
-    return "\n\n".join(section for section in sections if isinstance(section, str) and section) + "\n"
+    return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def _assignment(loop: Loop, task: Task) -> str:

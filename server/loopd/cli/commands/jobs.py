@@ -56,6 +56,8 @@ def run_job(
         raise Refused(refused.result, 2) from None
     saved: dict[str, Any] = next((each["arguments"] for each in jobs if each["name"] == name), {})
     modes: dict[str, Any] = {key: saved[key] for key in ("foreground", "queue", "isolate") if key in saved}
+    if detach and modes.get("foreground"):
+        modes["foreground"] = False
     if plan:
         options["tracking_file"] = str(plan.absolute())
     start("run_job", {"name": name, **modes, **options}, detach=detach, as_json=as_json)

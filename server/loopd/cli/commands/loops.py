@@ -97,7 +97,8 @@ def logs(
                     return
                 ask(connection, "follow_document", id=shown, offset=document["nextOffset"])
             while (message := connection.notification())["method"] == "loopd/document/appended":
-                print(message["params"]["text"], end="", flush=True)
+                if message["params"]["id"] == shown:  # an earlier worker of a wide loop may still talk
+                    print(message["params"]["text"], end="", flush=True)
             end_if_stopping(message["method"], "A loop goes on at its next start.")
 
 

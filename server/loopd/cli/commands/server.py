@@ -63,7 +63,8 @@ def server_stop(as_json: AsJson = False) -> None:
             process = psutil.Process(connection.greeting["pid"])
             with contextlib.suppress(Disconnected):
                 ask(connection, "stop_server")
-            psutil.wait_procs([process], timeout=60)
+            if psutil.wait_procs([process], timeout=60)[1]:
+                raise ClientError("server_failed", f"The server is still stopping, as process {process.pid}.")
     message = "Stopped the server." if connection else "No server is running for this folder."
     print(json.dumps({"ok": True, "message": message}) if as_json else message)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from loopd.domain.callers import Caller
+from loopd.domain.caps import Caps
 from loopd.domain.errors import Refusal
 from loopd.domain.goals.events import (
     GoalAborted,
@@ -71,11 +72,11 @@ def halt(goal: Goal) -> list[Event]:
     return pause(goal) if allows(goal.status, "pause") else [GoalAborted(goal_id=goal.id)]
 
 
-def activate(state: State, goal: Goal, move: Move, *, keep_counters: bool = False) -> list[Event]:
+def activate(state: State, goal: Goal, move: Move) -> list[Event]:
     if not goal.missing_keys:  # such a goal is active already, and waits for just this
         after(goal.status, move)
     require_room(state, goal)
-    afresh = (move == "retry" or goal.status == "blocked") and not keep_counters
+    afresh = move == "retry" or goal.status == "blocked"
     return [GoalActivated(goal_id=goal.id, afresh=afresh)]
 
 
@@ -128,6 +129,8 @@ def raise_limits(
     spent = budget.spent_by(state.of(Spending).of(goal.id))
     if spent and goal.status == "budget_limited":
         raise Refusal("budget_spent", f"That is not enough: {spent}. Give a higher total.")
+    if goal.status == "budget_limited" and (cap := state.of(Caps).reached(goal.effort.turns_charged)):
+        raise Refusal("budget_spent", f"That won't help, because {cap}. Only your config.toml raises a cap.")
     cause = goal.blocker.cause if goal.blocker else None
     cured = (cause == "turns" and raised.turns > goal.effort.turns_charged) or (
         cause == "unmeasured" and lifted

@@ -17,7 +17,7 @@ from loopd.domain.outages import was_served
 from loopd.domain.retries import backoff_seconds
 from loopd.domain.runs import Spending
 from loopd.domain.state import Event, State
-from loopd.domain.text import count, excerpt, one_line
+from loopd.domain.text import count, excerpt, last_line
 from loopd.domain.turns import LASTING_FAULTS, Fault, FaultKind, TurnResult
 from loopd.domain.usage import Usage
 
@@ -153,8 +153,8 @@ def _fault_of(turn: GoalTurn, result: TurnResult, progressed: bool) -> Fault | N
         return Fault(kind="passing", message="the agent cancelled its own turn")
     # `loopd call` exits 1 on a rejection, so an exit code alone doesn't make a failure.
     if result.exit_code and not turn.reported and not progressed:
-        last_line = one_line(result.text.rpartition("\n")[2]) or "no output"
-        return Fault(kind="passing", message=f"the worker exited with {result.exit_code} ({last_line})")
+        said = last_line(result.text) or "no output"
+        return Fault(kind="passing", message=f"the worker exited with {result.exit_code} ({said})")
     return result.fault
 
 

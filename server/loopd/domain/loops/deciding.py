@@ -14,13 +14,13 @@ from itertools import islice
 from typing import Self
 
 from loopd.domain.caps import Caps
-from loopd.domain.evidence import MOST_UNSETTLED_RUNS, CheckResult, Evidence, Sight, unsettled_in_words, worth
+from loopd.domain.evidence import MOST_UNSETTLED_RUNS, CheckResult, Evidence, Sight, worth
 from loopd.domain.findings import Finding
 from loopd.domain.loops.burndown import tasks_from_problems
 from loopd.domain.loops.events import TasksAdded
 from loopd.domain.loops.kinds import kind_of
 from loopd.domain.loops.learning import due_lesson, may_be_spared
-from loopd.domain.loops.limits import spent_budget, stop_at_limit
+from loopd.domain.loops.limits import spent_budget, stop_at_limit, stop_unsettled
 from loopd.domain.loops.loop import Attempt, Loop, Verdict
 from loopd.domain.loops.plan import CLOSED, NO_USAGE, Origin, Task, task_from_text
 from loopd.domain.loops.steps import (
@@ -100,7 +100,7 @@ def next_step(loop: Loop, now: Situation) -> Step:
         return Sleep(loop.wait.until)
     checking, verdict = loop.checking, loop.checking.verdict
     if checking.moved >= MOST_UNSETTLED_RUNS:
-        return _unsettled(checking.moving)
+        return stop_unsettled(checking.moving)
     if verdict is None or checking.stale or checking.unverified >= TASKS_PER_FULL_VERIFY:
         return Verify()
     if verdict.tainted and not now.is_tampered:
@@ -190,7 +190,7 @@ def _undo(loop: Loop) -> Step:
     if task is None:
         return _add(loop, "Undo the changes that weaken the check", "guard")
     if task.status == "pending":
-        return Work(task)
+        return Idle() if task.id in loop.plan.asking else Work(task)
     return Idle() if task.status == "running" else Stop("oracle_tampered", "")
 
 
@@ -206,7 +206,7 @@ def _green(loop: Loop, verdict: Verdict, now: Situation) -> Step:
     if goes_on:
         return _blocked_by(left)
     if verdict.unsettled is not None:
-        return _unsettled(verdict.unsettled)
+        return stop_unsettled(verdict.unsettled)
     number = sum(1 for _ in loop.plan.unfinished())
     return Stop(
         "oracle_too_weak",
@@ -236,7 +236,7 @@ def _conclude(loop: Loop, verdict: Verdict, now: Situation) -> Step:
     sight = Sight(verdict.tree, verdict.fingerprint or "")
     match worth(Evidence(sight, results, now.findings, held_still=verdict.unsettled is None)):
         case "unsettled":
-            return _unsettled(verdict.unsettled or [])
+            return stop_unsettled(verdict.unsettled or [])
         case "failed":
             return _after_holdout(loop)
         case _ if spec.reviewer and opinion is None:
@@ -267,11 +267,6 @@ def _after_objection(loop: Loop, opinion: Opinion, rounds: int) -> Step:
     if len(loop.plan.hosts_own("reviewer")) >= rounds:
         return AskReviewer()  # the worker answered its remarks without changing anything
     return _add(loop, f"Act on the reviewer's remarks\n\n{opinion.remarks}", "reviewer")
-
-
-def _unsettled(paths: Sequence[str]) -> Stop:
-    cure = "End what writes them or have git ignore them, then resume."
-    return Stop("blocked", f"No pass counts, because {unsettled_in_words(paths)}. {cure}")
 
 
 def _red(loop: Loop) -> Step:

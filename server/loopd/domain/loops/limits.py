@@ -1,8 +1,13 @@
 """The limits that stop a loop before it is done."""
 
+from collections.abc import Sequence
+
 from loopd.domain.caps import Caps
+from loopd.domain.evidence import unsettled_in_words
 from loopd.domain.loops.loop import DEFAULT_ITERATIONS, Loop
-from loopd.domain.loops.steps import Stop
+from loopd.domain.loops.steps import (
+    Stop,
+)
 from loopd.domain.text import count, duration
 from loopd.domain.usage import Usage
 
@@ -43,3 +48,8 @@ def stop_at_limit(loop: Loop, usage: Usage, caps: Caps) -> Stop | None:
 
 def _iterations_used(loop: Loop) -> int:
     return loop.effort.counted + sum(not attempt.by_host for attempt in loop.attempts.values())
+
+
+def stop_unsettled(paths: Sequence[str]) -> Stop:
+    cure = "End what writes them or have git ignore them, then resume."
+    return Stop("blocked", f"No pass counts, because {unsettled_in_words(paths)}. {cure}")

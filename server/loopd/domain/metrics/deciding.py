@@ -6,9 +6,9 @@ So nothing of the loop runs beside a measurement, and each try meets the best tr
 
 from typing import TYPE_CHECKING
 
-from loopd.domain.evidence import MOST_UNSETTLED_RUNS, unsettled_in_words
+from loopd.domain.evidence import MOST_UNSETTLED_RUNS
 from loopd.domain.loops.events import TasksAdded
-from loopd.domain.loops.limits import stop_at_limit
+from loopd.domain.loops.limits import stop_at_limit, stop_unsettled
 from loopd.domain.loops.loop import Loop, Outcome, Verdict
 from loopd.domain.loops.plan import Task
 from loopd.domain.loops.steps import (
@@ -72,7 +72,7 @@ def _between_rounds(loop: Loop, now: "Situation") -> Step:
     (metric, climb), checking = climbing(loop), loop.checking
     verdict = checking.verdict
     if checking.moved >= MOST_UNSETTLED_RUNS:
-        return _unsettled(checking.moving)
+        return stop_unsettled(checking.moving)
     if verdict is None or checking.stale or (verdict.tainted and not now.is_tampered):
         return Verify()
     if now.is_tampered:
@@ -89,6 +89,9 @@ def _between_rounds(loop: Loop, now: "Situation") -> Step:
     is_result = step.outcome in ("goal_met", "plateau")
     if is_result and checking.passes <= max(loop.spec.confirm, checking.flaky):
         return Verify(fresh=True)
+    if is_result and loop.spec.holdout and not verdict.holdout_passed:  # the tree may be the user's doing
+        failed = Stop("blocked", "The held-out check fails on the best tree. Mend that, then resume.")
+        return Verify(with_holdout=True) if verdict.holdout_passed is None else failed
     outcome = "needs_review" if is_result and now.findings else step.outcome
     return Stop(outcome, f"{step.reason} {result_in_words(metric, climb)}")
 
@@ -97,11 +100,7 @@ def _fault_of(verdict: Verdict) -> Step | None:
     if not verdict.passed:
         reason = "The verify command fails on the best tree, so no try can be judged. Mend that, then resume."
         return Stop("blocked", reason) if verdict.fresh else Verify(fresh=True)
-    return None if verdict.unsettled is None else _unsettled(verdict.unsettled)
-
-
-def _unsettled(paths: list[str]) -> Stop:
-    return Stop("blocked", f"No pass counts, because {unsettled_in_words(paths)}.")
+    return None if verdict.unsettled is None else stop_unsettled(verdict.unsettled)
 
 
 def _next_try(loop: Loop, now: "Situation") -> Step:
@@ -122,6 +121,8 @@ def _next_try(loop: Loop, now: "Situation") -> Step:
         return stop
     if task:
         return Work(task)
+    if len(loop.plan.asking) >= loop.spec.parallelism:
+        return Idle()
     task_id = next(loop.plan.fresh_ids())
     new = Task(id=task_id, title="Try a new idea", origin="try", escalations=escalations)
     return AddTasks(TasksAdded(loop_id=loop.id, tasks=[new]))

@@ -14,7 +14,7 @@ from loopd.domain.metrics.model import Metric, Try
 from loopd.domain.metrics.numbers import is_time
 from loopd.domain.review import describe
 from loopd.domain.state import Event
-from loopd.domain.text import listed, one_line, plain
+from loopd.domain.text import last_line, listed, one_line, plain
 
 TOO_GOOD = 10
 """One try that is this many times better than the best goes to review."""
@@ -147,5 +147,5 @@ def _failure(result: CheckResult) -> str:
         return f"The reviewer objects: {result.output}"
     name = {"verify": "verify command", "check": "task's check", "holdout": "held-out check"}[result.purpose]
     problem = next((f"{each.path}: {each.message}" for each in result.reading.problems), "")
-    detail = one_line(problem or plain(result.output[-2000:]).strip().rpartition("\n")[2])
+    detail = one_line(problem) if problem else last_line(plain(result.output[-2000:]))
     return f"The {name} {'timed out' if result.timed_out else 'fails'}{f': {detail}' if detail else '.'}"

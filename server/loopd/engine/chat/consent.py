@@ -12,18 +12,8 @@ from loopd.protocol.rows import Operation
 
 # What will run, and what the guard is to overlook. The user sees these arguments whole.
 _RUNS = (
-    "command",
-    "args",
-    "env",
-    "cwd",
-    "input",
-    "verify_command",
-    "task_verify",
-    "checks",
-    "checkCwd",
-    "worker",
-    "workdir",
-    "allow",
+    *("command", "args", "env", "cwd", "input", "verify_command", "task_verify", "check", "checks"),
+    *("checkCwd", "holdout", "metric", "fix", "setup", "worker", "workdir", "allow"),
 )
 _ONLY_ENDS_ITS_OWN = {"loopd_command_terminate", "loopd_command_kill", "loopd_command_remove"}
 _MOST_CHARACTERS = 3000
@@ -33,13 +23,17 @@ _OTHER_CHARACTERS = 800
 def needs_consent(operation: Operation[Any, Any], arguments: dict[str, Any]) -> bool:
     if operation.tool == "resume_loop":  # with no changes, it does what the user has allowed before
         return bool(arguments.keys() - {"loop_id"})
-    return operation.destructive and operation.tool not in _ONLY_ENDS_ITS_OWN
+    is_risky = operation.destructive and operation.tool not in _ONLY_ENDS_ITS_OWN
+    return is_risky or bool(arguments.get("check"))
 
 
 async def require_consent(run: Run, operation: Operation[Any, Any], arguments: dict[str, Any]) -> None:
     """Waits for as long as the user takes. The arguments are valid."""
     given = {name: value for name, value in arguments.items() if value is not None}
     runs = {name: given.pop(name) for name in _RUNS if name in given}
+    tasks = [task for task in given.get("tasks", ()) if isinstance(task, dict)]
+    if checks := [task["check"] for task in tasks if task.get("check")]:
+        runs["the tasks' checks"] = checks
     if "command" in runs and (words := runs.pop("args", None)):
         runs["command"] = f"{runs['command']} {shlex.join(words)}"
     lines = [f"{name}: {_exactly(value)}" for name, value in runs.items()]

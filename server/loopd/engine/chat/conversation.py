@@ -161,15 +161,10 @@ class Conversation:
         return (run.request.identity, run.request.read_only) != (self.chat.identity, self._is_armed())
 
     async def _is_wanted(self, run: Run, idle_seconds: float) -> bool:
-        changed = asyncio.Event()
-        with self._engine.changed.listening(lambda _: changed.set()), contextlib.suppress(TimeoutError):
+        with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(idle_seconds):
-                while not self._is_outdated(run):
-                    if self.is_due:
-                        return True
-                    await changed.wait()
-                    changed.clear()
-        return False
+                await self._engine.changed.until(lambda: self.is_due or self._is_outdated(run))
+        return self.is_due and not self._is_outdated(run)
 
     async def _turn(self, run: Run) -> bool:
         """Whether the process is fit for another."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from loopd.domain.errors import Refusal
 from loopd.domain.evidence import MOST_UNSETTLED_RUNS, Check, CheckResult, Evidence, Sight, all_passed
-from loopd.domain.text import one_line, storable
+from loopd.domain.text import last_line, storable
 from loopd.engine.checking.byproducts import Byproducts
 from loopd.engine.checking.cache import Cache
 from loopd.engine.checking.guarding import WorkGuard, is_test_code
@@ -99,7 +99,9 @@ class Examiner:
             self.running_log = log
             self._logs.append(log)
             if len(self._logs) > self._kept_logs:  # The first stays, since it shows how the work began.
-                workdir.documents.path(self._logs.pop(1)).unlink(missing_ok=True)
+                old = next(each for each in self._logs[1:] if not self.latest or each != self.latest.log)
+                self._logs.remove(old)
+                workdir.documents.path(old).unlink(missing_ok=True)
             workdir.engine.changed.emit(None)
         try:
             return await workdir.check(check, log)
@@ -160,7 +162,7 @@ class Examiner:
 def require_runnable(workdir: Workdir, result: CheckResult | ShellResult, name: str, cure: str = "") -> None:
     workdir.sandboxes.require_unhindered(workdir.subject, name, result.denial)
     if result.exit_code in CANNOT_RUN:
-        said = one_line(result.output.strip().rpartition("\n")[2])
+        said = last_line(result.output)
         advice = (
             point_to_program(result.output, workdir.folder, workdir.root) or "Check its name and your PATH."
         )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from loopd.domain.errors import Refusal
-from loopd.domain.evidence import Evidence, all_passed
+from loopd.domain.evidence import Evidence, all_passed, verdict_of
 from loopd.domain.goals.events import GoalApplied
 from loopd.domain.goals.outcomes import notice
 from loopd.domain.state import Event
@@ -35,7 +35,7 @@ async def check_applied(context: GoalContext, source: Path) -> Evidence | None:
             checks = [replace(check, folder=str(moved(contract.check_cwd))) for check in own]
             evidence = await Examiner(context.examiner.byproducts.paths).examine(workdir, checks)
     if evidence:
-        events: list[Event] = [GoalApplied(goal_id=goal.id, passes=all_passed(evidence.results))]
+        events: list[Event] = [GoalApplied(goal_id=goal.id, passes=verdict_of(evidence))]
         if goal.completion and not all_passed(evidence.results):
             news = "Its checks passed on its branch, but they fail in your checkout, where it was applied."
             events.append(notice(goal, "fails_as_applied", news, "get_goal_report"))

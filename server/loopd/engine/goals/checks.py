@@ -27,7 +27,7 @@ from loopd.engine.one_turn import OneTurn
 from loopd.engine.racing import first_of
 from loopd.engine.runs import Assignment
 from loopd.engine.workdirs.workdir import Workdir
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 _OUTPUT_CHARACTERS = 12_000
 
@@ -44,7 +44,7 @@ async def check_proposal(context: GoalContext, proposal: Proposal) -> None:
         guard = context.guard(workdir)
         guarded = await guard.record(evidence) if guard else []
         if is_done(evidence):
-            await context.record_on_branch(f"{goal.contract.name}\n\n{proposal.summary}")
+            await context.record_on_branch(goal.contract.name, proposal.summary)
     except Exception as error:
         reason, cure = (
             f"its checks can't be run: {reason_to_block(engine, goal.id, error)}",

@@ -20,7 +20,7 @@ from loopd.engine.workdirs.workdir import Workdir
 from loopd.engine.workshop import Workshop
 from loopd.verify.guard import Policy, names_file
 
-_CHECK_SECONDS = 1800
+CHECK_SECONDS = 1800
 
 
 class GoalContext:
@@ -86,8 +86,7 @@ class GoalContext:
         """The files in the checkout that are no part of the work."""
         return [*hosts_files(self.goal.contract), *self.examiner.byproducts.paths]
 
-    async def record_on_branch(self, message: str) -> None:
-        title, _, summary = message.partition("\n")
+    async def record_on_branch(self, title: str, summary: str = "") -> None:
         signed = CommitMessage(title, summary, agent=public_name(self.goal.identity))
         await self.workshop.isolation.record(self.goal.id, signed, self.left_out())
 
@@ -108,7 +107,7 @@ def with_artifacts(workdir: Workdir, contract: Contract) -> Workdir:
 
 
 def checks_of(contract: Contract, workdir: Workdir) -> list[Check]:
-    timeout = workdir.settings.check_timeout or _CHECK_SECONDS
+    timeout = workdir.settings.check_timeout or CHECK_SECONDS
     checks = [Check("check", command, timeout, contract.check_cwd) for command in contract.checks]
     return checks + (
         [Check("holdout", contract.holdout, timeout, contract.check_cwd)] if contract.holdout else []

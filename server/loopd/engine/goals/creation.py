@@ -33,7 +33,7 @@ from loopd.engine.workdirs.isolation import require_isolated
 from loopd.engine.workdirs.service import resolve_folder, work_settings
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.engine.workshop import Workshop
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.protocol.goals import CreateParams
 
 _DEFAULT_TURNS = 50
@@ -62,8 +62,6 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
     identity, agent = choose_identity(asked, caller, config, limits.budget)
     goal_id = new_id("goal")
     contract = _contract(goal_id, params, config, folder)
-    entries = dict.fromkeys(spelt_in_full(entry, config) for entry in contract.fallbacks)
-    contract = contract.model_copy(update={"fallbacks": list(entries)})
     if params.reviewer:
         reviewer, _ = choose_identity(
             named_identity(params.reviewer, identity, config), caller, config, limits.budget
@@ -108,9 +106,9 @@ async def create_goal(workshop: Workshop, caller: Caller, params: CreateParams) 
             return [created, *noted]
 
         await engine.journal.transact(decide)
-    except BaseException:
-        await finish_despite_cancellation(_undo(workshop, goal_id, contract, folder))
-        raise
+    finally:
+        if goal_id not in engine.state.of(Goals).by_id:
+            await finish_despite_cancellation(_undo(workshop, goal_id, contract, folder))
     if contract.writes and contract.base_tree is None:
         warnings.append("This folder is not in git, so there is no guard and there are no checkpoints.")
     if not contract.writes and agent.protocol == "exec":

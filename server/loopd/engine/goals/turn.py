@@ -26,7 +26,7 @@ from loopd.engine.goals.context import GoalContext
 from loopd.engine.goals.worker import Worker
 from loopd.engine.racing import first_of
 from loopd.engine.runs import Run
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 GRACE_SECONDS = 15
 # An agent that takes longer to honour a cancel loses its process.

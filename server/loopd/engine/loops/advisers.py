@@ -13,7 +13,7 @@ from loopd.engine.core import new_id
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.one_turn import OneTurn
 from loopd.engine.workdirs.workdir import Workdir
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 _LAST_WORDS = 400
 

@@ -35,7 +35,7 @@ from loopd.engine.workdirs.service import resolve_folder
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.engine.workshop import Workshop
 from loopd.plans import read_plan
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.protocol.loops import SetupParams
 from loopd.verify.advice import weak_verify_warning
 

@@ -24,8 +24,7 @@ from loopd.engine.loops.context import LoopContext
 from loopd.engine.loops.pool import Pool
 from loopd.engine.one_turn import OneTurn
 from loopd.engine.workdirs.workdir import Workdir
-from loopd.processes.tree import finish_despite_cancellation
-from loopd.workspace.batches import a_few_at_a_time
+from loopd.processes.tasks import a_few_at_a_time, finish_despite_cancellation
 
 _MOST_LISTED_FILES = 200
 _LAST_WORDS = 400

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from loopd.domain.commit_messages import CommitMessage
 from loopd.domain.errors import Refusal
 from loopd.domain.inbox import MessagePosted, Offer
 from loopd.domain.loops import steps
@@ -35,7 +36,7 @@ from loopd.engine.loops.pool import Pool
 from loopd.engine.metrics import trying
 from loopd.engine.metrics.benches import TryPool
 from loopd.engine.racing import first_of
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 log = logging.getLogger(__name__)
 _EXAMINER = "examiner"
@@ -298,7 +299,7 @@ class LoopDriver:
         verb = "Finish" if outcome in ("goal_met", "needs_review") else "Unfinished work on"
         try:
             await self._pool.clear()
-            message = f"{verb}: {one_line(loop.spec.goal, 60)}"
+            message = CommitMessage(f"{verb}: {one_line(loop.spec.goal, 60)}")
             await context.workshop.isolation.record(loop.id, message, context.examiner.byproducts.paths)
         except (Refusal, OSError) as error:
             log.warning("can't tidy up after %s: %s", loop.id, error)

@@ -12,7 +12,7 @@ from loopd.domain.loops.loop import Attempt, Loop
 from loopd.domain.text import listed, one_line
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.workdirs.workdir import Workdir
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.workspace.batches import Span
 from loopd.workspace.checkout import REFS
 from loopd.workspace.merge import Merge

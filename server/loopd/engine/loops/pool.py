@@ -10,7 +10,7 @@ from loopd.domain.loops.plan import Task
 from loopd.domain.text import one_line, storable
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.workdirs.workdir import Workdir
-from loopd.workspace.batches import a_few_at_a_time
+from loopd.processes.tasks import a_few_at_a_time
 from loopd.workspace.disk import refusing_disk_errors
 from loopd.workspace.lent import Lent
 from loopd.workspace.setup import copy_delivered

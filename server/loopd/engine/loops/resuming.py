@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,6 +50,7 @@ async def _resume(context: LoopContext, caller: Caller, params: ResumeParams) ->
         workdir = replace(workdir, settings=protecting(settings, spec.protect, spec.allow))
         spec = spec.model_copy(update={"settings": workdir.settings})
     site, noted = loop.site, []
+    require_isolated(workdir, params.task_verify, params.fix, params.holdout if spec.metric else None)
     if is_new_command := spec.verify_command != loop.spec.verify_command:
         require_isolated(workdir, spec.verify_command)
         check = Check("verify", spec.verify_command, spec.limits.verify_timeout)
@@ -71,6 +73,8 @@ async def _resume(context: LoopContext, caller: Caller, params: ResumeParams) ->
         events: list[Event] = [LoopRespecified(loop_id=loop.id, spec=spec), *noted]
         if params.agent or params.model or params.worker:
             events.append(StandInChanged(subject=loop.id))
+        if is_new_command:
+            context.examiner.cache.is_flaky = False
         if not loop.armed:
             if not is_new_command:
                 context.examiner.cache.clear()
@@ -84,7 +88,10 @@ async def _resume(context: LoopContext, caller: Caller, params: ResumeParams) ->
         engine.remember_environment(loop.id, env)
         return events
 
-    await engine.journal.transact(decide)
+    # A run of the old check must be judged first, or its pass would count for the new one.
+    is_new_check = is_new_command or spec.holdout != loop.spec.holdout
+    async with context.tree_lock if is_new_check else nullcontext():
+        await engine.journal.transact(decide)
 
 
 def require_open(context: LoopContext, cure: str = "Start a new loop.") -> None:

@@ -25,7 +25,7 @@ from loopd.domain.text import one_line, storable
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.one_turn import OneTurn
 from loopd.engine.workdirs.workdir import Workdir
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.verify.rules.kinds import places_of
 from loopd.verify.rules.trying import RuleError, Target, require_reproduced, run_rule
 from loopd.workspace.contents import TextFile, read_texts, with_texts

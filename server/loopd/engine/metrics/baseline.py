@@ -10,7 +10,7 @@ from loopd.domain.metrics.events import BaselineMeasured
 from loopd.domain.metrics.model import Metric
 from loopd.domain.metrics.noise import Noise
 from loopd.domain.metrics.numbers import Quantity, Unreadable, is_time, typed_number
-from loopd.domain.text import one_line
+from loopd.domain.text import last_line, one_line
 from loopd.engine.checking.examine import Examiner, require_runnable
 from loopd.engine.metrics.gauge import Gauge, compiled
 from loopd.engine.workdirs.workdir import Workdir
@@ -107,7 +107,7 @@ async def require_gates(
     """A try is dropped for breaking a check, so the checks must pass before the first one."""
     if not verify.passed:
         fate = "timed out" if verify.timed_out else f"exits with {verify.exit_code}"
-        said = one_line(verify.output.strip().rpartition("\n")[2])
+        said = last_line(verify.output)
         raise _refusal(
             f"With a metric, the verify command must pass before any work, but in a new worktree it {fate}"
             f"{said and f' ({said})'}. Make it pass first, or give the worktree a set-up command (--setup)."

@@ -8,7 +8,7 @@ import re2
 from loopd.domain.errors import Refusal
 from loopd.domain.metrics.model import Metric
 from loopd.domain.metrics.numbers import Quantity, Unreadable, last_number, number_at
-from loopd.domain.text import one_line, plain
+from loopd.domain.text import last_line, plain
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.processes.patterns import Pattern
 from loopd.verify.runner import ShellResult
@@ -31,7 +31,7 @@ class Gauge:
         if result.timed_out:
             raise Unreadable("timed out")
         if result.exit_code:
-            said = one_line(result.output.strip().rpartition("\n")[2])
+            said = last_line(result.output)
             raise Unreadable(f"exited with {result.exit_code}{said and ': '}{said.rstrip('.')}")
         if self._pattern is None:
             return last_number(result.output)

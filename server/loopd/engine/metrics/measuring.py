@@ -17,7 +17,7 @@ from loopd.domain.text import listed
 from loopd.engine.loops.context import LoopContext
 from loopd.engine.metrics.benches import Bench, Benches, TryPool
 from loopd.engine.metrics.gauge import Gauge
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 _FINAL_PAIRS, _FEWEST_FINAL_PAIRS = 10, 3
 _ENOUGH_SECONDS = 300

@@ -23,7 +23,7 @@ from loopd.engine.loops.judging import is_named_by
 from loopd.engine.loops.landing import move_work
 from loopd.engine.metrics.benches import Benches
 from loopd.engine.metrics.measuring import measure_afresh, measure_try
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 
 _CLASH = "It conflicts with a try that was kept meanwhile. The idea may still be good."
 

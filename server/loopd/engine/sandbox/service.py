@@ -31,7 +31,7 @@ from loopd.processes.sandbox.confinement import Confinement
 from loopd.processes.sandbox.layout import Layout, policy_for
 from loopd.processes.sandbox.planted import set_aside
 from loopd.processes.sandbox.policy import Policy, real
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.workspace.checkout import Checkout
 from loopd.workspace.worktree_places import is_ours
 

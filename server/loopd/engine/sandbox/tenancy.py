@@ -7,6 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from loopd.workspace.disk import write_whole
+
 _RECORD = "watch.json"
 
 
@@ -37,9 +39,7 @@ class Tenancy:
     def watch_also(self, paths: Mapping[Path, str | None]) -> None:
         """The watch is written down, so that the next server can end it if this one is killed."""
         self.watch.paths = {**paths, **self.watch.paths}
-        draft = Path(self._folder.name, "draft")
-        draft.write_text(self.watch.model_dump_json(), encoding="utf-8")
-        draft.replace(draft.with_name(_RECORD))
+        write_whole(Path(self._folder.name, _RECORD), self.watch.model_dump_json())
 
     def end(self) -> None:
         self._folder.cleanup()

@@ -14,7 +14,8 @@ from loopd.workspace.remotes import AsUser, find_destination
 
 async def asked_shipping(params: SetupParams | CreateParams, workdir: Workdir) -> Shipping:
     shipping = Shipping(branch=params.branch, commit_message=params.commit_message, pr=params.pr)
-    if shipping != Shipping() and not params.isolate:
+    is_isolated = params.isolate or (isinstance(params, SetupParams) and params.metric)
+    if shipping != Shipping() and not is_isolated:
         tool = "setup_loop" if isinstance(params, SetupParams) else "loopd_create_goal"
         raise Refusal(
             "invalid_arguments",

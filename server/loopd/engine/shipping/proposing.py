@@ -13,10 +13,11 @@ from loopd.domain.pull_request_text import Contents, Ruling, Trial, describe_wor
 from loopd.domain.pull_requests import PullRequest, PullRequestOpened, PullRequests
 from loopd.domain.text import one_line, storable
 from loopd.engine.checking.examine import Examiner
+from loopd.engine.goals.context import CHECK_SECONDS
 from loopd.engine.shipping.subjects import Subject, subject_of
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.engine.workshop import Workshop
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.verify.guard.layout import is_test_file
 from loopd.workspace import branches, parts, trees
 from loopd.workspace.checkout import Checkout
@@ -24,7 +25,6 @@ from loopd.workspace.forges import Proposal, choose_forge
 from loopd.workspace.remotes import AsUser, find_destination, push, unpushed_commits
 from loopd.workspace.trees import Difference
 
-_CHECK_SECONDS = 1800
 _LONGEST_TITLE = 120
 
 
@@ -152,7 +152,7 @@ class _Proposer:
         if tree == subject.work.passed_tree:
             return Trial()
         path = worktrees.path(f"{self.isolated.subject}-trial")
-        timeout, folder = subject.timeout or _CHECK_SECONDS, path / subject.check_folder
+        timeout, folder = subject.timeout or CHECK_SECONDS, path / subject.check_folder
         try:
             workdir = await worktrees.make(self.home, path, tree)
             folder.mkdir(parents=True, exist_ok=True)

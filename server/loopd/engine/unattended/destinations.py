@@ -10,7 +10,7 @@ from pathlib import Path
 from loopd.config import NotifySettings
 from loopd.domain.notices import Notice
 from loopd.engine.unattended import apprise_sender
-from loopd.engine.unattended.programs import Programs
+from loopd.processes.programs import Programs
 
 _PATIENCE_SECONDS = 30
 

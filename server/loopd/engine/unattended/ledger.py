@@ -12,15 +12,14 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from loopd.domain.caps import DAY_SECONDS, cost_in_a_day
+from loopd.workspace.disk import write_whole
 
 _NAME = "spend.json"
 _FIGURES = TypeAdapter(dict[int, float])
 
 
 def publish_spend(state_dir: Path, cost_by_minute: Mapping[int, float]) -> None:
-    draft = state_dir / f"{_NAME}.draft"
-    draft.write_bytes(_FIGURES.dump_json(dict(cost_by_minute)))
-    draft.replace(state_dir / _NAME)
+    write_whole(state_dir / _NAME, _FIGURES.dump_json(dict(cost_by_minute)).decode())
 
 
 def spent_elsewhere(state_dir: Path, now: float) -> float:

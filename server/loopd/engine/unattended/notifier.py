@@ -1,6 +1,5 @@
 """Turns inbox messages and long waits into notifications, and delivers each to every destination."""
 
-import asyncio
 import logging
 import os
 from collections import Counter
@@ -17,8 +16,8 @@ from loopd.engine.core import Engine, Service
 from loopd.engine.racing import first_of
 from loopd.engine.storage import StorageWatch
 from loopd.engine.unattended.destinations import Destination, destinations
-from loopd.engine.unattended.programs import Programs
 from loopd.engine.unattended.settings import UserSettings
+from loopd.processes.programs import Programs
 
 log = logging.getLogger(__name__)
 _RETRY_SECONDS = (2, 10, 30, 120, 600, 1800)
@@ -161,8 +160,4 @@ class Notifier(Service):
 
     async def until_tried(self) -> None:
         """Returns when each destination has had what is due, or has failed once."""
-        changed = asyncio.Event()
-        with self.engine.changed.listening(lambda _: changed.set()):
-            while self.has_work(tries=1):
-                await changed.wait()
-                changed.clear()
+        await self.engine.changed.until(lambda: not self.has_work(tries=1))

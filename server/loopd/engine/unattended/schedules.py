@@ -31,10 +31,11 @@ from loopd.domain.text import one_line
 from loopd.engine.core import Engine, new_id
 from loopd.engine.unattended.fitness import Fitness
 from loopd.engine.unattended.jobs import job_params, read_jobs
-from loopd.engine.unattended.programs import Programs
 from loopd.engine.unattended.queue import QueueService
 from loopd.engine.unattended.terms import terms_for
 from loopd.engine.unattended.timers import TIMERS, Timer, install_whole, system_timer
+from loopd.processes.programs import Programs
+from loopd.workspace.disk import write_whole
 
 # With these, the timer's command finds the same configuration and state. A blank counts as unset.
 _PLACES = ("LOOPD_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
@@ -160,9 +161,7 @@ class Scheduler:
 
 def _write_note(note: Path, fields: dict[str, object]) -> None:
     note.parent.mkdir(exist_ok=True)
-    draft = note.with_suffix(".draft")
-    draft.write_text(json.dumps(fields))
-    draft.replace(note)
+    write_whole(note, json.dumps(fields))
 
 
 def _remove_note(note: Path) -> None:

@@ -17,7 +17,7 @@ from typing import ClassVar
 
 from loopd.domain.errors import Refusal
 from loopd.domain.jobs import TimerKind
-from loopd.engine.unattended.programs import Programs
+from loopd.processes.programs import Programs
 
 
 class Timer(ABC):

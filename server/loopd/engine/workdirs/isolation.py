@@ -19,7 +19,7 @@ from loopd.engine.core import Engine, Service
 from loopd.engine.workdirs.service import Workdirs
 from loopd.engine.workdirs.workdir import Workdir
 from loopd.engine.workdirs.worktrees import Worktrees
-from loopd.processes.tree import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation
 from loopd.workspace import branches
 from loopd.workspace.checkout import REFS, Checkout
 from loopd.workspace.disk import same_content
@@ -30,7 +30,7 @@ from loopd.workspace.work_branch import Share, WorkBranch, take_start
 from loopd.workspace.worktrees import advance_head
 
 log = logging.getLogger(__name__)
-LATE_CHANGES = "Changes made after the work stopped"
+LATE_CHANGES = CommitMessage("Changes made after the work stopped")
 
 
 async def require_commit(checkout: Checkout | None, code: str, need: str) -> tuple[Checkout, str]:
@@ -85,11 +85,9 @@ class Isolation(Service):
     def notes(self, subject: str) -> list[str]:
         return isolated.notes if (isolated := self.of(subject)) else []
 
-    async def create(
-        self, workdir: Workdir, owner: str, title: str, shipping: Shipping | None = None
-    ) -> Workdir:
+    async def create(self, workdir: Workdir, owner: str, title: str, shipping: Shipping) -> Workdir:
         """Returns where to work, which starts as the checkout is, uncommitted work included."""
-        subject, shipping = workdir.subject, shipping or Shipping()
+        subject = workdir.subject
         source, commit = await require_commit(workdir.checkout, "invalid_workdir", "Isolation")
         start, path = await take_start(source, commit), self._worktrees.path(subject)
         origin = Origin(
@@ -131,20 +129,16 @@ class Isolation(Service):
     async def record(
         self,
         subject: str,
-        message: CommitMessage | str,
+        message: CommitMessage,
         ignore: Collection[str] = (),
         earlier: Sequence[tuple[CommitMessage, Sequence[tuple[str, str]]]] = (),
     ) -> None:
         """Commits the worktree's present tree to the branch, if that is any different.
 
-        A plain `message` is a title, and a summary from its second line on. Each of `earlier` is part of
-        the change, as trees before and after, and gets a commit of its own first.
+        Each of `earlier` is part of the change, as trees before and after, and gets its own commit first.
         """
         if not (found := await self._worktree_of(subject)):
             return
-        if isinstance(message, str):
-            title, _, summary = message.partition("\n")
-            message = CommitMessage(title, summary)
         isolated, worktree = found
         branch, template = _branch_of(isolated), isolated.shipping.commit_message
         snapshot = await branch.snapshot(worktree, ignore)
@@ -203,17 +197,21 @@ class Isolation(Service):
 
     async def discard(self, isolated: Isolated, ignore: Collection[str]) -> str:
         """Ends the sentence "The work is saved as": with a ref, and any other place that keeps some."""
-        also = ""
-        try:
-            await self.record(isolated.subject, LATE_CHANGES, ignore)
-        except Refusal as refusal:
-            if refusal.code != "conflict":
-                raise
-            also = f" and {REFS}{isolated.subject}/worktree"
-        source = await self._open(isolated.source)
-        kept = await branches.delete_branch(source, isolated.branch, save_as=f"{isolated.subject}/discarded")
+        source, own = await self._open(isolated.source), f"{isolated.subject}/"
+        if await source.git.ask("rev-parse", "--verify", _branch_of(isolated).ref) is None:
+            # The user has deleted the branch, perhaps after merging it.
+            kept = REFS + own + ("worktree" if Path(isolated.worktree).is_dir() else "recorded")
+        else:
+            also = ""
+            try:
+                await self.record(isolated.subject, LATE_CHANGES, ignore)
+            except Refusal as refusal:
+                if refusal.code != "conflict":
+                    raise
+                also = f" and {REFS}{own}worktree"
+            kept = await branches.delete_branch(source, isolated.branch, save_as=f"{own}discarded") + also
         notice = await self._close(isolated, source, "discarded")
-        return kept + also + (f". {notice.rstrip('.')}" if notice else "")
+        return kept + (f". {notice.rstrip('.')}" if notice else "")
 
     async def _close(
         self, isolated: Isolated, source: Checkout, status: Literal["applied", "discarded"]

@@ -37,8 +37,8 @@ class Workdirs(Service):
 
     async def recover(self) -> None:
         note_births_in(self.engine.state_dir / "births", self.engine.mark_prefix)
-        await self.sandboxes.recover()
         await end_leftovers(self.engine.mark_prefix)
+        await self.sandboxes.recover()
 
     async def checkout(self, folder: Path) -> Checkout | None:
         """None outside git."""

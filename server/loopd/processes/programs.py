@@ -1,4 +1,4 @@
-"""Running a short program of the user's or the system's, such as `crontab` or a notification hook."""
+"""Running a short program of the user's or the system's, such as `crontab`, npm or a notification hook."""
 
 import asyncio
 import os
@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from loopd.domain.environments import Redactor
 from loopd.domain.text import duration, one_line
 from loopd.processes.spawn import DRAIN_SECONDS, spawn
 
@@ -54,7 +55,11 @@ class Programs:
             for reader in readers:
                 reader.cancel()
             await child.close()
-        return Ran(code, os.fsdecode(bytes(output)), one_line(errors.decode(errors="replace")))
+        return Ran(
+            code,
+            os.fsdecode(bytes(output)),
+            one_line(Redactor(self.env)(errors.decode(errors="replace")), 600),
+        )
 
 
 async def _keep(stream: asyncio.StreamReader, kept: bytearray) -> None:
