@@ -49,11 +49,8 @@ class EventLog:
         if self._seq - self._snapshot_seq < _EVENTS_PER_SNAPSHOT:
             return
         self._snapshot_seq = self._seq
-        parts = {name: part.model_dump_json() for name, part in state.sections.items()}
-        rows = [
-            (name, self._seq, __version__, data)
-            for name, data in (parts | {_SHAPE: shape_of_state()}).items()
-        ]
+        parts = snapshot_of(state) | {_SHAPE: shape_of_state()}
+        rows = [(name, self._seq, __version__, data) for name, data in parts.items()]
         with contextlib.suppress(Refusal):
             async with self._transaction():
                 await self._database.execute("DELETE FROM snapshot")
@@ -74,6 +71,11 @@ class EventLog:
                 f"Nothing was changed, because the event log can't be written: {error}. Free some space."
             )
             raise Refusal("storage_failed", message) from error
+
+
+def snapshot_of(state: State) -> dict[str, str]:
+    """Most fields of most tasks have their defaults, so leaving those out halves it."""
+    return {name: part.model_dump_json(exclude_defaults=True) for name, part in state.sections.items()}
 
 
 async def open_log(path: Path) -> tuple[EventLog, State]:

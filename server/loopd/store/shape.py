@@ -1,7 +1,7 @@
 """Telling whether a stored snapshot still has the form of this version's state."""
 
 import hashlib
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from typing import get_args
 
@@ -15,7 +15,7 @@ _MEANING = 1
 
 @cache
 def shape_of_state() -> str:
-    """A digest of the name and type of every field in every section."""
+    """A digest of the name, type and default of every field in every section."""
     lines, seen, waiting = [str(_MEANING)], set[type](), list[object](Section.kinds.values())
     while waiting:
         kind = waiting.pop()
@@ -23,12 +23,13 @@ def shape_of_state() -> str:
         if isinstance(kind, type) and kind not in seen:
             seen.add(kind)
             members = _members(kind)
-            lines += [f"{kind.__name__}.{name}: {annotation}" for name, annotation in members.items()]
-            waiting += members.values()
+            lines += [f"{kind.__name__}.{member}" for member in members]
+            waiting += [annotation for _, annotation, _ in members]
     return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()
 
 
-def _members(kind: type) -> dict[str, object]:
+def _members(kind: type) -> list[tuple[str, object, object]]:
     if issubclass(kind, BaseModel):
-        return {name: field.annotation for name, field in kind.model_fields.items()}
-    return {each.name: each.type for each in fields(kind)} if is_dataclass(kind) else {}
+        return [(name, field.annotation, field.default) for name, field in kind.model_fields.items()]
+    own = fields(kind) if is_dataclass(kind) else ()
+    return [(each.name, each.type, ... if each.default is MISSING else each.default) for each in own]

@@ -251,7 +251,7 @@ def _task_rows(
         attempt is not None and attempt.ending is not None,
         unmet,
         bool(task.runs) and loop.armed,
-        bool(task.runs) and _works_in_place(loop),
+        bool(task.runs) and task.status not in CLOSED and _works_in_place(loop),
         is_open,
     )
     if task.id not in drawn or drawn[task.id][0] != source:

@@ -7,6 +7,7 @@ from collections import Counter
 from loopd.domain.errors import Refusal
 from loopd.domain.state import Event, Section, State
 from loopd.engine.clock import Clock
+from loopd.store.log import snapshot_of
 
 _EPOCH = 1_700_000_000
 
@@ -127,7 +128,7 @@ class MemoryLog:
 
     async def snapshot_if_due(self, state):
         if self._world.random.random() < 0.03 and not self._world.down.is_set():
-            self._world.snapshot = self._world.applied, dump(state)
+            self._world.snapshot = self._world.applied, snapshot_of(state)
 
 
 def dump(state):

@@ -88,7 +88,7 @@ def tests_ran(output: str) -> int | None:
         return None
     lines = [line.rstrip() for line in text.split("\n") if len(line) <= _LONGEST_LINE]
     summaries = [*_SUMMARIES.values(), _GO_TESTS if "=== RUN" in text else _GO_PACKAGES]
-    counts = {each: found for each in summaries if (found := _counts(each, lines))}
+    counts = {each: found for each in summaries if each.clue in text and (found := _counts(each, lines))}
     chosen = [found for each, found in counts.items() if each.wraps_others] or list(counts.values())
     return max(sum(map(sum, chosen)) - len(_NOT_TESTS.findall(text)), 0) if chosen else None
 
