@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-_USUAL_THRESHOLDS = gc.get_threshold()
+# Reading verify's output makes many objects, and a full collection stalls requests for up to 100 ms.
+_USUAL_THRESHOLDS = 10_000, 10, 10
 
 
 def parse_one_at_a_time() -> None:
@@ -48,7 +49,7 @@ def parse_one_at_a_time() -> None:
 @contextlib.contextmanager
 def without_full_collections() -> Iterator[None]:
     """While large libraries load: most of what they make lasts, and looking through it again is slow."""
-    gc.set_threshold(2000, 10, 10**6)
+    gc.set_threshold(*_USUAL_THRESHOLDS[:2], 10**6)
     try:
         yield
     finally:

@@ -86,7 +86,7 @@ def _find(
                 # The id may have changed hands since the table was taken.
                 if os.getsid(pid) == session or is_marked(pid):
                     found.add(process)
-    parents = list(found)
+    parents = list(filter(_is_alive, found))  # The dead have no children, and looking for them is slow.
     while parents:
         children = set(table.children_of(parents.pop())) - found
         found |= children

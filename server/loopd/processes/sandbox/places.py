@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 _DEFAULTS = {
@@ -92,6 +93,7 @@ _BUILD_OUTPUT = """
 """
 _IS_BUILD_OUTPUT = re.compile("|".join(map(fnmatch.translate, _BUILD_OUTPUT.split())))
 CACHES_IN_NODE_MODULES = ".cache .vite .vite-temp .tmp"
+_path = lru_cache(maxsize=1024)(Path)  # Every process needs the same few hundred.
 
 
 def home(env: Mapping[str, str]) -> Path:
@@ -105,7 +107,7 @@ def expand(word: str, env: Mapping[str, str]) -> Path | None:
         name = first.strip("${}")
         value = (env.get(name) or _DEFAULTS.get(name, "")).split(os.pathsep)[0]
         return expand(f"{value}/{rest}", env) if value.startswith(("/", "~")) else None
-    return home(env) / rest.lstrip("/") if first == "~" else Path(word)
+    return _path(env.get("HOME") or Path.home(), rest.lstrip("/")) if first == "~" else _path(word)
 
 
 def paths(table: str, env: Mapping[str, str]) -> list[Path]:

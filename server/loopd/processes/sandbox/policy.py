@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -16,11 +17,17 @@ def real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
 
 
+@lru_cache(maxsize=2048)
+def _from_the_root(path: Path) -> tuple[Path, ...]:
+    """The folders above it, and then itself. Making paths is most of what a policy costs."""
+    return (*_from_the_root(path.parent), path) if path.name else (path,)
+
+
 def links_to(path: Path) -> dict[Path, str]:
     """Each symbolic link that is followed on the way to the path, with its target."""
     links = {}
     for _ in range(_MOST_LINKS):
-        link = next((each for each in (*reversed(path.parents), path) if os.path.islink(each)), None)
+        link = next((each for each in _from_the_root(path) if os.path.islink(each)), None)
         if link is None:
             break
         links[link] = os.readlink(link)
@@ -53,7 +60,7 @@ class Policy:
 
     def ruler(self, path: Path) -> Path:
         """The path whose rule decides about this one."""
-        return path if path in self.rules else next(each for each in path.parents if each in self.rules)
+        return next(each for each in reversed(_from_the_root(path)) if each in self.rules)
 
     def access(self, path: Path) -> Access:
         return self.rules[self.ruler(path)]
@@ -123,7 +130,7 @@ class Policy:
 
     def pin_parents(self, path: Path) -> None:
         access = self.rules[ROOT]
-        for folder in reversed(path.parents):
+        for folder in _from_the_root(path)[:-1]:
             access = self.rules.get(folder, access)
             if folder not in self.rules and access == "writable" and folder.is_dir():
                 self.pinned.add(folder)
