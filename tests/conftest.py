@@ -17,6 +17,14 @@ def loopd(tmp_path):
     assert not faults, faults
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A server takes a second to start, so the quick tests are those that share one or need none."""
+    for item in items:
+        if "loopd" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_configure():
     """`nohup` and background jobs ignore these, and every program under test would inherit that."""
     defaults = {

@@ -37,6 +37,7 @@ async def fault_of(work):
         (Reply("Try again in 2m5s", status=429), "rate_limit", 125, 1, "rate limited"),
     ],
 )
+@pytest.mark.slow
 async def test_provider_errors(each_dialect, model, start, reply, kind, retry_after, calls, words):
     model.script = lambda call: reply
     *fault, message = await fault_of((await start()).prompt())

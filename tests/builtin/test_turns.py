@@ -9,6 +9,8 @@ from tests.builtin.harness import Sleeper, in_process, is_running, serving_mcp
 from tests.support.model import SIDE_TEXT, Reply, ToolCall, in_order
 from tests.support.repos import write
 
+pytestmark = pytest.mark.slow
+
 READ = ToolCall("read", {"path": "a.txt"})
 OVERFLOW = Reply("prompt is too long: 210000 tokens > 200000 maximum", status=400)
 

@@ -65,6 +65,7 @@ def test_a_lasting_fault_blocks_at_once(bench, kind):
 
 
 @pytest.mark.parametrize("steps", [[], [{"fail": "passing"}], [{"die": 1}], [{"stop": "cancelled"}]], ids=str)
+@pytest.mark.slow
 def test_a_passing_fault_backs_off_in_a_new_process_then_blocks(bench, steps):
     goal = bench.start(steps, maxFailures=2)
     blocked = goal.reaches("blocked")

@@ -1,7 +1,11 @@
 """`--fix` and `--escalate`, through a real server."""
 
+import pytest
+
 from tests.ladder.migration import LINT, MEND, ladder, modules
 from tests.support.loops import Project, statuses
+
+pytestmark = pytest.mark.slow
 
 FIRST_LINES = "sed -i.bak '1s/old(/new(/' {files}; rm -f src/*.bak"
 

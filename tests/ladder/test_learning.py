@@ -6,6 +6,8 @@ import pytest
 
 from tests.ladder.migration import LINT, RULE, ladder, learner, modules, plain_learner, proposing
 
+pytestmark = pytest.mark.slow
+
 ONLY_SMALL_NUMBERS = "rule: {pattern: old($N)}\nconstraints: {N: {regex: '^1?[0-9]$'}}\nfix: new($N)"
 HARMS_LATER_FILES = """
 rule: {pattern: old($N)}

@@ -8,6 +8,8 @@ from loopd.domain.loops.width import Room, width_that_fits
 from tests.ladder.migration import LINT, MEND, modules
 from tests.support.loops import own_worktrees, statuses
 
+pytestmark = pytest.mark.slow
+
 GB = 10**9
 PLENTY = Room(1000 * GB, GB)
 

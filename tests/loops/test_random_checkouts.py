@@ -12,6 +12,8 @@ import pytest
 
 from tests.workspace.folders import Link, edit, read
 
+pytestmark = pytest.mark.slow
+
 SEEDS = int(os.environ.get("LOOPD_CHECKOUT_SEEDS", "9"))
 COMMITTED = {
     ".gitignore": "*.ignored\n",

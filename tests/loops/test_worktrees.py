@@ -8,6 +8,8 @@ from tests.support.loops import DO_TASK, FIX, bad_files, own_worktrees, statuses
 from tests.support.repos import git, make_repo, write
 from tests.support.server import Gate
 
+pytestmark = pytest.mark.slow
+
 
 def test_three_work_at_once_in_their_own_worktrees_from_the_current_tree(project):
     project.write({"uncommitted": "draft\n"})

@@ -1,8 +1,12 @@
 """Metric loops on a real server, with real git."""
 
+import pytest
+
 from tests.metrics.scripted import FILES, SUM, commits, kept, reasons, worker
 from tests.support.loops import own_worktrees
 from tests.support.server import Gate
+
+pytestmark = pytest.mark.slow
 
 
 def climb(project, tries, files=(), **arguments):

@@ -117,6 +117,7 @@ class Night(run.Stage):
 @pytest.mark.parametrize(
     "seeds", [range(60), pytest.param(range(60, 1500), marks=pytest.mark.soak)], ids=["some", "many"]
 )
+@pytest.mark.slow
 def test_no_fault_loses_the_best_tree(tmp_path, monkeypatch, seeds):
     monkeypatch.setattr(run, "Stage", Night)
     monkeypatch.setattr(SimulatedWorkdir, "run", measure)

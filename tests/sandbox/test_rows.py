@@ -172,6 +172,7 @@ def results(tmp_path_factory):
 
 
 @pytest.mark.parametrize("row", ROWS)
+@pytest.mark.slow
 def test_row(results, row):
     inside, outside = ({who for who in ALL if each[who][row]} for each in results)
     assert (inside, outside) == (ROWS[row], ALL)

@@ -10,7 +10,7 @@ import pytest
 from tests.goals.bench import COMPLETE, FIX, HANG, Goal
 from tests.support.repos import git, make_repo
 
-pytestmark = pytest.mark.xdist_group("sandbox_work")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sandbox_work")]
 DONE, WORK = "test -e done.txt", "touch done.txt"
 
 

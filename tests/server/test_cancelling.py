@@ -29,6 +29,7 @@ async def run_git(line, folder):
 
 @pytest.mark.parametrize("turns", range(7))
 @pytest.mark.parametrize("run", [run_shell, run_git])
+@pytest.mark.slow
 async def test_a_cancelled_start_ends_the_grandchild_that_holds_the_pipes(tmp_path, run, turns):
     os.mkfifo(tmp_path / "alive")
     earlier = set(psutil.Process().children())

@@ -18,7 +18,7 @@ def hosted(checkout_of, tmp_path):
     async def make(forge):
         checkout = await checkout_of()
         env = GIT_ENV | {"HOME": str(tmp_path / "user"), "PATH": ordinary_path(tmp_path / "bin")}
-        user = AsUser(checkout.root, forge.serve(checkout.root, env), "test-mark")
+        user = AsUser(checkout.root, forge.serve(checkout.root, env), str(tmp_path))
         git(checkout.root, "push", "-q", "origin", "HEAD:refs/heads/work", "HEAD:refs/heads/1")
         return checkout, user
 
@@ -61,7 +61,7 @@ async def test_a_fork_asks_the_repository_that_the_branch_follows(hosted, tmp_pa
 
 async def test_a_push_is_never_forced_and_runs_the_users_hook(checkout_of, tmp_path):
     checkout, remote = await checkout_of(), tmp_path / "remote"
-    root, user = checkout.root, AsUser(checkout.root, GIT_ENV, "test-mark")
+    root, user = checkout.root, AsUser(checkout.root, GIT_ENV, str(checkout.root))
     with pytest.raises(Refusal, match="no remote"):
         await find_destination(checkout, "main")
     git(tmp_path, "init", "--bare", remote)
