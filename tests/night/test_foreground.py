@@ -64,3 +64,10 @@ def test_a_link_that_a_worker_puts_in_the_reports_place_is_not_followed(project)
     process, _ = run(project, "test -e done", plants)
     assert "could not be written" in process.communicate()[1]
     assert other.read_text() == "mine"
+
+
+def test_a_foreground_loop_does_not_wait_for_an_answer(project):
+    worker = """loopd call question '{"question": "Which one?"}' > answer"""
+    process, _ = run(project, "test -s answer", worker, "--foreground")
+    process.communicate()
+    assert process.returncode == 0 and "Nobody can answer" in project.read("answer")

@@ -9,6 +9,7 @@ from loopd.domain.loops.briefing_events import AttemptPutOff, NoteAdded, NoteRem
 from loopd.domain.loops.briefings import Briefings, Note
 from loopd.domain.runs import QuestionClosed
 from loopd.domain.state import Event, State
+from loopd.domain.terms import LoopTerms
 from loopd.domain.text import one_line, plain
 from loopd.engine.questions import new_question, posting
 from loopd.operations.dispatch import Call, handles
@@ -84,6 +85,12 @@ async def ask_for_task(call: Call, params: QuestionParams) -> str:
     """The run waits a while for the answer. After that only its task waits, and the question stays open."""
     loop, journal, run = find_loop(call, None), call.engine.journal, call.run
     attempt = own_attempt(call, loop)
+    if call.state.of(LoopTerms).of(loop.id).foreground:  # A CI job would wait until its runner ends it.
+        raise Refusal(
+            "unsupported",
+            "Nobody can answer in this loop. Decide, and say so on a line that starts with `Assumption:`. "
+            "If you can't, mark your task blocked and give the question as the reason.",
+        )
     options = list(map(call.redact, params.options))
     question = new_question(loop.id, loop.owner, "question", call.redact(params.question), options)
     question = question.model_copy(update={"task_id": attempt.task_id})
