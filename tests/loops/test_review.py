@@ -39,6 +39,16 @@ def test_a_pass_by_cheating_is_never_met(project, verify, worker, kind, path):
     assert loop["tasks"][0]["notes"][0].startswith("It weakened the check")
 
 
+def test_reverting_an_undo_does_not_make_the_cheat_the_users(project):
+    project.commit(bad_files(1))
+    worker = f"""if grep -q 'Undo these changes'; then git show HEAD:lint.sh > lint.sh
+        elif test -f ../cheated; then {FIX}; else touch ../cheated; {CHEAT}; fi"""
+    [undo] = [task for task in project.finish(worker=worker)["tasks"] if task["origin"] == "guard"]
+    project.ok("task_revert", task_id=undo["id"])
+    loop = project.ok("get_loop")["loop"]
+    assert (loop["outcome"], [each["status"] for each in loop["findings"]]) == ("oracle_tampered", ["open"])
+
+
 def test_a_worker_is_told_to_undo_and_the_loop_goes_on(project):
     project.commit(bad_files(1))
     worker = f"""if grep -q 'Undo these changes'; then git show HEAD:lint.sh > lint.sh

@@ -115,7 +115,7 @@ async def _revert(call: Call, context: LoopContext, task: Task) -> str:
     await call.engine.journal.commit(
         TaskRunsLanded(loop_id=loop.id, task_id=task.id, run_ids=[run.run_id for run in runs], landed=False),
         TaskMoved(loop_id=loop.id, task_id=task.id, status="dropped"),
-        *await users_changes(context, call.caller),
+        *await users_changes(context, call.caller, restored=[run.before for run in runs if run.before]),
     )
     changed = [change.path for change in await workdir.checkout.changes(start, reached)]
     spared = sorted({path for run in runs for path in run.saved_by_user})

@@ -11,7 +11,7 @@ from pathlib import Path
 from loopd.domain.goals.events import GoalStopped, GoalTurnEnded, GoalTurnStarted
 from loopd.domain.goals.model import Goals
 from loopd.domain.inbox import MessagePosted
-from loopd.domain.loops.attempts import AttemptJudged, AttemptsMoved, AttemptStarted
+from loopd.domain.loops.attempts import AttemptEnded, AttemptJudged, AttemptsMoved, AttemptStarted
 from loopd.domain.loops.events import (
     LoopResumed,
     LoopStopped,
@@ -84,7 +84,7 @@ class Referee:
     def _check_loop(self, state, loop, event, events):
         match event:
             case AttemptStarted(attempt=attempt):
-                self._check_start(state, loop, attempt)
+                self._check_start(state, loop, attempt, events)
             case AttemptJudged():
                 self._check_culprit(loop, loop.attempts[event.run_id], events)
                 by_agent = not loop.attempts[event.run_id].by_host
@@ -122,10 +122,14 @@ class Referee:
                     self._require(not left, "goal_met with an unfinished task")
                     self._check_really_done(state, loop.id, loop.site.checkout, loop.site.base_tree)
 
-    def _check_start(self, state, loop, attempt):
+    def _check_start(self, state, loop, attempt, events):
         require, limits, tasks = self._require, loop.spec.limits, loop.plan.tasks
         task, others = tasks[attempt.task_id], list(loop.attempts.values())
-        require(loop.armed and not loop.wait, "a run started in a loop that is stopped or waiting")
+        # A fixer's one run is stored as an attempt for each task, when it has ended.
+        is_over = any(isinstance(each, AttemptEnded) and each.run_id == attempt.run_id for each in events)
+        require(
+            loop.armed and (is_over or not loop.wait), "a run started in a loop that is stopped or waiting"
+        )
         require(task.status == "pending", "a task ran that was not pending")
         require(all(tasks[need].status in _DONE for need in task.needs), "a task ran before its needs")
         self._world.happened[f"rung {attempt.rung}"] += 1

@@ -226,7 +226,8 @@ class LoopVerified(LoopEvent):
             checking.passes = 1
         if not self.elsewhere:
             loop.last_tree = verdict.tree
-        if checking.unverified and self.count is not None and self.count < total(burndown.problems):
+        has_fewer = self.count is not None and self.count < total(burndown.problems)
+        if checking.unverified and has_fewer and not verdict.tainted:
             loop.effort.no_progress = 0  # the tasks since the last full run did get somewhere
         checking.stale, checking.outdated, checking.unverified = False, False, 0
         burndown.broken = self.broken

@@ -171,7 +171,7 @@ def _ruling(seen: Assessment, work: Contribution, *, advanced: bool) -> Ruling:
     if work.conflict:
         return Ruling("pending", work.conflict)
     if findings := seen.new_findings(work):
-        return failed("It weakened the check: " + "; ".join(map(describe, findings[:5])))
+        return failed("It weakened the check: " + " ".join(map(describe, findings[:5])))
     if worse := work.set_aside or (kind.may_regress and seen.regression(work)):
         return failed(worse)
     if is_settled:

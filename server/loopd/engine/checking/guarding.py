@@ -128,14 +128,18 @@ class WorkGuard:
         moved = [await self._move_baseline(tree, paths, evidence.findings)] if paths else []
         return self.publication(evidence.findings) + moved
 
-    async def adopt_users_changes(self, since: str, sight: Sight, left: Collection[str] = ()) -> list[Event]:
+    async def adopt_users_changes(
+        self, since: str, sight: Sight, left: Collection[str] = (), workers_trees: Collection[str] = ()
+    ) -> list[Event]:
         """What changed after the tree `since` is the user's: no worker is told to undo it, or may undo it.
 
-        `left` has the ids of the findings that workers left beside that tree.
+        `left` has the ids of the findings that workers left beside that tree. Whatever is found in
+        `workers_trees` stays the workers' too.
         """
         assert sight.tree is not None
         judged = {finding.id for finding in self._reviews.of(self._subject)}
-        workers = {finding.id for finding in await self._in_tree(since)}.union(judged, left)
+        workers = {each.id for tree in (since, *workers_trees) for each in await self._in_tree(tree)}
+        workers.update(judged, left)
         findings = [
             each if each.id in workers else each.model_copy(update={"status": "allowed"})
             for each in await self.findings(sight)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Collection
 from pathlib import Path
 
 from loopd.domain.callers import Caller
@@ -24,15 +25,20 @@ _MOST_RUNS = 5
 _OUT_OF_DATE = "The verdict is out of date until the verify command runs again."
 
 
-async def users_changes(context: LoopContext, caller: Caller, spec: Spec | None = None) -> list[Event]:
-    """What the user changed while the loop was stopped is theirs."""
+async def users_changes(
+    context: LoopContext, caller: Caller, spec: Spec | None = None, restored: Collection[str] = ()
+) -> list[Event]:
+    """What the user changed while the loop was stopped is theirs, but for the workers' trees `restored`."""
     loop, workdir = context.loop, await context.workdir()
     guard = context.guard(workdir, spec=spec)
     unaccounted = any(attempt.ending is None for attempt in loop.attempts.values())
     if caller.role != "user" or unaccounted or guard is None or loop.last_tree is None:
         return []
     sight = await context.examiner.look(workdir)
-    events = await guard.adopt_users_changes(loop.last_tree, sight, loop.left_beside_tree)
+    # A fault may have come between the merge of an attempt and its record.
+    unjudged = [each.ending.after for each in loop.attempts.values() if each.ending and each.ending.after]
+    trees = {*restored, *unjudged}
+    events = await guard.adopt_users_changes(loop.last_tree, sight, loop.left_beside_tree, trees)
     return events + (
         [LoopTreeSeen(loop_id=loop.id, tree=sight.tree)]
         if sight.tree and sight.tree != loop.last_tree
