@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Iterable
 from itertools import islice
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
-
-
 _AT_ONCE = 8
+_turnstiles: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
 
 
 async def a_few_at_a_time(calls: Iterable[Awaitable[T]]) -> list[T]:
@@ -40,3 +40,12 @@ async def finish_despite_cancellation(work: Awaitable[T]) -> T:
     if cancelled:
         raise asyncio.CancelledError
     return result
+
+
+async def take_turn() -> None:
+    """Lets one caller through in each round of the event loop, so that requests get in between.
+
+    Starting a process blocks the loop for milliseconds, and a wide loop starts dozens at once.
+    """
+    async with _turnstiles.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+        await asyncio.sleep(0)

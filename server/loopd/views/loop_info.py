@@ -15,9 +15,11 @@ from loopd.views.metric_cards import metric_info
 from loopd.views.rules import rule_infos
 from loopd.views.sandbox import sandbox_info
 
+_TASKS_OWN_FIELDS = TaskInfo.model_fields.keys() - {"changed_files"}
+
 
 def task_info(task: Task) -> TaskInfo:
-    fields = {name: getattr(task, name) for name in TaskInfo.model_fields if name != "changed_files"}
+    fields = {name: getattr(task, name) for name in _TASKS_OWN_FIELDS}
     return TaskInfo(**fields, changed_files=task.changed_files())
 
 

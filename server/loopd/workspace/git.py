@@ -15,7 +15,7 @@ from typing import TypeVar
 from loopd.domain.errors import Refusal
 from loopd.domain.text import duration, one_line
 from loopd.processes.spawn import start_or_end
-from loopd.processes.tasks import finish_despite_cancellation
+from loopd.processes.tasks import finish_despite_cancellation, take_turn
 
 T = TypeVar("T")
 
@@ -107,6 +107,7 @@ class Git:
             raise
 
     async def _complete(self, args: tuple[str, ...], stdin: bytes | None) -> tuple[int, bytes, bytes]:
+        await take_turn()
         process = await start_or_end(self._start(args, stdin is not None), _end)
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
