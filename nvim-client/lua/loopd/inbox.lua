@@ -15,8 +15,8 @@ function M.announce(message)
   if not heard[key] then
     heard[key] = true
     local is_question = message.offers[1] and message.offers[1].tool == "answer_question"
-    local text = message.notice or message.text -- an older server sends only the text
-    say.news(text, LEVELS[message.level], is_question and ":Loopd answer" or ":Loopd inbox")
+    message.text = message.notice or message.text -- an older server sends only the text
+    say.news(message.text, LEVELS[message.level], is_question and ":Loopd answer" or ":Loopd inbox")
     vim.api.nvim_exec_autocmds("User", { pattern = "LoopdMessage", modeline = false, data = message })
   end
 end
