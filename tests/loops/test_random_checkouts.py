@@ -80,7 +80,8 @@ def make_worker(dice, commands):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_every_byte_of_the_users_is_in_place_or_set_aside_and_named(project, seed):
+def test_every_byte_of_the_users_is_in_place_or_set_aside_and_named(alone, seed):
+    project = alone  # The stash is the whole repository's, and is tidied only when no worker runs in it.
     dice, ending = random.Random(seed), ("task_revert", "apply_work", "discard_work")[seed % 3]
     untracked = make_checkout(project, dice)
     isolate, parallelism = ending != "task_revert" or dice.random() < 0.2, dice.choice((1, 1, 2))

@@ -93,9 +93,13 @@ def test_from_an_empty_sidebar_to_an_applied_change(editor, loopd):
         expect(window.editor.locator(".monaco-diff-editor")).to_contain_text("noqa")
         window.click_inline(window.row("Inbox", "beta.py:1"), "Accept the change")
         expect(window.row("Inbox", "beta.py:1")).to_be_hidden()
+        expect(window.notification("Review the change to alpha.py.")).to_be_visible()
         window.row("Inbox", "alpha.py:1").click()
         expect(window.editor.locator(".tab.active")).to_contain_text("alpha.py")
         expect(window.editor.locator(".squiggly-warning")).to_be_visible()
+        # A tree that ends a refresh just as it loses the focus takes the focus back.
+        window.editor.locator(".view-line", has_text="noqa").click(position={"x": 20, "y": 5})
+        expect(window.editor.locator(".monaco-editor.focused")).to_be_visible()
         window.keyboard.press("Control+.")
         fixes = window.page.locator(".action-widget .monaco-list-row", has_text="Loopd")
         expect(fixes).to_have_count(3)
