@@ -113,6 +113,8 @@ def test_findings_and_problems_are_on_their_lines_and_isolated_work_is_applied(e
         expect(marker.filter(has_text="Ln 3")).to_be_visible()
         window.click_inline(finding, "Accept the change")
         expect(marker.filter(has_text="Ln 3")).to_have_count(0)
+        for view in ("Inbox", "Progress", "Tasks"):  # a menu doesn't outlast their redrawing
+            expect(window.row(view, "Tidy up", "done")).to_be_visible()
         window.choose_from_menu(window.row("Progress", "Tidy up"), "Clear the loop")
         window.dialog.get_by_role("button", name="Clear the loop").click()
         expect(window.view("Progress")).to_contain_text("No loop yet")
