@@ -49,12 +49,13 @@ _LONGEST_COMPARED = 5000
 
 def is_stricter_setting(key: Sequence[str], old: Sequence[str], new: Sequence[str]) -> bool:
     """An absent setting has no values. A raised version counts too."""
-    words = set(words_of(key[-1] if key else ""))
+    in_order = words_of(key[-1] if key else "")
+    words = set(in_order)
     around = words.union(*map(words_of, key[-3:]))
     before, after = ([value.lower() for value in side] for side in (old, new))
     if after in (["true"], ["false"]) or (not after and before in (["true"], ["false"])):
         # `warn_unused_ignores` names a lax thing only to report it.
-        is_lax = words_of(key[-1] if key else "")[:1] not in (["warn"], ["report"]) and (
+        is_lax = in_order[:1] not in (["warn"], ["report"]) and (
             bool(words & _LAX)
             or (words >= {"no"} and bool(words & {"check", "strict", "warn", "error"}))
             or ("implicit" in words and "no" not in words)
